@@ -21,15 +21,18 @@ WORD = ir.IntType(64)
 
 
 class RowType(types.Type):
-    """The numba type of a row: its fields' names and types, in order."""
+    """The numba type of a row: its fields' names and types, in order.
 
-    def __init__(self, fields: dict[str, types.Type], is_constant: bool) -> None:
-        self.fields, self.is_constant = fields, is_constant
+    If it `is_packed`, each single value lies next to that of the row before, and is found sooner.
+    """
+
+    def __init__(self, fields: dict[str, types.Type], is_constant: bool, is_packed: bool) -> None:
+        self.fields, self.is_constant, self.is_packed = fields, is_constant, is_packed
         self.offsets, self.words = {}, 0
         for name, field in fields.items():
             self.offsets[name] = self.words
             self.words += 2 + (field.ndim if isinstance(field, types.Array) else 0)
-        layout = hashlib.sha256(repr((fields, is_constant)).encode()).hexdigest()[:16]
+        layout = hashlib.sha256(repr((fields, is_constant, is_packed)).encode()).hexdigest()[:16]
         super().__init__(name=f"Row_{layout}")
 
 
@@ -72,10 +75,12 @@ def table_word(builder: Any, row: Any, offset: int) -> Any:
 def field_pointer(context: Any, builder: Any, row_type: RowType, row: Any, name: str) -> Any:
     field, offset = row_type.fields[name], row_type.offsets[name]
     start = builder.inttoptr(table_word(builder, row, offset), cgutils.voidptr_t)
-    skipped = builder.mul(table_word(builder, row, offset + 1), builder.extract_value(row, 1))
-    element = field.dtype if isinstance(field, types.Array) else field
-    pointer = builder.gep(start, [skipped])
-    return builder.bitcast(pointer, context.get_data_type(element).as_pointer())
+    is_array, index = isinstance(field, types.Array), builder.extract_value(row, 1)
+    pointer_type = context.get_data_type(field.dtype if is_array else field).as_pointer()
+    if row_type.is_packed and not is_array:
+        return builder.gep(builder.bitcast(start, pointer_type), [index])
+    skipped = builder.mul(table_word(builder, row, offset + 1), index)
+    return builder.bitcast(builder.gep(start, [skipped]), pointer_type)
 
 
 def array_at(context: Any, builder: Any, array_type: Any, data: Any, shape: list[Any]) -> Any:

@@ -91,6 +91,10 @@ def tile(example: Any, rows: int) -> Any:
     return array
 
 
+def is_packed(field: Any) -> bool:
+    return isinstance(field, State) or field.ndim > 1 or field.flags.c_contiguous
+
+
 class State:
     """`rows` copies of some fields. `state["name"]` is the array of all rows, or a nested State."""
 
@@ -100,13 +104,13 @@ class State:
         self._hold(fields, rows, isinstance(example, Constant))
 
     @classmethod
-    def holding(cls, fields: dict[str, Any], rows: int) -> "State":
+    def holding(cls, fields: dict[str, Any], rows: int, is_constant: bool = False) -> "State":
         """A state made of existing arrays and states, each of which already has `rows` rows."""
         state = cls.__new__(cls)
-        state._hold(fields, rows)
+        state._hold(fields, rows, is_constant)
         return state
 
-    def _hold(self, fields: dict[str, Any], rows: int, is_constant: bool = False) -> None:
+    def _hold(self, fields: dict[str, Any], rows: int, is_constant: bool) -> None:
         self.rows, self.fields = rows, fields
         self.type: RowType = RowType(
             {
@@ -116,6 +120,7 @@ class State:
                 for name, field in self.fields.items()
             },
             is_constant,
+            all(map(is_packed, fields.values())),
         )
         self.table = np.zeros(self.type.words, np.int64)
         self.address = self.table.ctypes.data
@@ -146,8 +151,19 @@ class State:
             return old.replace(rest, array)
         if (array.dtype, array.ndim, len(array)) != (old.dtype, old.ndim, self.rows):
             raise ValueError(f"'{name}' holds {self.rows} rows of {old.ndim - 1}-D {old.dtype}")
-        self.fields[name] = array if array[:1].flags.c_contiguous else np.ascontiguousarray(array)
+        fits = array[:1].flags.c_contiguous and is_packed(array)
+        self.fields[name] = array if fits else np.ascontiguousarray(array)
         self._publish(name)
+
+    def viewing(self, views: Mapping[str, np.ndarray], prefix: str = "") -> "State":
+        """A state like this, in which the fields at these paths are views of other memory."""
+        fields = {
+            name: field.viewing(views, f"{prefix}{name}.")
+            if isinstance(field, State)
+            else views.get(prefix + name, field)
+            for name, field in self.fields.items()
+        }
+        return State.holding(fields, self.rows, self.type.is_constant)
 
     def resize(self, path: str, length: int, keep: int | None = None) -> None:
         """Change the length of each row's array. All but its first `keep` entries become zeros."""
@@ -181,7 +197,8 @@ class State:
         return Row(self, index)
 
     def __reduce__(self) -> Any:
-        return State.holding, (self.fields, self.rows)  # a copy needs a table of its own
+        # A copy needs a table of its own.
+        return State.holding, (self.fields, self.rows, self.type.is_constant)
 
 
 class Row:

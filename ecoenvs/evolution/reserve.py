@@ -108,8 +108,7 @@ class Reserve:
         self.heredity: State = lives.state["heredity"]
         self.develop = entry_point(births.develop, self.heredity.row(), 0)
         records = self.heredity["minds"].reshape(-1).view(layout)
-        for path in layout.names:
-            lives.minds.replace(path, records[path])
+        lives.minds = lives.minds.viewing({path: records[path] for path in layout.names})
         self.remembered = layout.names
 
     def measure(self, stretch: Stretch) -> Stored:

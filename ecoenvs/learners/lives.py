@@ -1,5 +1,6 @@
 """Compiled lifetimes: a policy and a model run together, with no Python between steps."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -163,9 +164,13 @@ class Lives:
 
         kernels = driver.episode_kernels(model)
         one = bind(live, **kernels, **policy.behaviour(model)._asdict(), after_step=after_step)
-        every = bind(live_all, live_one=one, describe=kernels["describe"])
-        self._roots = self.state.row(), self.minds.row(), self.outputs.row()
-        self._live = entry_point(every, *self._roots, 0, 0, 0, 0)
+        self._live_all = bind(live_all, live_one=one, describe=kernels["describe"])
+
+    @functools.cached_property
+    def _compiled(self) -> tuple[Any, ...]:
+        """The machine code, and the states that it was compiled for."""
+        roots = self.state.row(), self.minds.row(), self.outputs.row()
+        return entry_point(self._live_all, *roots, 0, 0, 0, 0), *roots
 
     def reseed(self, seeds: Any) -> None:
         """Give each life its seed, for its world and for its minds."""
@@ -188,7 +193,7 @@ class Lives:
             LONGEST_TIME if limit is None else whole_number(name, limit, least=0)
             for name, limit in (("episodes", episodes), ("steps", steps))
         ]
-        while flags := self.crew.run(self._live, *self._roots, *until):
+        while flags := self.crew.run(*self._compiled, *until):
             if flags & BAD_ACTION:
                 raise ValueError(
                     f"{type(self.policy).__name__} chose an action outside "

@@ -41,4 +41,4 @@ def climate_of(typing: Any, land: Any) -> Any:
     if "no_climate" in land.fields:
         return types.none(land), nothing
     plain = {name: field for name, field in land.fields.items() if name != "layout"}
-    return RowType(plain, land.is_constant)(land), generate
+    return RowType(plain, land.is_constant, land.is_packed)(land), generate
