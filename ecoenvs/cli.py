@@ -152,6 +152,13 @@ def reproduce(
     from ecoenvs.studies import study
 
     for one in study.names() if name is None else [name]:
+        try:
+            study.find(one)
+        except ModuleNotFoundError as error:
+            if name is not None:
+                raise
+            console.print(f"Skipped {one}: {error}")
+            continue
         table = Table("claim", "we measured (95% interval)", "held", title=one, show_lines=True)
         for claim in study.reproduce(one, out / one, quick):
             verdict = Text("yes", "green") if claim.held else Text("NO", "bold red")
