@@ -38,7 +38,7 @@ class AgentsEnv(VectorEnv):
         return super().reset(seed=seed)
 
     def step(self, actions: Any) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
-        self._acted = self.batch.alive > self.batch.terminated
+        self._acted = self.batch.acting()
         return super().step(actions)
 
     def _truncated(self) -> np.ndarray:
@@ -50,7 +50,7 @@ class AgentsEnv(VectorEnv):
     def _info(self, mask: np.ndarray | None = None) -> dict[str, Any]:
         batch, info = self.batch, super()._info()
         present, ids = batch.alive.copy(), batch.id.copy()
-        info["alive"], info["id"], info["_id"] = present > batch.terminated, ids, present
+        info["alive"], info["id"], info["_id"] = batch.acting(), ids, present
         info["_alive"] = present
         if batch.ended:
             info["alive"] &= ~batch.by_row(batch.over)

@@ -125,20 +125,6 @@ class Face:
         return vars(self) | {"_window": None}
 
 
-def split_rows(columns: dict[str, np.ndarray], rows: int) -> list[dict[str, Any]]:
-    """A dict for each row, of Python numbers and of views into the `columns`."""
-    template = dict.fromkeys(columns)
-    dicts: list[dict[str, Any]] = [template.copy() for _ in range(rows)]
-    for name, column in columns.items():
-        for row, value in zip(dicts, column.tolist() if column.ndim == 1 else column, strict=False):
-            row[name] = value
-    return dicts
-
-
-def info_dicts(columns: dict[str, np.ndarray], rows: int) -> list[dict[str, Any]]:
-    return split_rows({name: column.copy() for name, column in columns.items()}, rows)
-
-
 def face_of(env: Any) -> Face:
     """The ecoenvs environment beneath any wrappers."""
     face = getattr(env, "unwrapped", env)

@@ -2,8 +2,8 @@
 
 import copy
 import functools
+from array import array
 from collections.abc import Mapping
-from operator import index
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,8 @@ from gymnasium.vector.utils import batch_space
 from pettingzoo.utils import OrderEnforcingWrapper
 from pettingzoo.utils.conversions import parallel_to_aec_wrapper
 
-from ecoenvs.api.face import Face, split_rows
+from ecoenvs.api.dicts import by_name, one_each, split_rows
+from ecoenvs.api.face import Face
 from ecoenvs.core.driver import STEP
 from ecoenvs.core.observations import select
 
@@ -75,17 +76,17 @@ class ParallelEnv(Face, pettingzoo.ParallelEnv):
         return self._action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: Any = None) -> tuple[dict, dict]:
-        observations = self.batch.reset(seed)
+        self.batch.reset(seed)
         self.resume()
         if self.render_mode == "human":
             self._show()
-        return self._report(self.agents, self._slots, observations)
+        return self._report(self._all_false, self._slots)
 
     def resume(self) -> None:
         batch = self.batch
-        staying = (batch.alive & ~batch.terminated) | self.roster
-        self._slots = np.flatnonzero(staying & ~batch.over)
+        (self._slots,) = ((batch.acting() | self.roster) > batch.over).nonzero()
         self.agents = self._names(self._slots)
+        self._all_false = dict.fromkeys(self.agents, False)  # copying it is quicker than filling
 
     def _names(self, slots: np.ndarray) -> list[str]:
         if not self._renames:
@@ -103,61 +104,55 @@ class ParallelEnv(Face, pettingzoo.ParallelEnv):
         batch.require_started()
         if not self.agents:
             raise ResetNeeded("The episode has ended: call reset() before stepping again.")
-        names, slots = self.agents, self._slots
+        all_false, slots = self._all_false, self._slots
         batch.action[slots] = self._choices(actions)
-        born_before = batch.worlds["next_id"].item()
+        born_before = batch.worlds.fields["next_id"].item()
         batch.fresh_buffers()
         over = batch.run(STEP)
-        if over or batch.terminated.any() or batch.worlds["next_id"].item() > born_before:
+        deaths = np.count_nonzero(batch.terminated)
+        if over or deaths or batch.worlds.fields["next_id"].item() > born_before:
             self.resume()
             if self._renames:  # those born on the last step are never heard of
                 newborn = self._slots[batch.id[self._slots] >= born_before]
-                names, slots = names + self._names(newborn), np.append(slots, newborn)
-        terminated = batch.terminated[slots].tolist()
-        if self.roster:
-            terminated = [over and not (batch.alive & ~batch.terminated).any()] * len(slots)
-        observations, infos = self._report(names, slots, batch.observations())
+                all_false = all_false | dict.fromkeys(self._names(newborn), False)
+                slots = np.append(slots, newborn)
+        terminated, truncated = all_false.copy(), all_false.copy()
+        if deaths and not self.roster:
+            terminated = by_name(all_false, batch.terminated[slots].tolist())
+        elif deaths and over:
+            terminated = dict.fromkeys(all_false, not batch.acting().any())
+        if over:
+            truncated = dict.fromkeys(all_false, batch.truncated.item())
+        observations, infos = self._report(all_false, slots)
         if self.render_mode == "human":
             self._show()
-        return (
-            observations,
-            dict(zip(names, batch.reward[slots].tolist(), strict=True)),
-            dict(zip(names, terminated, strict=True)),
-            dict.fromkeys(names, batch.truncated.item()),
-            infos,
-        )
+        rewards = by_name(all_false, batch.reward[slots].tolist())
+        return observations, rewards, terminated, truncated, infos
 
     def _choices(self, actions: Mapping[str, Any]) -> np.ndarray:
         try:
-            choices = np.fromiter(map(index, map(actions.__getitem__, self.agents)), np.int64)
+            choices = np.frombuffer(array("q", [actions[name] for name in self._all_false]), int)
         except KeyError as missing:
             raise ValueError(f"every live agent needs an action, and {missing} has none") from None
         except (TypeError, OverflowError):
             choices = np.array([-1])
-        if choices.view(np.uint64).max() >= self.batch.action_count:  # as negatives wrap round
+        if not self.batch.allows(choices):
             space = self.batch.action_space
             raise self.batch.bad_action(
                 next(a for a in map(actions.get, self.agents) if a not in space)
             )
         return choices
 
-    def _report(self, names: list[str], slots: np.ndarray, observations: Any) -> tuple[dict, dict]:
+    def _report(self, names: dict[str, Any], slots: np.ndarray) -> tuple[dict, dict]:
         """The observations and infos of some agents."""
-        batch = self.batch
-        if isinstance(observations, dict):
-            seen = split_rows(select(observations, slots), len(slots))
-        else:
-            seen = (
-                observations
-                if len(slots) == batch.slots and not self._renames
-                else observations[slots]
-            )
-        columns = dict(batch.info)
+        batch, columns = self.batch, self.batch.info
         if self.roster:
-            columns["alive"] = batch.alive & ~batch.terminated
-            columns["id"] = np.where(batch.alive, batch.id, -1)
-        infos = split_rows(select(columns, slots), len(slots))
-        return dict(zip(names, seen, strict=True)), dict(zip(names, infos, strict=True))
+            columns = columns | {"alive": batch.acting(), "id": np.where(batch.alive, batch.id, -1)}
+        if self._renames or len(slots) < batch.slots:
+            seen = one_each(batch.latest(), slots)
+        elif isinstance(seen := batch.observations(), dict):
+            seen = split_rows(seen, batch.slots)
+        return by_name(names, seen), by_name(names, one_each(columns, slots))
 
     @functools.cached_property
     def state_space(self) -> spaces.Space:

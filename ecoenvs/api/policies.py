@@ -117,11 +117,11 @@ def play_in_python(model: Model, act: Callable[[Any], Any], table: np.ndarray) -
         getattr(act, "reset", lambda: None)()
         returns = np.zeros(batch.slots)
         while not batch.over[0]:
-            acting = enumerate(batch.alive & ~batch.terminated)
+            acting = enumerate(batch.acting())
             batch.step([act(batch.observation_of(slot)) if acts else 0 for slot, acts in acting])
             returns += batch.reward
         row["return"], row["steps"] = returns.mean(), batch.worlds["t"][0]
-        row["terminated"] = not (batch.alive & ~batch.terminated).any()
+        row["terminated"] = not batch.acting().any()
         if batch.slots > 1:
             row["returns"] = returns
         for name, value in batch.info_of(0).items():

@@ -10,7 +10,8 @@ from stable_baselines3.common import vec_env
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
 
-from ecoenvs.api.face import Face, info_dicts
+from ecoenvs.api.dicts import copies, one_each
+from ecoenvs.api.face import Face
 from ecoenvs.core.observations import clear, observation_field
 from ecoenvs.core.registry import full_id
 
@@ -44,7 +45,7 @@ class VecEnv(Face, vec_env.VecEnv):
         self._reset_seeds()
         self._reset_options()
         self.episode_returns[:] = self.episode_lengths[:] = 0
-        self.reset_infos = info_dicts(self.batch.info, self.num_envs)
+        self.reset_infos = one_each(self.batch.info, np.arange(self.num_envs))
         return observations
 
     def step_async(self, actions: np.ndarray) -> None:
@@ -52,40 +53,54 @@ class VecEnv(Face, vec_env.VecEnv):
 
     def step_wait(self) -> tuple[Any, np.ndarray, np.ndarray, list[dict[str, Any]]]:
         batch = self.batch
-        acted = batch.alive & ~batch.terminated
+        acted = batch.acting()
         ended = batch.step(self._actions)
-        rewards, infos = batch.reward.astype(np.float32), info_dicts(batch.info, self.num_envs)
-        self.episode_returns += batch.reward * acted
+        rewards, infos = batch.reward.astype(np.float32), self._infos(acted)
+        self.episode_returns += batch.reward
         self.episode_lengths += acted
-        over = batch.by_row(batch.over)
-        dones = over | batch.terminated | ~acted
-        for row in np.flatnonzero(dones).tolist():
-            infos[row] = infos[row] | self._ending(row) if acted[row] else self._vacancy()
-        self.episode_returns[dones] = self.episode_lengths[dones] = 0
+        dones = batch.terminated >= acted  # it has died, or there was no one to act
         if ended:
+            dones |= batch.by_row(batch.over)
+        if np.count_nonzero(dones):
+            self._note_endings((dones & acted).nonzero()[0], infos)
+            self.episode_returns[dones] = self.episode_lengths[dones] = 0
+        if ended:
+            (rows,) = batch.by_row(batch.over).nonzero()
             batch.restart_finished()
-            for row in np.flatnonzero(over).tolist():
-                self.reset_infos[row] = batch.info_of(row)
+            for row, info in zip(rows.tolist(), one_each(batch.info, rows), strict=True):
+                self.reset_infos[row] = info
         if self.render_mode == "human":
             self._show()
         observations = batch.observations()
-        if batch.slots > 1:  # the dead have had their last observation, in their infos
-            clear(observations, batch.terminated)
+        if batch.slots > 1 and np.count_nonzero(batch.terminated):
+            clear(observations, batch.terminated)  # the dead have had theirs, in their infos
         return observations, rewards, dones, infos
 
-    def _ending(self, row: int) -> dict[str, Any]:
-        return {
-            "terminal_observation": self.batch.observation_of(row),
-            "TimeLimit.truncated": not self.batch.terminated.item(row),
-            "episode": {
-                "r": self.episode_returns.item(row),
-                "l": self.episode_lengths.item(row),
-                "t": round(time.time() - self._started_at, 6),
-            },
-        }
+    def _infos(self, acted: np.ndarray) -> list[dict[str, Any]]:
+        (rows,) = acted.nonzero()
+        present = one_each(self.batch.info, rows)
+        if len(rows) == self.num_envs:
+            return present
+        nothing = observation_field(self.observation_space)
+        infos = copies({"vacant": True, "terminal_observation": nothing}, self.num_envs)
+        for row, info in zip(rows.tolist(), present, strict=True):
+            infos[row] = info
+        return infos
 
-    def _vacancy(self) -> dict[str, Any]:
-        return {"vacant": True, "terminal_observation": observation_field(self.observation_space)}
+    def _note_endings(self, rows: np.ndarray, infos: list[dict[str, Any]]) -> None:
+        seconds = round(time.time() - self._started_at, 6)
+        endings = zip(
+            rows.tolist(),
+            one_each(self.batch.latest(), rows),
+            self.batch.terminated[rows].tolist(),
+            self.episode_returns[rows].tolist(),
+            self.episode_lengths[rows].tolist(),
+            strict=True,
+        )
+        for row, observation, terminated, earned, length in endings:
+            info = infos[row]
+            info["terminal_observation"], info["TimeLimit.truncated"] = observation, not terminated
+            info["episode"] = {"r": earned, "l": length, "t": seconds}
 
     def get_images(self) -> Sequence[np.ndarray]:
         return [self.picture(index) for index in range(self.batch.size)]

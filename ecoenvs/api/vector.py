@@ -8,6 +8,7 @@ from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
+from ecoenvs.api.dicts import one_each
 from ecoenvs.api.face import RENDER_MODES, Face
 from ecoenvs.core.batch import Seeds
 
@@ -89,8 +90,9 @@ class VectorEnv(Face, gymnasium.vector.VectorEnv):
 
     def _final(self, over: np.ndarray) -> dict[str, Any]:
         observations = np.full(self.num_envs, None, object)
-        for row in np.flatnonzero(over).tolist():
-            observations[row] = self.batch.observation_of(row)
+        (rows,) = over.nonzero()
+        for row, last in zip(rows.tolist(), one_each(self.batch.latest(), rows), strict=True):
+            observations[row] = last
         return {
             "final_obs": observations,
             "_final_obs": over,

@@ -10,6 +10,7 @@ from gymnasium.error import ResetNeeded
 
 from ecoenvs.core import driver
 from ecoenvs.core.kernel import Kernel, bind, entry_point
+from ecoenvs.core.lending import Lender
 from ecoenvs.core.model import Model
 from ecoenvs.core.observations import observation_field
 from ecoenvs.core.parameters import whole_number
@@ -19,7 +20,7 @@ from ecoenvs.core.threads import Crew
 Seeds = int | np.integer | Sequence[int | None] | None
 
 # Observations above this many bytes are written straight into new arrays instead of being copied.
-LARGE_OUTPUT = 262_144
+LARGE_OUTPUT = 65_536
 
 
 def check_seed(seed: Any) -> int:
@@ -60,8 +61,12 @@ class Batch:
         self._is_dict = isinstance(self.observation_space, spaces.Dict)
         self._is_discrete = isinstance(self.observation_space, spaces.Discrete)
         self._holder = self.outputs["observation"] if self._is_dict else self.outputs
-        self._parts = list(self._holder.fields) if self._is_dict else ["observation"]
-        self._is_large = sum(self._holder[part].nbytes for part in self._parts) > LARGE_OUTPUT
+        parts = list(self._holder.fields) if self._is_dict else ["observation"]
+        self._lenders = {
+            part: Lender(self._holder[part])
+            for part in parts
+            if self._holder[part].nbytes > LARGE_OUTPUT
+        }
 
     def run(self, order: int) -> bool:
         """Run the driver over all worlds, and say whether any episode has ended."""
@@ -127,12 +132,15 @@ class Batch:
                 f"not {actions.dtype} of shape {actions.shape}"
             )
         actions = actions.astype(np.int64, copy=False)
-        highest = actions.item(actions.view(np.uint64).argmax())  # negatives wrap round to huge
-        if not 0 <= highest < self.action_count:
-            raise self.bad_action(highest)
+        if not self.allows(actions):
+            raise self.bad_action(actions.item(actions.view(np.uint64).argmax()))
         self.action[:] = actions
         self.fresh_buffers()
         return self.run(driver.STEP)
+
+    def allows(self, actions: np.ndarray) -> bool:
+        unsigned = actions.view(np.uint64)  # in which negatives wrap round to huge
+        return unsigned.item(unsigned.argmax()) < self.action_count
 
     def bad_action(self, action: Any) -> ValueError:
         names = ", ".join(f"{i} ({name})" for i, name in enumerate(self.model.action_names()[:12]))
@@ -150,24 +158,28 @@ class Batch:
         self.run(driver.LOOK)
         return self.observations()
 
+    def acting(self) -> np.ndarray:
+        """Which rows hold an agent that has another step to take, unless its world is over."""
+        return self.alive > self.terminated
+
     def fresh_buffers(self) -> None:
         """Call it before a `run` whose `observations` will be handed out."""
-        if self._is_large:
-            for part in self._parts:
-                self._holder.replace(part, np.empty_like(self._holder.fields[part]))
+        for part, lender in self._lenders.items():
+            self._holder.swap(part, *lender.lend())
+
+    def latest(self) -> Any:
+        """The latest observations, in arrays that may be written over."""
+        fields = self._holder.fields
+        if self._is_dict:
+            return fields
+        return fields["observation"][:, 0] if self._is_discrete else fields["observation"]
 
     def observations(self) -> Any:
         """The latest observations, in arrays that the next reset or step will leave alone."""
-        parts = {part: self._holder.fields[part] for part in self._parts}
-        if self.slots > 1 and np.count_nonzero(self.alive) < self.rows:
-            empty = np.flatnonzero(~self.alive)
-            for array in (*parts.values(), *self.info.values()):
-                array[empty] = 0
-        if not self._is_large:
-            parts = {part: array.copy() for part, array in parts.items()}
+        latest = self.latest()
         if self._is_dict:
-            return parts
-        return parts["observation"][:, 0] if self._is_discrete else parts["observation"]
+            return {k: part if k in self._lenders else part.copy() for k, part in latest.items()}
+        return latest if self._lenders else latest.copy()
 
     def observation_of(self, row: int) -> Any:
         """A copy of one agent's latest observation."""

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ecoenvs.core.kernel import bind, kernel, unbound
-from ecoenvs.core.lowering import row_at
+from ecoenvs.core.lowering import clear_row, row_at
 from ecoenvs.core.model import Model
 from ecoenvs.core.random import BODIES, SENSES, STREAM, episode_key, mix, start_stream
 from ecoenvs.core.state import Constant, Fields, Row, blank
@@ -111,10 +111,12 @@ def advance(worlds: Row, outputs: Row, order: int, start: int, stop: int) -> int
             continue
         players = 1 if solitary else world.params.players
         for agent in range(players):
+            output = row_at(outputs, index * players + agent)
             if solitary or world.alive[agent]:
-                output = row_at(outputs, index * players + agent)
                 observe(world, agent, output.observation)
                 describe(world, agent, output.info)
+            else:
+                clear_row(output)
         flags |= ENDED * world.over | NEEDS_CARE * needs_care(world)
     return flags
 

@@ -1,4 +1,4 @@
-"""What numba is taught beyond plain Python: rows of state, scratch space and block moves.
+"""What numba is taught beyond plain Python: rows of state, views and scratch space.
 
 A row reaches machine code as two words: the address of its state's table, and its index. For each
 field the table holds the address of the array, the bytes between rows, and the shape of one row.
@@ -185,6 +185,29 @@ def index_of(typing: Any, row: Any) -> Any:
     return types.int64(row), generate
 
 
+def clear_fields(context: Any, builder: Any, row_type: RowType, row: Any) -> None:
+    for name, field in row_type.fields.items():
+        value = get_field(context, builder, row_type, row, name)
+        if isinstance(field, RowType):
+            clear_fields(context, builder, field, value)
+        elif isinstance(field, types.Array):
+            array = context.make_array(field)(context, builder, value)
+            cgutils.memset(builder, array.data, builder.mul(array.nitems, array.itemsize), 0)
+        else:
+            pointer = field_pointer(context, builder, row_type, row, name)
+            builder.store(pointer.type.pointee(None), pointer)
+
+
+@intrinsic
+def clear_row(typing: Any, row: Any) -> Any:
+    """Set every field of a row to zeros."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        clear_fields(context, builder, row, arguments[0])
+
+    return types.void(row), generate
+
+
 @intrinsic(prefer_literal=True)
 def scratch(typing: Any, length: Any, dtype: Any) -> Any:
     """An uninitialised array of constant length that lasts until the calling kernel returns."""
@@ -199,52 +222,6 @@ def scratch(typing: Any, length: Any, dtype: Any) -> Any:
         return array_at(context, builder, array_type, data, [WORD(size)])
 
     return array_type(length, dtype), generate
-
-
-def block_at(
-    context: Any, builder: Any, length: int, array_type: Any, array: Any, start: Any
-) -> Any:
-    """A pointer to `array[start:start + length]` as one vector."""
-    array = context.make_array(array_type)(context, builder, array)
-    if context.enable_boundscheck:
-        for end in (start, builder.add(start, WORD(length - 1))):
-            cgutils.do_boundscheck(context, builder, end, array.nitems)
-    block = ir.VectorType(context.get_data_type(array_type.dtype), length)
-    return builder.bitcast(builder.gep(array.data, [start]), block.as_pointer())
-
-
-def block_move(length: int) -> Any:
-    """Makes `move(target, to, source, start)`, which copies `length` elements as a single move."""
-
-    @intrinsic
-    def move(typing: Any, target: Any, to: Any, source: Any, start: Any) -> Any:
-        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-            into = block_at(context, builder, length, target, *arguments[:2])
-            out_of = block_at(context, builder, length, source, *arguments[2:])
-            builder.store(builder.load(out_of, align=1), into, align=1)
-
-        return types.void(target, types.int64, source, types.int64), generate
-
-    return move
-
-
-move_8_bytes, move_16_bytes, move_32_bytes = block_move(8), block_move(16), block_move(32)
-
-
-@intrinsic
-def add_16_scaled(typing: Any, target: Any, to: Any, source: Any, start: Any, scale: Any) -> Any:
-    """`target[to:to + 16] += scale * source[start:start + 16]`, in float32, as one vector."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        into = block_at(context, builder, 16, target, *arguments[:2])
-        values = builder.load(block_at(context, builder, 16, source, *arguments[2:4]), align=4)
-        scales = values
-        for lane in range(16):
-            scales = builder.insert_element(scales, arguments[4], WORD(lane))
-        total = builder.fadd(builder.load(into, align=4), builder.fmul(values, scales))
-        builder.store(total, into, align=4)
-
-    return types.void(target, types.int64, source, types.int64, types.float32), generate
 
 
 @intrinsic

@@ -155,6 +155,10 @@ class State:
         self.fields[name] = array if fits else np.ascontiguousarray(array)
         self._publish(name)
 
+    def swap(self, name: str, array: np.ndarray, address: int) -> None:
+        """A quicker `replace`, for a C-ordered array of the same shape that starts at `address`."""
+        self.fields[name], self.table[self.type.offsets[name]] = array, address
+
     def viewing(self, views: Mapping[str, np.ndarray], prefix: str = "") -> "State":
         """A state like this, in which the fields at these paths are views of other memory."""
         fields = {

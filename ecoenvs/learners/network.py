@@ -5,10 +5,12 @@ from typing import Annotated, Any
 
 import numpy as np
 from gymnasium import spaces
+from numba.cpython.unsafe.numbers import trailing_zeros
 from pydantic import Field
 
+from ecoenvs.core.blocks import add_16_scaled, nonzero_among_64
 from ecoenvs.core.kernel import bind, kernel, unbound
-from ecoenvs.core.lowering import add_16_scaled, flat, scratch
+from ecoenvs.core.lowering import flat, scratch
 from ecoenvs.core.model import Model
 from ecoenvs.core.parameters import Chance
 from ecoenvs.core.policy import Behaviour, Policy
@@ -24,8 +26,13 @@ ZERO, ONE = np.float32(0), np.float32(1)
 @kernel
 def nonzero_entries(seen: np.ndarray, places: np.ndarray, values: np.ndarray) -> np.int64:
     """List the inputs that matter. Views of a grid are mostly zeros."""
-    count = np.uint64(0)
-    for place in range(len(seen)):
+    count, in_blocks = np.uint64(0), len(seen) & -64
+    for first in range(0, in_blocks, 64):
+        bits = nonzero_among_64(seen, first)
+        while bits:
+            places[count] = first + np.int64(trailing_zeros(bits))
+            count, bits = count + np.uint64(1), bits & bits - np.uint64(1)
+    for place in range(in_blocks, len(seen)):
         places[count] = place
         count += np.uint64(seen[np.uint64(place)] != 0)
     for entry in range(np.int64(count)):

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from ecoenvs.core.blocks import move_16_bytes
 from ecoenvs.core.kernel import kernel, large_kernel
-from ecoenvs.core.lowering import move_16_bytes, scratch
+from ecoenvs.core.lowering import scratch
 from ecoenvs.core.state import Row, record
 from ecoenvs.world.grid import (
     CELLS,

@@ -12,7 +12,7 @@ from ecoenvs.core.kernel import kernel, large_kernel
 from ecoenvs.core.lowering import row_at
 from ecoenvs.core.model import Model, copy_by_name, state_arrays
 from ecoenvs.core.random import LAND, mix, uniform
-from ecoenvs.core.state import Fields, Row, State, blank
+from ecoenvs.core.state import Fields, Row, Shared, State, blank
 from ecoenvs.world import patches
 from ecoenvs.world.bodies import MOVE_KEYS, MOVES, STAY
 from ecoenvs.world.grid import FIRST_ITEM, SIDE
@@ -21,7 +21,7 @@ from ecoenvs.world.land import Landscape
 from ecoenvs.world.precipitation import has_own_calendar
 from ecoenvs.world.rain_function import CompiledRain, notes_a_function, put_functions_back
 from ecoenvs.world.region import Region, survey
-from ecoenvs.world.senses import FARTHEST_SIGHT, ObservationKind, grid_space
+from ecoenvs.world.senses import FARTHEST_SIGHT, STROKE, ObservationKind, grid_space
 
 GROUND_COLOUR, WATER_COLOUR = (196, 178, 128), (48, 118, 200)
 
@@ -120,6 +120,7 @@ class GridModel(Model, Landscape):
             "first_step": round((self.phase or 0) * cycle),
             "random_steps": cycle * at_random,
             "palette": np.array(self.palette(), np.uint8),
+            "strokes": Shared(np.tile(np.array(self.palette(), np.uint8), STROKE // 3)),
             "worth": self.by_symbol("reward", 0.0),
             "edible": self.by_symbol("edible", False),
             "blocks": self.by_symbol("blocks", True),

@@ -8,11 +8,10 @@ import math
 from typing import Any
 
 import numpy as np
-from numba import types
-from numba.extending import intrinsic
 
+from ecoenvs.core.blocks import add_16
 from ecoenvs.core.kernel import kernel, large_kernel
-from ecoenvs.core.lowering import block_at, flat, scratch
+from ecoenvs.core.lowering import flat, scratch
 from ecoenvs.core.random import fraction, mix, mix32
 from ecoenvs.core.state import Row, record
 from ecoenvs.world.energies import LANES
@@ -38,19 +37,6 @@ FRAME = record(
 )
 
 cross_at = kernel(cross_energy)
-
-
-@intrinsic
-def add_16(typing: Any, target: Any, to: Any, source: Any, start: Any, adding: Any) -> Any:
-    """`target[to:to + 16] += source[start:start + 16]` as one vector, or else `-=`."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        into = block_at(context, builder, 16, target, *arguments[:2])
-        values = builder.load(block_at(context, builder, 16, source, *arguments[2:4]), align=4)
-        values = builder.select(arguments[4], values, builder.neg(values))
-        builder.store(builder.add(builder.load(into, align=4), values), into, align=4)
-
-    return types.void(target, types.int64, source, types.int64, types.boolean), generate
 
 
 @kernel

@@ -11,14 +11,11 @@ import math
 from typing import Annotated, Any, Self
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic
 from pydantic import Field, model_validator
 
+from ecoenvs.core.blocks import move_16_bytes, sum_where
 from ecoenvs.core.kernel import kernel, large_kernel
-from ecoenvs.core.lowering import WORD, as_bytes, block_at, move_16_bytes, scratch
+from ecoenvs.core.lowering import as_bytes, scratch
 from ecoenvs.core.state import Fields, Row, Shared, blank, record
 from ecoenvs.world.grid import FIRST_ITEM, FRAME, PLOT, in_frame, wrap
 from ecoenvs.world.items import by_channel
@@ -153,32 +150,6 @@ def copy_items(land: Row, west: int, north: int, side: int, window: np.ndarray) 
                 to = (row + line) * stride + columns[run]
                 move_16_bytes(window, to, pool, starts[run] + line * FRAME)
         row += rows
-
-
-@intrinsic
-def sum_where(typing: Any, cells: Any, code: Any, weights: Any) -> Any:
-    """The sum of the int32 `weights`, 16 at a time, in the places where `cells` hold a code."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        zeros = ir.VectorType(ir.IntType(32), 16)(None)
-        codes, totals = (
-            ir.VectorType(ir.IntType(8), 16)(None),
-            cgutils.alloca_once_value(builder, zeros),
-        )
-        for lane in range(16):
-            codes = builder.insert_element(codes, arguments[1], WORD(lane))
-        length = context.make_array(weights)(context, builder, arguments[2]).nitems
-        with cgutils.for_range_slice(builder, WORD(0), length, WORD(16)) as (start, _):
-            there, values = (
-                builder.load(block_at(context, builder, 16, kind, array, start), align=1)
-                for kind, array in ((cells, arguments[0]), (weights, arguments[2]))
-            )
-            wanted = builder.select(builder.icmp_unsigned("==", there, codes), values, zeros)
-            builder.store(builder.add(builder.load(totals), wanted), totals)
-        lanes = [builder.extract_element(builder.load(totals), WORD(lane)) for lane in range(16)]
-        return functools.reduce(builder.add, lanes)
-
-    return types.int32(cells, types.uint8, weights), generate
 
 
 @kernel

@@ -6,8 +6,9 @@ from typing import Any, Literal
 import numpy as np
 from gymnasium import spaces
 
+from ecoenvs.core.blocks import move_16_bytes, move_32_bytes
 from ecoenvs.core.kernel import Kernel, bind, kernel, large_kernel, unbound
-from ecoenvs.core.lowering import as_bytes, flat, move_16_bytes, scratch
+from ecoenvs.core.lowering import as_bytes, flat, scratch
 from ecoenvs.core.state import Row
 from ecoenvs.world.grid import PLOT, SIDE, in_patch, wrap
 from ecoenvs.world.patches import find, plot_at, run_length
@@ -22,6 +23,8 @@ STRIDED_ROOM = STRIDE * WIDEST_VIEW
 USUAL_SIDE = 11
 PLOT_BYTES = PLOT.itemsize  # of which `shown` comes first
 SMALLEST_IMAGE = 36  # pixels: what Stable-Baselines3's CNN needs
+STROKE = 48  # bytes of one colour: more than the widest cell's 12 pixels
+LINE_ROOM = 3 * (WIDEST_VIEW + SMALLEST_IMAGE) + STROKE
 
 see = feel = unbound
 
@@ -143,22 +146,22 @@ def observe_in_place(world: Row, agent: int, out: Row) -> None:
 
 @kernel
 def observe_rgb(world: Row, agent: int, out: Row) -> None:
-    view, pixels = scratch(VIEW_ROOM, np.uint8), flat(out["view"])
+    """Paint a line of pixels, each stroke over the end of the last, and repeat it downwards."""
+    view, line = scratch(VIEW_ROOM, np.uint8), scratch(LINE_ROOM, np.uint8)
     see(world, agent, view)
-    side, palette = 2 * world.params.view_radius + 1, world.params.palette
-    scale = len(out["view"]) // side
-    line, three = np.uint64(3 * side * scale), np.uint64(3)
+    side, strokes = 2 * world.params.view_radius + 1, flat(world.params.strokes)
+    pixels, scale = flat(out["view"]), len(out["view"]) // side
+    width = 3 * scale * side
     for row in range(side):
-        start = at = np.uint64(row * scale) * line
         for column in range(side):
-            red, green, blue = palette[view[row * side + column]]
-            for _ in range(scale):
-                pixels[at], pixels[at + np.uint64(1)], pixels[at + np.uint64(2)] = red, green, blue
-                at += three
-        for _ in range(scale - 1):
-            for i in range(line):
-                pixels[at + i] = pixels[start + i]
-            at += line
+            stroke = STROKE * np.int64(view[np.uint64(row * side + column)])
+            move_32_bytes(line, 3 * scale * column, strokes, stroke)
+            if 3 * scale > 32:
+                move_16_bytes(line, 3 * scale * column + 32, strokes, stroke + 32)
+        for start in range(0, width, 32):
+            within = min(start, width - 32)
+            for repeat in range(scale):
+                move_32_bytes(pixels, (row * scale + repeat) * width + within, line, within)
     feel(world, agent, out.body)
 
 

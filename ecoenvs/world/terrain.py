@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
+from ecoenvs.core.blocks import add_16_scaled, move_16_bytes
 from ecoenvs.core.kernel import kernel, large_kernel
-from ecoenvs.core.lowering import add_16_scaled, move_16_bytes, scratch
+from ecoenvs.core.lowering import scratch
 from ecoenvs.core.random import fraction, mix, mix32
 from ecoenvs.core.state import Row
 from ecoenvs.world.grid import ELEVATION_STEPS, FRAME, MARGIN, SIDE, Patch, Plot

@@ -6,8 +6,9 @@ from typing import Annotated, Any, ClassVar, Self
 import numpy as np
 from pydantic import Field, model_validator
 
+from ecoenvs.core.blocks import move_8_bytes, move_16_bytes, move_32_bytes
 from ecoenvs.core.kernel import kernel, large_kernel
-from ecoenvs.core.lowering import flat, move_8_bytes, move_16_bytes, move_32_bytes
+from ecoenvs.core.lowering import flat
 from ecoenvs.core.state import Row, blank
 from ecoenvs.world.crowd import CrowdModel, settle_crowd
 from ecoenvs.world.grid import FRAME, MARGIN, SIDE, Plot, in_frame, in_patch, wrap
