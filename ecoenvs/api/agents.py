@@ -49,13 +49,12 @@ class AgentsEnv(VectorEnv):
 
     def _info(self, mask: np.ndarray | None = None) -> dict[str, Any]:
         batch, info = self.batch, super()._info()
-        present, ids = batch.alive.copy(), batch.id.copy()
-        info["alive"], info["id"], info["_id"] = batch.acting(), ids, present
-        info["_alive"] = present
+        present = info["_id"] = info["_alive"] = batch.alive.copy()
+        info["alive"], info["id"] = batch.acting(), batch.id.copy()
         if batch.ended:
             info["alive"] &= ~batch.by_row(batch.over)
         if np.count_nonzero(present) < self.num_envs:
-            ids[~present], info["_alive"] = -1, np.ones(self.num_envs, bool)
+            info["id"][~present], info["_alive"] = -1, np.ones(self.num_envs, bool)
         return info
 
 

@@ -12,6 +12,8 @@ from ecoenvs.api.dicts import one_each
 from ecoenvs.api.face import RENDER_MODES, Face
 from ecoenvs.core.batch import Seeds
 
+DISABLED, SAME_STEP = AutoresetMode.DISABLED, AutoresetMode.SAME_STEP  # which are slow to look up
+
 
 class VectorEnv(Face, gymnasium.vector.VectorEnv):
     metadata = {"render_modes": RENDER_MODES, "render_fps": 10}  # noqa: RUF012
@@ -36,6 +38,7 @@ class VectorEnv(Face, gymnasium.vector.VectorEnv):
         self.single_action_space = self.batch.action_space
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
+        self._info_keys = [key for name in self.batch.info for key in (name, f"_{name}")]
 
     def options(self) -> dict[str, Any]:
         sizes = {"num_envs": self.num_envs, "threads": self.batch.crew.threads}
@@ -60,30 +63,29 @@ class VectorEnv(Face, gymnasium.vector.VectorEnv):
 
     def step(self, actions: Any) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
         batch = self.batch
-        if self.autoreset_mode is AutoresetMode.DISABLED and batch.started and batch.over.any():
+        if self.autoreset_mode is DISABLED and batch.started and batch.over.any():
             raise ResetNeeded(
                 f"Episodes have ended in worlds {np.flatnonzero(batch.over)[:10].tolist()}: "
                 "reset them with options={'reset_mask': ...} before stepping again."
             )
         ended = batch.step(actions)
         outcome = batch.reward.copy(), batch.terminated.copy(), self._truncated()
-        final: dict[str, Any] = {}
-        if ended and self.autoreset_mode is AutoresetMode.SAME_STEP:
+        final = None
+        if ended and self.autoreset_mode is SAME_STEP:
             final = self._final(batch.over.copy())
             batch.restart_finished()
         if self.render_mode == "human":
             self._show()
-        return batch.observations(), *outcome, self._info() | final
+        return batch.observations(), *outcome, self._info() | final if final else self._info()
 
     def _truncated(self) -> np.ndarray:
         return self.batch.truncated.copy()
 
     def _info(self, mask: np.ndarray | None = None) -> dict[str, Any]:
         """The info of the rows in `mask`, or of all that hold an agent."""
-        info = {}
-        present = (self.batch.alive if mask is None else mask).copy()
+        info = dict.fromkeys(self._info_keys, (self.batch.alive if mask is None else mask).copy())
         for name, array in self.batch.info.items():
-            info[name], info[f"_{name}"] = array.copy(), present
+            info[name] = array.copy()
             if mask is not None:
                 info[name][~mask] = 0
         return info

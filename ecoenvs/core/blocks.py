@@ -38,7 +38,7 @@ def block_move(length: int) -> Any:
     return move
 
 
-move_8_bytes, move_16_bytes, move_32_bytes = block_move(8), block_move(16), block_move(32)
+move_4, move_8, move_16, move_32 = map(block_move, (4, 8, 16, 32))
 
 
 @intrinsic

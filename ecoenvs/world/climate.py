@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ecoenvs.core.blocks import move_16_bytes
+from ecoenvs.core.blocks import move_16
 from ecoenvs.core.kernel import kernel, large_kernel
 from ecoenvs.core.lowering import scratch
 from ecoenvs.core.state import Row, record
@@ -151,7 +151,7 @@ def show(land: Row, plot: Plot) -> None:
     own = scratch(SIDE_SQUARED, np.uint8)
     for y in range(SIDE):
         for x in range(0, SIDE, 16):
-            move_16_bytes(own, y * SIDE + x, plot.cell, (y + MARGIN) * FRAME + MARGIN + x)
+            move_16(own, y * SIDE + x, plot.cell, (y + MARGIN) * FRAME + MARGIN + x)
     first_body = np.uint8(land.params.first_body)
     for i in range(SIDE_SQUARED):
         shown, beneath = plot.shown[i], own[i]

@@ -62,6 +62,8 @@ class GridModel(Model, Landscape):
     body_colours: ClassVar[Mapping[str, tuple[int, int, int]]] = {}
     """The kinds of body that agents can see, whose symbols follow those of the items."""
     has_inventory: ClassVar[bool] = False
+    derived: ClassVar[tuple[str, ...]] = ()
+    """State that only saves time, which snapshots leave out."""
 
     observation: ObservationKind = "flat"
     view_radius: Annotated[int, Field(ge=1, le=FARTHEST_SIGHT)] = 5
@@ -164,10 +166,10 @@ class GridModel(Model, Landscape):
 
     def export(self, worlds: State) -> dict[str, np.ndarray]:
         land = {f"land.{name}": array for name, array in self.export_land(worlds["land"]).items()}
-        return beside_land(worlds) | land
+        return self.beside_land(worlds) | land
 
     def restore(self, worlds: State, stored: Mapping[str, np.ndarray]) -> None:
-        for path, array in beside_land(worlds).items():
+        for path, array in self.beside_land(worlds).items():
             copy_by_name(array, stored[path], path)
         land = {
             path.removeprefix("land."): stored[path] for path in stored if path.startswith("land.")
@@ -176,8 +178,6 @@ class GridModel(Model, Landscape):
         if not all_stand_on_land(worlds.row(), worlds.rows):
             raise ValueError("it lacks the land round an agent")
 
-
-def beside_land(worlds: State) -> dict[str, np.ndarray]:
-    return {
-        path: array for path, array in state_arrays(worlds).items() if not path.startswith("land.")
-    }
+    def beside_land(self, worlds: State) -> dict[str, np.ndarray]:
+        arrays, left_out = state_arrays(worlds), ("land", *self.derived)
+        return {path: arrays[path] for path in arrays if path.split(".")[0] not in left_out}

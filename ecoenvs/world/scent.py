@@ -13,7 +13,7 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from ecoenvs.core.blocks import move_16_bytes, sum_where
+from ecoenvs.core.blocks import move_16, sum_where
 from ecoenvs.core.kernel import kernel, large_kernel
 from ecoenvs.core.lowering import as_bytes, scratch
 from ecoenvs.core.state import Fields, Row, Shared, blank, record
@@ -30,6 +30,7 @@ WINDOW_ROOM = 80 * (2 * FARTHEST_SCENT + 2)
 CELLS_START, PLOT_BYTES = dict(PLOT.fields or ())["cell"][1], PLOT.itemsize
 
 EATEN = record(x=np.int64, y=np.int64, t=np.int64, code=np.uint8)
+OCCASION = record(x=np.int64, y=np.int64, tick=np.int64, ever_eaten=np.int64, key=np.uint64)
 
 
 @functools.lru_cache(maxsize=4)
@@ -49,6 +50,8 @@ def responses(decay: float, diffusion: float, radius: int) -> np.ndarray:
 
 class Scented(GridModel):
     """Call `clear_air` in `reset`, `leave_scent` on eating, and `sniff` to fill `world.scent`."""
+
+    derived = ("smelt",)
 
     scent_decay: float = 0.4
     scent_diffusion: float = 0.14
@@ -114,12 +117,15 @@ class Scented(GridModel):
             "scent": blank(np.float32, slots, self.scent_channels()),
             "lately_eaten": blank(EATEN, 1 << (slots * len(self.scent_responses())).bit_length()),
             "ever_eaten": 0,
+            "smelt": {"sums": blank(np.int32, slots, len(self.items)), "at": blank(OCCASION, slots)},
         }
 
 
 @kernel
 def clear_air(world: Row) -> None:
     world.ever_eaten = 0
+    for last in world.smelt.at:
+        last.ever_eaten = -1
 
 
 @kernel
@@ -148,7 +154,7 @@ def copy_items(land: Row, west: int, north: int, side: int, window: np.ndarray) 
         for line in range(rows):
             for run in range(runs):
                 to = (row + line) * stride + columns[run]
-                move_16_bytes(window, to, pool, starts[run] + line * FRAME)
+                move_16(window, to, pool, starts[run] + line * FRAME)
         row += rows
 
 
@@ -158,15 +164,28 @@ def apart(land: Row, one: int, other: int) -> int:
     return min(distance, land.params.size - distance) if land.params.size else distance
 
 
+@kernel
+def smell_items(world: Row, agent: int) -> None:
+    """Sum what comes from the items of each smelly code, unless nothing can have changed it."""
+    land, air, x, y = world.land, world.params.air, world.x[agent], world.y[agent]
+    radius, smelt, last = world.params.scent_radius, world.smelt.sums[agent], world.smelt.at[agent]
+    now = x, y, land.tick, world.ever_eaten, land.key
+    if now != (last.x, last.y, last.tick, last.ever_eaten, last.key):
+        last.x, last.y, last.tick, last.ever_eaten, last.key = now
+        window = scratch(WINDOW_ROOM, np.uint8)
+        attend(land, x - radius, y - radius, 2 * radius + 1, 2 * radius + 1)
+        copy_items(land, x - radius, y - radius, 2 * radius + 1, window)
+        for index, code in enumerate(air.smelly):
+            smelt[index] = sum_where(window, np.uint8(code), air.steady)
+
+
 @large_kernel
 def smell(world: Row, agent: int) -> None:
     land, air, x, y = world.land, world.params.air, world.x[agent], world.y[agent]
-    radius, steady, meals = world.params.scent_radius, air.steady, world.lately_eaten
-    window, amounts = scratch(WINDOW_ROOM, np.uint8), scratch(256, np.float64)
-    attend(land, x - radius, y - radius, 2 * radius + 1, 2 * radius + 1)
-    copy_items(land, x - radius, y - radius, 2 * radius + 1, window)
-    for code in air.smelly:
-        amounts[code] = sum_where(window, np.uint8(code), steady) * air.unit
+    radius, meals, amounts = world.params.scent_radius, world.lately_eaten, scratch(256, np.float64)
+    smell_items(world, agent)
+    for index, code in enumerate(air.smelly):
+        amounts[code] = world.smelt.sums[agent, index] * air.unit
     for count in range(min(world.ever_eaten, len(meals))):
         meal = meals[world.ever_eaten - 1 - count & len(meals) - 1]
         if not 0 <= world.t - meal.t < air.fading.shape[2]:

@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 from gymnasium import spaces
 
-from ecoenvs.core.blocks import move_16_bytes, move_32_bytes
+from ecoenvs.core.blocks import move_16, move_32
 from ecoenvs.core.kernel import Kernel, bind, kernel, large_kernel, unbound
 from ecoenvs.core.lowering import as_bytes, flat, scratch
 from ecoenvs.core.state import Row
@@ -36,8 +36,8 @@ def copy_rows(
     """Each row is one move from the patch on the left, and one over its end from the right."""
     for row in range(side):
         left, right = upper if row < rows else lower
-        move_16_bytes(view, row * side, pool, left + row * SIDE)
-        move_16_bytes(view, row * side + columns, pool, right + row * SIDE)
+        move_16(view, row * side, pool, left + row * SIDE)
+        move_16(view, row * side + columns, pool, right + row * SIDE)
 
 
 @kernel
@@ -79,13 +79,13 @@ def look_far(land: Row, x: int, y: int, radius: int, view: np.ndarray) -> None:
             west = wrap(land, x - radius + column)
             shown, corner = plot_at(land, west, north).shown, in_patch(west, north)
             for line in range(rows):
-                move_16_bytes(strided, (row + line) * STRIDE + column, shown, corner + line * SIDE)
+                move_16(strided, (row + line) * STRIDE + column, shown, corner + line * SIDE)
             column += run_length(land, west, min(side - column, 16))
         row += rows
     for line in range(side):
-        move_16_bytes(view, line * side, strided, line * STRIDE)
+        move_16(view, line * side, strided, line * STRIDE)
         for column in range(16, side, 16):
-            move_16_bytes(view, line * side + column, strided, line * STRIDE + column)
+            move_16(view, line * side + column, strided, line * STRIDE + column)
 
 
 @kernel
@@ -134,7 +134,7 @@ def observe_symbols(world: Row, agent: int, out: Row) -> None:
     else:
         for start in range(0, len(symbols), 16):
             within = min(start, len(symbols) - 16)
-            move_16_bytes(symbols, within, view, within)
+            move_16(symbols, within, view, within)
     feel(world, agent, out.body)
 
 
@@ -155,13 +155,13 @@ def observe_rgb(world: Row, agent: int, out: Row) -> None:
     for row in range(side):
         for column in range(side):
             stroke = STROKE * np.int64(view[np.uint64(row * side + column)])
-            move_32_bytes(line, 3 * scale * column, strokes, stroke)
+            move_32(line, 3 * scale * column, strokes, stroke)
             if 3 * scale > 32:
-                move_16_bytes(line, 3 * scale * column + 32, strokes, stroke + 32)
+                move_16(line, 3 * scale * column + 32, strokes, stroke + 32)
         for start in range(0, width, 32):
             within = min(start, width - 32)
             for repeat in range(scale):
-                move_32_bytes(pixels, (row * scale + repeat) * width + within, line, within)
+                move_32(pixels, (row * scale + repeat) * width + within, line, within)
     feel(world, agent, out.body)
 
 

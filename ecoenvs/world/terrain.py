@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ecoenvs.core.blocks import add_16_scaled, move_16_bytes
+from ecoenvs.core.blocks import add_16_scaled, move_16
 from ecoenvs.core.kernel import kernel, large_kernel
 from ecoenvs.core.lowering import scratch
 from ecoenvs.core.random import fraction, mix, mix32
@@ -119,4 +119,4 @@ def raise_terrain(land: Row, patch: Patch, plot: Plot) -> None:
         steps[i] = min(max(rounded, np.int32(-127)), np.int32(127))
     for y in range(FRAME):
         for x in (0, 16, FRAME - 16):
-            move_16_bytes(plot.elevation, y * FRAME + x, steps, y * ROW + x)
+            move_16(plot.elevation, y * FRAME + x, steps, y * ROW + x)

@@ -6,7 +6,7 @@ from typing import Annotated, Any, ClassVar, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from ecoenvs.core.blocks import move_8_bytes, move_16_bytes, move_32_bytes
+from ecoenvs.core.blocks import move_4, move_8, move_16, move_32
 from ecoenvs.core.kernel import kernel, large_kernel
 from ecoenvs.core.lowering import flat
 from ecoenvs.core.state import Row, blank
@@ -53,7 +53,12 @@ class TorusModel(CrowdModel):
 
 @kernel
 def copy_cells(source: Plot, start: int, target: Plot, to: int, count: int) -> None:
-    for i in range(count):
+    in_fours = count & -4
+    for i in range(0, in_fours, 4):
+        move_4(target.cell, to + i, source.cell, start + i)
+        move_4(target.wilting, to + i, source.wilting, start + i)
+        move_4(target.expiry, to + i, source.expiry, start + i)
+    for i in range(in_fours, count):
         into, out_of = np.uint64(to + i), np.uint64(start + i)
         target.cell[into], target.wilting[into] = source.cell[out_of], source.wilting[out_of]
         target.expiry[into] = source.expiry[out_of]
@@ -124,20 +129,18 @@ def draw_atlas(land: Row, radius: int, atlas: np.ndarray) -> None:
         first, line = np.uint64(find(land, 0, y)), in_patch(0, y)
         for patch in range(across):
             shown = land.plots[first + np.uint64(patch)].shown
-            move_32_bytes(cells, row * stride + BORDER + patch * SIDE, shown, line)
-        move_16_bytes(
-            cells, row * stride, land.plots[first + np.uint64(across - 1)].shown, line + 16
-        )
-        move_16_bytes(cells, (row + 1) * stride - BORDER, land.plots[first].shown, line)
+            move_32(cells, row * stride + BORDER + patch * SIDE, shown, line)
+        move_16(cells, row * stride, land.plots[first + np.uint64(across - 1)].shown, line + 16)
+        move_16(cells, (row + 1) * stride - BORDER, land.plots[first].shown, line)
 
 
 @kernel
 def copy_view(cells: np.ndarray, corner: int, stride: int, side: int, view: np.ndarray) -> None:
     last = side - 1
     for row in range(last):
-        move_16_bytes(view, row * side, cells, corner + row * stride)
+        move_16(view, row * side, cells, corner + row * stride)
     for column in (0, side - 8):  # so as not to overrun
-        move_8_bytes(view, last * side + column, cells, corner + last * stride + column)
+        move_8(view, last * side + column, cells, corner + last * stride + column)
 
 
 @kernel

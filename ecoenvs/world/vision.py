@@ -10,8 +10,9 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import Field, model_validator
 
+from ecoenvs.core.blocks import move_4
 from ecoenvs.core.kernel import kernel, large_kernel
-from ecoenvs.core.lowering import scratch
+from ecoenvs.core.lowering import flat, scratch
 from ecoenvs.core.state import Fields, Row, Shared, blank, record
 from ecoenvs.world.crowd import see_others
 from ecoenvs.world.grid import GROUND, in_frame, wrap
@@ -109,7 +110,7 @@ def turn_view(world: Row, agent: int, view: np.ndarray) -> None:
     see_others(world, agent, north_up)
     turned = world.params.eye.turned[world.heading[agent] & 3]
     for i in range(len(turned)):
-        view[i] = north_up[turned[i]]
+        view[np.uint64(i)] = north_up[turned[np.uint64(i)]]
 
 
 @large_kernel
@@ -148,8 +149,12 @@ def see_ahead(world: Row, agent: int, view: np.ndarray) -> None:
 
 
 @kernel
-def paint(view: np.ndarray, cells: int, looks: np.ndarray, channels: int, out: np.ndarray) -> None:
-    for i in range(cells):
+def paint(view: np.ndarray, cells: int, looks: np.ndarray, out: np.ndarray) -> None:
+    channels = looks.shape[1]
+    quick = cells - 1 if channels == RGB else 0
+    for i in range(quick):  # each overruns into the next
+        move_4(out, i * RGB, flat(looks), np.int64(view[np.uint64(i)]) * RGB)
+    for i in range(quick, cells):
         for channel in range(channels):
             out[np.uint64(i * channels + channel)] = looks[view[i], channel]
 
@@ -161,10 +166,7 @@ def see_colours(world: Row, agent: int, out: np.ndarray) -> int:
     looks, cells = world.params.eye.appearances, view_cells(world.params)
     channels = looks.shape[1]
     turn_view(world, agent, view)
-    if channels == RGB:  # as a constant, it unrolls
-        paint(view, cells, looks, RGB, out)
-    else:
-        paint(view, cells, looks, channels, out)
+    paint(view, cells, looks, out)
     for channel in range(channels):
         out[cells // 2 * channels + channel] += looks[len(looks) - 1, channel]
     for i in range(cells if len(world.x) > 1 else 0):
