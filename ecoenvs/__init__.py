@@ -3,6 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from ecoenvs.core.registry import parallel_env as parallel_env
 from ecoenvs.core.registry import register
 from ecoenvs.envs import CATALOGUE
 
@@ -58,4 +59,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return sorted([*_HOMES, "register", "sb3"])
+    return sorted([*_HOMES, "parallel_env", "register", "sb3"])

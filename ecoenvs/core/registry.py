@@ -60,4 +60,17 @@ def model_class(env_id: str) -> type[Model]:
 
 
 def build_model(env_id: str, /, **keywords: Any) -> Model:
-    return model_class(env_id).from_keywords(**keywords)
+    model = model_class(env_id)
+    if "frameskip" in keywords and "frameskip" not in model.model_fields:
+        # TorchRL offers it to every env, and tries again without it on seeing these very words.
+        raise TypeError(f"{model.__name__} got an unexpected keyword argument 'frameskip'")
+    return model.from_keywords(**keywords)
+
+
+def parallel_env(env_id: str, **keywords: Any) -> pettingzoo.ParallelEnv:
+    """`pettingzoo.make("parallel", ...)`, in a form that works in a trainer's worker processes.
+
+    PettingZoo has no `"module:id"` form, so a fresh process knows none of our ids. A function that
+    names this one has ecoenvs imported wherever it is sent.
+    """
+    return pettingzoo.make("parallel", full_id(env_id), **keywords)
