@@ -46,13 +46,20 @@ class ParallelEnv(Face, pettingzoo.ParallelEnv):
         founders = self.model.founder_species()[: self.batch.slots]
         self._slot_names = [f"{self._species[kind]}_{slot}" for slot, kind in enumerate(founders)]
         self._renames = getattr(self.model, "breeds", False) and not roster
-        if not self._renames:
-            self.possible_agents = self._slot_names
         self._slots = np.zeros(0, int)  # of `agents`
         self._action_spaces: dict[str, spaces.Discrete] = {}
 
     def options(self) -> dict[str, Any]:
         return {"roster": self.roster}
+
+    @functools.cached_property
+    def possible_agents(self) -> list[str]:
+        if self._renames:
+            raise AttributeError(
+                f"{self.env_id} has no possible_agents, because each newborn gets a new name. "
+                "For a trainer that needs a fixed list, make it with roster=True."
+            )
+        return self._slot_names
 
     @property
     def max_cycles(self) -> int | None:
