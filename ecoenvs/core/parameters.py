@@ -25,9 +25,21 @@ def read_config(path: FilePath) -> dict[str, Any]:
     if path.stat().st_size > LARGEST_CONFIG:
         raise ValueError(f"{path} is larger than a config may be ({LARGEST_CONFIG:,} bytes)")
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        keywords = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise ValueError(f"{path} is not a TOML file in UTF-8: {error}") from None
+    anchor_paths(keywords, path.absolute().parent)
+    return keywords
+
+
+def anchor_paths(value: Any, folder: Path) -> None:
+    """The path of a record, at any depth in a config, is relative to the config's folder."""
+    if isinstance(value, dict):
+        if value.get("kind") == "record" and isinstance(value.get("path"), str):
+            value["path"] = str(folder / Path(value["path"]).expanduser())
+        value = list(value.values())
+    for part in value if isinstance(value, list) else ():
+        anchor_paths(part, folder)
 
 
 def whole_number(name: str, value: Any, least: int = 1, most: int = LONGEST_TIME) -> int:

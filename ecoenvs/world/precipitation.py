@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Annotated, Any, ClassVar, Literal
 
@@ -16,10 +17,12 @@ from pydantic import (
     model_validator,
 )
 
-from ecoenvs.core.parameters import Chance, Parameters, Steps
+from ecoenvs.core.parameters import LONGEST_TIME, Chance, Parameters, Steps
 from ecoenvs.core.state import Fields, Shared
 from ecoenvs.world import rain
 from ecoenvs.world.rain_function import CompiledRain
+from ecoenvs.world.records.labelled import is_dated, is_labelled
+from ecoenvs.world.records.record import Record, unit_rain
 
 MOST_FACTORS = 256  # in a sum or product, once it is multiplied out
 
@@ -146,37 +149,33 @@ class Front(Spatial, Pulse):
     direction: Degrees = 90
 
 
-class Record(Pattern):
+# Pulses so slow that they switch only once, at t = 0.
+SINCE_START = Pulse(wet=1, dry=0, wet_steps=LONGEST_TIME, dry_steps=LONGEST_TIME)
+UNTIL_START = SINCE_START.but(wet=0, dry=1)
+
+
+class Array(Pattern):
     """An array: (time,), or (time, y, x) with each value covering `width` cells each way."""
 
     shape = rain.RECORD
     kind: Literal["array"] = "array"
-    values: InstanceOf[np.ndarray]
+    values: Annotated[InstanceOf[np.ndarray], BeforeValidator(unit_rain)]
     steps_per_value: Steps = 1
     width: Cells = 32
     repeat: bool = True
     """Past its end it starts again, or else its last value holds."""
+    before: "Precipitation | None" = None
+    """The rain before t = 0, which shapes the land at the start. With None, its first value."""
+    full_rain: float | None = None
+    """If it was made from a record, what 1 stands for in that record's units."""
 
-    @field_validator("values", mode="before")
-    @classmethod
-    def _check_values(cls, given: Any) -> np.ndarray:
-        try:
-            values: np.ndarray = np.ma.array(given, dtype=float, copy=True).filled(np.nan)
-        except (TypeError, ValueError) as error:
-            raise ValueError(f"rain must be an array of numbers ({error})") from None
-        if values.ndim not in (1, 3) or values.size == 0:
-            raise ValueError(
-                f"an array of rain has shape (time,) or (time, y, x), not {values.shape}"
-            )
-        bad = ~((values >= 0) & (values <= 1))
-        if bad.any():
-            index = [int(i) for i in np.unravel_index(bad.argmax(), bad.shape)]
-            raise ValueError(f"rain lies in [0, 1], but the value at {index} is {values[*index]}")
-        values.flags.writeable = False
-        return values
+    def terms(self) -> list[list[Pattern]]:
+        if self.before is None:
+            return [[self]]
+        return [[self, SINCE_START], *([*term, UNTIL_START] for term in self.before.terms())]
 
     def varies_in_space(self) -> bool:
-        return self.values.ndim == 3
+        return self.values.ndim == 3 or (self.before is not None and self.before.varies_in_space())
 
     def cycle(self) -> int:
         return len(self.values) * self.steps_per_value
@@ -187,8 +186,9 @@ class Record(Pattern):
         return super().row() | sizes | {"period": self.steps_per_value}
 
     def __eq__(self, other: object) -> bool:
-        same = isinstance(other, Record) and self.row() == other.row()
-        return same and np.array_equal(self.values, other.values)  # type: ignore[attr-defined]
+        if not isinstance(other, Array) or (self.row(), self.before) != (other.row(), other.before):
+            return False
+        return np.array_equal(self.values, other.values)
 
 
 class Function(Pattern):
@@ -218,20 +218,34 @@ def as_pattern(given: Any) -> Pattern:
     """A pattern from a number, a name, a table with a `kind`, an array or a function."""
     if isinstance(given, Pattern):
         return given
+    if isinstance(given, os.PathLike) or (isinstance(given, str) and "." in given):
+        raise ValueError('for a CSV file, write {"kind": "record", "path": ..., "column": ...}')
     if isinstance(given, str):
         given = {"kind": given}
     elif callable(given):
         given = {"kind": "function", "function": given}
     elif isinstance(given, int | float | np.number) and not isinstance(given, bool):
         given = {"kind": "steady", "level": given}
+    elif is_labelled(given) and is_dated(given):
+        given = {"kind": "record", "values": given}
     elif isinstance(given, Sequence) or hasattr(given, "__array__"):
         given = {"kind": "array", "values": given}
+    if isinstance(given, Mapping) and str(given.get("kind")) == "record":
+        given = Record.checked(given).as_array()
     if not isinstance(given, Mapping) or str(given.get("kind")) not in KINDS:
         raise ValueError(
             "rain is a number in [0, 1], an array, a function of (t, x, y), "
-            f"or a pattern whose kind is one of {', '.join(KINDS)}"
+            f"or a pattern whose kind is one of {', '.join(KINDS)}, record"
         )
     return KINDS[given["kind"]].checked(given)
+
+
+def with_records_read(given: Any) -> Any:
+    """Rain as it was given, but that files and labelled arrays give way to their numbers."""
+    if isinstance(given, Mapping) and isinstance(given.get("of"), list | tuple):
+        return {**given, "of": [with_records_read(part) for part in given["of"]]}
+    is_table = isinstance(given, Mapping) and str(given.get("kind")) in ("record", "array")
+    return as_pattern(given).model_dump() if is_table or is_labelled(given) else given
 
 
 Precipitation = Annotated[SerializeAsAny[Pattern], BeforeValidator(as_pattern)]
@@ -281,7 +295,7 @@ KINDS: dict[str, type[Pattern]] = {
         Gradient,
         Valley,
         Front,
-        Record,
+        Array,
         Function,
         Sum,
         Product,
@@ -291,7 +305,7 @@ KINDS: dict[str, type[Pattern]] = {
 
 def has_own_calendar(pattern: Pattern) -> bool:
     """Arrays and functions say what happens at t = 0, so episodes begin there unless told."""
-    return any(isinstance(factor, Record | Function) for factor in pattern.factors())
+    return any(isinstance(factor, Array | Function) for factor in pattern.factors())
 
 
 def rain_tables(eras: Sequence[Pattern]) -> Fields:
@@ -306,7 +320,7 @@ def rain_tables(eras: Sequence[Pattern]) -> Fields:
                 salt = salts.setdefault(id(factor), len(salts))
                 start = sum(len(values) for values in records)
                 rows.append(factor.row() | {"pattern": factor.shape, "salt": salt, "start": start})
-                if isinstance(factor, Record):
+                if isinstance(factor, Array):
                     records.append(factor.values.ravel())
             rows[-1]["ends_term"] = True
         era_starts.append(len(rows))

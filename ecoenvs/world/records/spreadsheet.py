@@ -1,0 +1,157 @@
+"""A column of rain in a CSV file, as spreadsheets and weather services save them."""
+
+import csv
+import io
+import itertools
+import math
+import re
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from ecoenvs.world.records.amounts import is_number, read_amounts
+from ecoenvs.world.records.dates import (
+    column_named,
+    date_columns,
+    is_date,
+    joined,
+    plain_name,
+    read_dates,
+)
+from ecoenvs.world.records.readings import Readings, Source
+
+LARGEST_FILE = 50_000_000  # bytes
+MOST_LINES = 2_000_000
+HEADER_WITHIN = 200  # lines
+DELIMITERS = ";\t|,"  # with one column the first wins, which leaves decimal commas whole
+SUMMARY = re.compile(r"\b((sub)?totals?|sum|summe|gesamt|mean|average)\b", re.IGNORECASE)
+
+
+class Line(NamedTuple):
+    number: int
+    cells: list[str]
+
+    def filled(self) -> int:
+        return sum(map(bool, self.cells))
+
+    def is_summary(self) -> bool:
+        return any(map(SUMMARY.search, self.cells))
+
+
+def read_text(path: Path) -> str:
+    try:
+        if path.stat().st_size > LARGEST_FILE:
+            raise ValueError(f"it is larger than a record may be ({LARGEST_FILE:,} bytes)")
+        with path.open(encoding="utf-8-sig", errors="replace") as file:
+            text = file.read(LARGEST_FILE)
+    except OSError as error:
+        raise ValueError(f"it cannot be read: {error.strerror}") from None
+    if "\0" in text:
+        raise ValueError('it is a workbook, or text in UTF-16: save it as "CSV UTF-8"')
+    if text.count("\n") > MOST_LINES:
+        raise ValueError(f"it has more lines than a record may ({MOST_LINES:,})")
+    return text
+
+
+def lines_of(text: str, delimiter: str) -> Iterator[Line]:
+    reader = csv.reader(io.StringIO(text + "\n\n"), delimiter=delimiter, skipinitialspace=True)
+    number, last = 1, text.count("\n") + 2  # which is blank, unless a quotation runs into it
+    try:
+        for cells in reader:
+            if cells and reader.line_num == last:
+                raise csv.Error
+            yield Line(number, [cell.strip() for cell in cells])
+            number = reader.line_num + 1
+    except csv.Error:
+        raise ValueError(f"line {number} opens a quotation that never closes") from None
+
+
+def find_header(text: str, column: str | None) -> tuple[str, Line]:
+    """The delimiter, and the fullest line that names the column. A title may name it too."""
+    tops, failures = [], []
+    for delimiter in DELIMITERS:
+        try:
+            for line in itertools.islice(lines_of(text, delimiter), HEADER_WITHIN):
+                tops.append((delimiter, line))
+        except ValueError as error:
+            failures.append(error)
+    wanted = plain_name(column)
+    naming = [top for top in tops if column and wanted in map(plain_name, top[1].cells)]
+    if naming:
+        return max(naming, key=lambda top: top[1].filled())
+    if len(failures) == len(DELIMITERS):
+        raise failures[0]
+    words = [line for _, line in tops if line.filled() and not any(map(is_number, line.cells))]
+    problem = f"no column is named {column!r}" if column else "say which column holds the rain"
+    if not words:
+        raise ValueError(f"{problem}: it needs a line of column names, above the numbers")
+    likeliest = max(words, key=Line.filled)
+    names = [name[:60] for name in likeliest.cells[:30]]
+    raise ValueError(f"{problem}; give as column one of those on line {likeliest.number}: {names}")
+
+
+def even_rows(rows: list[Line], header: Line) -> list[Line]:
+    """Each as wide as the header. One that is wider has had a cell split in two."""
+    width = len(header.cells)
+    usual = Counter(len(row.cells) for row in rows if row.cells).most_common(1)[0][0]
+    for row in rows:
+        is_wide = any(row.cells[width:]) or len(row.cells) > max(width, usual)
+        if is_wide and any(map(is_number, row.cells)):
+            raise ValueError(
+                f"line {row.number} has {len(row.cells)} cells, but the header has {width}: "
+                "a number or text with a comma in it needs quotes, and each column a name"
+            )
+        row.cells.extend([""] * (width - len(row.cells)))
+    return rows
+
+
+def dated_rows(rows: list[Line], rain: int, dates: list[int], source: Source) -> list[Line]:
+    """Without blank lines, notes, repeated headers and totals. Dates will show if more is lost."""
+
+    def is_reading(row: Line) -> bool:
+        parts = [row.cells[index] for index in dates]
+        if is_number(row.cells[rain]) and all(parts) and not SUMMARY.search(" ".join(parts)):
+            return True
+        if all(parts) and (joined(parts).isdecimal() or is_date(joined(parts), source)):
+            return True
+        if is_number(row.cells[rain]) and not row.is_summary():
+            raise ValueError(f"line {row.number} has rain but no date: date it, or delete it")
+        return False
+
+    return list(filter(is_reading, rows))
+
+
+def check_for_total(amounts: np.ndarray, last: Line) -> None:
+    if np.count_nonzero(amounts) > 4 and math.isclose(np.nansum(amounts[:-1]), amounts[-1]):
+        raise ValueError(f"line {last.number} is the total of those above it: delete it")
+
+
+def read_spreadsheet(path: Path, source: Source) -> Readings:
+    text = read_text(path)
+    delimiter, header = find_header(text, source.column)
+    rain = column_named(source.column or "", header.cells)
+    rows = [line for line in lines_of(text, delimiter) if line.number > header.number]
+    while rows and not rows[-1].filled():
+        rows.pop()
+    rows = rows and even_rows(rows, header)
+    dates = date_columns(header.cells, [row.cells for row in rows[:10]], rain, source)
+    if dates:
+        rows = dated_rows(rows, rain, dates, source)
+    elif rows and rows[-1].is_summary() and not rows[0].is_summary():
+        rows.pop()
+    if not rows:
+        raise ValueError(f"it has no rain below the header on line {header.number}")
+    numbers = [row.number for row in rows]
+
+    def place(index: int) -> str:
+        return f"line {numbers[index]}"
+
+    amounts = read_amounts([row.cells[rain] for row in rows], source, place, delimiter == ",")
+    if not dates:
+        check_for_total(amounts, rows[-1])
+        return Readings(amounts, None, place)
+    days = [joined([row.cells[index] for index in dates]) for row in rows]
+    return Readings(amounts, read_dates(days, header.cells[dates[0]], source, place), place)
