@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 .PHONY: demo test lint
 
 demo: $(VENV)/.installed
-	$(BIN)/python baselines/train.py ecoenvs/Climate-v0
+	$(BIN)/python baselines/train.py ecoenvs/Climate-v0 --steps 3000000 --seconds 120
 
 test: $(VENV)/.installed
 	$(BIN)/python scripts/run_tests.py

@@ -1,5 +1,6 @@
 """The `ecoenvs` command: parse, call, print."""
 
+import json
 import sys
 import tomllib
 from collections.abc import Callable
@@ -11,6 +12,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+import ecoenvs
 from ecoenvs.core.registry import ENTRIES, full_id
 
 app = typer.Typer(
@@ -66,12 +68,26 @@ def play(
         console.print(f"Score: {score:g}")
 
 
+def load_policy(path: str) -> Any:
+    """An evolved genome or a trained agent, whichever the file holds. A genome needs no torch."""
+    import numpy as np
+
+    from ecoenvs.core.archive import DAMAGE, HEADER
+
+    try:
+        with Path(path).open("rb") as file:
+            kind = json.loads(np.load(file)[HEADER].tobytes())["kind"]
+    except (*DAMAGE, IndexError):
+        raise ValueError(f"{path} is damaged, or is not a run's best.npz or model.npz") from None
+    return ecoenvs.sb3.load_agent(path) if kind == "trained agent" else ecoenvs.load_genome(path)
+
+
 @app.command()
 def watch(
     env_id: EnvId,
     gif: Annotated[Path | None, typer.Option(help="Write a GIF instead of a window.")] = None,
     policy: Annotated[
-        str, typer.Option(help="One of its strategies, random, or a run's best.npz.")
+        str, typer.Option(help="One of its strategies, random, or a run's best.npz or model.npz.")
     ] = "reference",
     steps: Annotated[int | None, typer.Option(min=1, help="Stop after this many.")] = None,
     every: Annotated[int, typer.Option(min=1, help="Steps per frame.")] = 1,
@@ -85,13 +101,12 @@ def watch(
 
     act: viewing.Act
     if policy.endswith(".npz"):
-        from ecoenvs.evolution.genome import load_genome
-
-        genome = load_genome(policy)
-        if genome.env_id != full_id(env_id):
-            raise ValueError(f"{policy} evolved on {genome.env_id}, not on {full_id(env_id)}")
-        env = genome.make_env(**keywords(config, settings))
-        act = genome.policy(env, seed or 0)
+        stored = load_policy(policy)
+        if stored.env_id != full_id(env_id):
+            homes = f"{stored.env_id}, not on {full_id(env_id)}"
+            raise ValueError(f"{policy} trained or evolved on {homes}")
+        env = stored.make_env(**keywords(config, settings))
+        act = stored.policy(env, seed or 0)
     else:
         env = Env(full_id(env_id), **keywords(config, settings))
         act = policies.policy(env, policy, seed or 0)

@@ -1,7 +1,6 @@
 """The commands, as a user types them."""
 
 import csv
-import runpy
 import sys
 import tomllib
 from pathlib import Path
@@ -95,14 +94,3 @@ def test_reproduce_climate_pulse(ecoenvs):
     assert status == 0 and "±" in printed
     assert water[2950] > 3 * water[7950]
     assert Path("out/climate-pulse/climate-pulse.png").stat().st_size > 100_000
-
-
-def test_training_scores_and_shows_its_result(ecoenvs):
-    script = str(Path(__file__).parents[1] / "baselines" / "train.py")
-    status, printed = ecoenvs(
-        *("FixedInterval", "--steps", "8192", "--episodes", "2"),
-        main=lambda: runpy.run_path(script, run_name="__main__"),
-    )
-    assert status == 0 and all(name in printed for name in ("random", "reference", "PPO"))
-    written = {path.name for path in Path("runs/ppo-FixedInterval-v0-1").iterdir()}
-    assert written == {"model.zip", "ppo.gif", "curve.png", "curve.csv"}

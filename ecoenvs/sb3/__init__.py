@@ -4,11 +4,12 @@ from typing import Any
 
 try:
     from ecoenvs.api.sb3_env import AgentsVecEnv, VecEnv
+    from ecoenvs.sb3.agent import load_agent
     from ecoenvs.sb3.shared_ppo import SharedPPO
 except ModuleNotFoundError as error:
     raise ModuleNotFoundError(f"{error}: install ecoenvs with its [sb3] extra") from error
 
-__all__ = ["SharedPPO", "make_vec_agents", "make_vec_env"]
+__all__ = ["SharedPPO", "load_agent", "make_vec_agents", "make_vec_env"]
 
 
 def make_vec_env(env_id: str, n_envs: int = 1, seed: int | None = None, **keywords: Any) -> VecEnv:

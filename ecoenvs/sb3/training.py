@@ -1,61 +1,186 @@
-"""Training PPO for a while, and scoring what it has learned."""
+"""Training in a folder. A run that is stopped and resumed ends exactly as one that was not."""
 
+import contextlib
+import json
+import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
-from gymnasium import spaces
+import torch
+from filelock import FileLock, Timeout
+from sb3_contrib import RecurrentPPO
+from sb3_contrib.common.recurrent.type_aliases import RNNStates
+from stable_baselines3 import DQN
 from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.logger import configure
+from stable_baselines3.common.utils import set_random_seed
 
-from ecoenvs.api.sb3_env import AgentsVecEnv
+from ecoenvs.core.files import FilePath
 from ecoenvs.core.progress import progress
-from ecoenvs.sb3.shared_ppo import SharedPPO
+from ecoenvs.sb3.agent import Agent, opened
+from ecoenvs.sb3.algorithms import Recipe
+from ecoenvs.sb3.settings import PPOSettings
+
+MODEL, LOGS, LOCK, DRAFTS = "model.npz", "tensorboard", ".lock", ".*.part"
+ROUND = 2048  # steps, at the least, between one entry in the logs and the next
+SAVE_EVERY = 10  # seconds
+REPLAY = ("observations", "next_observations", "actions", "rewards", "dones", "timeouts")
 
 
-class Pacer(BaseCallback):
-    """Notes the reward per step of each rollout, and stops training when its time is up."""
+def under_way(algorithm: Any) -> dict[str, Any]:
+    """The worlds in mid-episode, and what the algorithm remembers of them."""
+    env = algorithm.env.unwrapped
+    state = {
+        "worlds": env.model.export(env.batch.worlds),
+        "bookkeeping": {name: getattr(env, name) for name in env.bookkeeping},
+        "returns": algorithm.env.returns,
+        "observations": algorithm._last_obs,
+        "starts": algorithm._last_episode_starts,
+    }
+    if isinstance(algorithm, RecurrentPPO):
+        memory: Any = algorithm._last_lstm_states
+        state["memory"] = np.array([[part.numpy() for part in lstm] for lstm in memory])
+    if isinstance(algorithm, DQN):
+        replay: Any = algorithm.replay_buffer
+        state["replay"] = {name: getattr(replay, name) for name in REPLAY}
+        state["dqn"] = replay.pos, replay.full, algorithm._n_calls, algorithm.exploration_rate
+    return state
 
-    def __init__(self, seconds: float, steps: float, report: Callable[[float], None]) -> None:
+
+def carry_on(algorithm: Any, state: Mapping[str, Any]) -> None:
+    """Put back what `under_way` gave."""
+    env = algorithm.env.unwrapped
+    algorithm.env.reset()  # which uses up the seeds that are waiting for the first reset
+    env.batch.restore(state["worlds"], started=True)
+    for name in env.bookkeeping:
+        np.copyto(getattr(env, name), state["bookkeeping"][name])
+    algorithm.env.returns = state["returns"]
+    algorithm._last_obs = algorithm._last_original_obs = state["observations"]
+    algorithm._last_episode_starts = state["starts"]
+    if isinstance(algorithm, RecurrentPPO):
+        memory: Any = RNNStates(*map(tuple, torch.tensor(state["memory"])))
+        algorithm._last_lstm_states = memory
+    if isinstance(algorithm, DQN):
+        replay: Any = algorithm.replay_buffer
+        for name in REPLAY:
+            setattr(replay, name, state["replay"][name])
+        replay.pos, replay.full, algorithm._n_calls, algorithm.exploration_rate = state["dqn"]
+
+
+class Rounds(BaseCallback):
+    """Divides training into rounds, between which it logs, saves and may stop."""
+
+    def __init__(
+        self, agent: Agent, path: Path, seconds: float, report: Callable[[float], None]
+    ) -> None:
         super().__init__()
-        self.seconds, self.steps, self.report = seconds, steps, report
-        self.started = time.monotonic()
-        self.curve: list[tuple[int, float]] = []
-        self.earned = self.lived = 0.0
+        self.agent, self.path, self.report = agent, path, report
+        self.algorithm, self.began_at = agent.algorithm, agent.algorithm.num_timesteps
+        self.clock, self.saved = time.process_time(), time.monotonic()
+        self.deadline, self.stopped = self.saved + seconds, False
+        self.lived, self.earned = 0, 0.0
+
+    def begin_round(self) -> None:
+        """Each round has a seed of its own, so no generator's state needs to be stored."""
+        recipe, self.began_at = self.agent.recipe, self.algorithm.num_timesteps
+        seed = int(np.random.SeedSequence([recipe.seed, self.began_at]).generate_state(1)[0])
+        set_random_seed(seed)
+        self.algorithm.action_space.seed(seed)
+        if isinstance(recipe.settings, PPOSettings):
+            left = 1 - self.began_at / recipe.settings.steps
+            self.algorithm.ent_coef = recipe.settings.ent_coef * left
+        self.lived, self.earned = 0, 0.0
+
+    def end_round(self) -> None:
+        agent, now = self.agent, time.process_time()
+        agent.seconds, self.clock = agent.seconds + now - self.clock, now
+        agent.curve.append((self.algorithm.num_timesteps, self.lived, self.earned))
+        self.logger.record("rollout/reward_per_step", self.earned / self.lived)
+        self.algorithm.dump_logs()
+        self.report(self.algorithm.num_timesteps)
+        self.stopped = time.monotonic() >= self.deadline
+        if agent.finished or self.stopped or time.monotonic() >= self.saved + SAVE_EVERY:
+            agent.save(self.path, None if agent.finished else under_way(self.algorithm))
+            self.saved = time.monotonic()
+
+    def _on_training_start(self) -> None:
+        self.begin_round()
+
+    def _on_rollout_start(self) -> None:
+        if self.algorithm.num_timesteps >= self.began_at + ROUND:
+            self.end_round()
+            self.begin_round()
 
     def _on_step(self) -> bool:
-        self.earned += self.locals["rewards"].sum()
+        self.earned += float(self.algorithm.env.old_reward.sum())
         self.lived += sum("vacant" not in info for info in self.locals["infos"])
-        return time.monotonic() - self.started < self.seconds
+        return not self.stopped
 
-    def _on_rollout_end(self) -> None:
-        self.curve.append((self.num_timesteps, float(self.earned / self.lived)))
-        self.earned = self.lived = 0.0
-        elapsed = time.monotonic() - self.started
-        self.report(max(elapsed / self.seconds, self.num_timesteps / self.steps))
-
-
-def train_ppo(
-    env: AgentsVecEnv, seed: int, seconds: float = np.inf, steps: int = 10**12, **settings: Any
-) -> tuple[SharedPPO, np.ndarray]:
-    """Train until time or steps are used up. The curve has rows (steps, reward per step)."""
-    kind = "MultiInputPolicy" if isinstance(env.observation_space, spaces.Dict) else "MlpPolicy"
-    ppo = SharedPPO(kind, env, seed=seed, device="cpu", **settings)
-    with progress(f"Training PPO on {env.env_id}", 1.0) as report:
-        pacer = Pacer(seconds, steps, report)
-        ppo.learn(steps, callback=pacer)
-    return ppo, np.array(pacer.curve).reshape(-1, 2)
+    def _on_training_end(self) -> None:
+        if self.stopped:  # the step that told the algorithm so is not in the file
+            self.algorithm.num_timesteps = self.began_at
+        else:
+            self.end_round()
 
 
-def score(ppo: SharedPPO, env: AgentsVecEnv, seed: int) -> np.ndarray:
-    """Each world's return, per slot, in the episode that `rollout` plays with the same seed."""
-    env.seed(seed)
-    observations, batch = env.reset(), env.batch
-    returns, running = np.zeros(batch.size), np.ones(batch.size, bool)
-    with progress("Scoring", env.model.max_episode_steps or 1) as report:
-        while running.any():
-            observations, rewards, _, _ = env.step(ppo.predict(observations)[0])
-            returns += running * rewards.reshape(batch.size, -1).mean(axis=1)
-            running &= batch.worlds["episodes"] == 1
-            report(batch.worlds["t"].max())
-    return returns
+def differences(old: Any, new: Any, name: str = "") -> Iterator[str]:
+    if isinstance(old, dict) and isinstance(new, dict):
+        for key in old | new:
+            yield from differences(old.get(key), new.get(key), key)
+    elif len({json.dumps(one, default=np.ndarray.tolist) for one in (old, new)}) > 1:
+        yield f"{name} was {old!s:.60} and is now {new!s:.60}"
+
+
+@contextlib.contextmanager
+def claimed(folder: Path) -> Iterator[None]:
+    """Hold a folder that is new, empty or a run's."""
+    folder.mkdir(parents=True, exist_ok=True)
+    names = {file.name for file in folder.iterdir() if not file.match(DRAFTS)}
+    if MODEL not in names and names - {LOGS, LOCK}:
+        raise ValueError(f"{folder} holds files that are not a run: choose another folder")
+    try:
+        lock = FileLock(folder / LOCK).acquire(blocking=False)
+    except Timeout:
+        raise ValueError(f"another process is training in {folder}") from None
+    with lock:
+        for draft in folder.glob(DRAFTS):
+            draft.unlink()
+        yield
+
+
+def resume(agent: Agent, path: Path) -> None:
+    with opened(path) as header:
+        changed = list(differences(header["recipe"], agent.recipe.described()))
+        if changed:
+            raise ValueError(
+                f"it is another run, so choose another folder: {'; '.join(changed[:5])}"
+            )
+        agent.restore(header)
+        if not agent.finished:
+            carry_on(agent.algorithm, header["under_way"])
+
+
+def train(recipe: Recipe, folder: FilePath, seconds: float = math.inf) -> Agent:
+    """Start or resume a run, and go on until its steps are spent or `seconds` have passed."""
+    agent, folder, steps = Agent(recipe), Path(folder), recipe.settings.steps
+    algorithm = agent.algorithm
+    with claimed(folder):
+        if (folder / MODEL).exists():
+            resume(agent, folder / MODEL)
+        if agent.finished:
+            return agent
+        if algorithm.num_timesteps == 0:  # compile the rules before the clock starts
+            algorithm.env.unwrapped.batch.reset(0)
+        logger = configure(str(folder / LOGS), ["tensorboard"])
+        algorithm.set_logger(logger)
+        with contextlib.closing(logger), progress(f"Training on {recipe.env_id}", steps) as report:
+            algorithm.learn(
+                steps - algorithm.num_timesteps,
+                Rounds(agent, folder / MODEL, seconds, report),
+                log_interval=None,
+                reset_num_timesteps=False,
+            )
+    return agent

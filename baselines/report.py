@@ -1,0 +1,129 @@
+"""The baselines' results as a CSV file, a table and a picture."""
+
+import csv
+import io
+import re
+from collections import defaultdict
+from pathlib import Path
+from typing import NamedTuple
+
+from ecoenvs.core.files import write_atomically
+from ecoenvs.display.charts import COLOURS, GREY, panels
+from ecoenvs.studies.study import Estimate, estimate
+
+START, END = "<!-- baselines/table.py writes from here -->", "<!-- to here -->"
+YARDSTICKS = ("random", "reference", "optimum")
+
+
+class Result(NamedTuple):
+    id: str
+    plays: str
+    """Whether the policy plays "one" agent of a world or "all"."""
+    policy: str
+    mean: float
+    error: float | None = None
+    """Half the 95% interval of the mean, over episodes."""
+    episodes: int | None = None
+    seed: int | None = None
+    steps: int | None = None
+    cpu_seconds: float | None = None
+
+
+class Task(NamedTuple):
+    """Policies that can be compared: each one's results, by name."""
+
+    name: str
+    yardsticks: dict[str, Result]
+    learners: dict[str, list[Result]]
+
+
+def tasks(results: list[Result]) -> list[Task]:
+    found: dict[str, Task] = {}
+    for result in results:
+        name = result.id.split("/")[-1].removesuffix("-v0") + ", all" * (result.plays == "all")
+        task = found.setdefault(name, Task(name, {}, defaultdict(list)))
+        if result.policy in YARDSTICKS:
+            task.yardsticks[result.policy] = result
+        else:
+            task.learners[result.policy].append(result)
+    return list(found.values())
+
+
+def shown(mean: float, error: float | None) -> str:
+    """What has no uncertainty is a plain number."""
+    is_exact = error is None or error <= 1e-9 * abs(mean)
+    text = f"{mean:,.5g}" if is_exact else str(Estimate(mean, error or 0))
+    return text.replace("-", "\N{MINUS SIGN}")
+
+
+def markdown(results: list[Result]) -> str:
+    lines = [
+        "| Id | Episodes | Random | Reference | Optimum | Learner | Return | Steps | CPU s |",
+        "|---|--:|--:|--:|--:|---|--:|--:|--:|",
+    ]
+    for task in tasks(results):
+        marks = [task.yardsticks.get(name) for name in YARDSTICKS]
+        cells = [task.name, f"{task.yardsticks['random'].episodes:,}"]
+        cells += [shown(mark.mean, mark.error) if mark else "" for mark in marks]
+        for learner, runs in task.learners.items():
+            steps = sum(run.steps or 0 for run in runs) / len(runs)
+            seconds = sum(run.cpu_seconds or 0 for run in runs) / len(runs)
+            earned = shown(*estimate([run.mean for run in runs]))
+            row = [*cells, learner, earned, f"{steps / 1e6:.2f} M", f"{seconds:.0f}"]
+            lines.append(f"| {' | '.join(row)} |")
+            cells = [""] * len(cells)
+    return "\n".join(lines) + "\n"
+
+
+def picture(results: list[Result]) -> bytes:
+    """Every run, on a scale on which the random policy is 0 and the reference is 1."""
+    rows = [task for task in tasks(results) if "reference" in task.yardsticks]
+    names = sorted({learner for task in rows for learner in task.learners})
+    figure, axes = panels(size=(7.5, 1.4 + 0.3 * len(rows)))
+    for name, colour in zip(names, COLOURS, strict=False):
+        shares, heights = [], []
+        for row, task in enumerate(rows):
+            low, high = (task.yardsticks[mark].mean for mark in ("random", "reference"))
+            for run in task.learners.get(name, []) if high > low else []:
+                shares.append((run.mean - low) / (high - low))
+                place = list(task.learners).index(name) - (len(task.learners) - 1) / 2
+                heights.append(row + 0.3 * place)
+        axes.scatter(shares, heights, 26, colour, alpha=0.7, linewidths=0, label=name, zorder=3)
+    for level in (0, 1):
+        axes.axvline(level, color=GREY, linestyle="--", linewidth=1)
+    axes.set_yticks(range(len(rows)), [task.name for task in rows])
+    axes.set(xlabel="return of each run, from random (0) to the reference (1)")
+    axes.set_ylim(len(rows) - 0.4, -0.6)
+    axes.grid(axis="y", alpha=0.25)
+    figure.legend(frameon=False, loc="outside upper center", ncols=len(names))
+    figure.savefig(image := io.BytesIO(), format="png")
+    return image.getvalue()
+
+
+def as_csv(results: list[Result]) -> bytes:
+    """Once each, though several learners bring the same yardsticks."""
+    text = io.StringIO()
+    rows = [
+        result
+        for task in tasks(results)
+        for group in (task.yardsticks.values(), *task.learners.values())
+        for result in group
+    ]
+    csv.writer(text, lineterminator="\n").writerows([Result._fields, *rows])
+    return text.getvalue().encode()
+
+
+def publish(results: list[Result], out: Path, project: Path | None) -> list[Path]:
+    """Write the results into `out`, and into the docs of the `project` if there is one."""
+    rows, table, image = as_csv(results), markdown(results), picture(results)
+    files = {out / "results.csv": rows, out / "table.md": table.encode(), out / "table.png": image}
+    if project is not None:
+        page = project / "docs" / "baselines.md"
+        before, _, after = re.split(f"{START}|{END}", page.read_text(encoding="utf-8"))
+        files[page] = f"{before}{START}\n\n{table}\n{END}{after}".encode()
+        files[project / "baselines" / "results.csv"] = rows
+        files[project / "docs" / "images" / "baselines.png"] = image
+    for path, contents in files.items():
+        with write_atomically(path) as file:
+            file.write(contents)
+    return list(files)
