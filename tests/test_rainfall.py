@@ -1,5 +1,6 @@
 """Rainfall records: however one is saved it gives the same rain, and no gap passes as drought."""
 
+import contextlib
 import pickle
 import shutil
 import subprocess
@@ -140,17 +141,34 @@ def test_a_file_without_dates_is_checked_too(read, text, message):
     ("text", "options", "expected"),
     [
         ("rain\n1,5\n2\n\n", {"every": "day"}, [1.5, 2]),
-        ("rain\nT\n999.9\n-1\n", {"every": 1, "codes": {"T": 0.1, "999.9": 999.9, -1: 0}}, [0.1, 999.9, 0]),
+        (
+            "rain\nT\n999.9\n-1\n",
+            {"every": 1, "codes": {"T": 0.1, "999.9": 999.9, -1: 0}},
+            [0.1, 999.9, 0],
+        ),
         ("rain\n4\n777\n8\n", {"every": 1, "codes": {"777": "gap"}, "gaps": "seasonal"}, [4, 6, 8]),
         ("rain\n99.9\n120\n", {"every": "day"}, [99.9, 120]),
         ("n;rain\na;1.234\nb;5\n", {"every": "day", "decimal": ","}, [1234, 5]),
         ("on,rain\n01/02/2020,1\n01/01/2020,5\n", {"date_format": "%m/%d/%Y"}, [5, 1]),
         ("date,rain\n2020-01-01,1\n2020-01-04,5\n", {"every": "day", "gaps": "dry"}, [1, 0, 0, 5]),
-        ("a,b,rain\n2020,366,1\n2021,1,5\n", {"date_column": ["a", "b"], "date_format": "%Y %j"}, [1, 5]),
+        (
+            "a,b,rain\n2020,366,1\n2021,1,5\n",
+            {"date_column": ["a", "b"], "date_format": "%Y %j"},
+            [1, 5],
+        ),
     ],
-)  # fmt: skip
+)
 def test_each_fix_works(read, text, options, expected):
     assert millimetres(read(text, **options)) == pytest.approx(expected)
+
+
+@given(st.lists(st.sampled_from([*'\n,;"-.:0159 T', "2020-01-0", "rain", "date"]), max_size=30))
+def test_a_mangled_file_is_read_or_refused(tmp_path_factory, pieces):
+    path = tmp_path_factory.getbasetemp() / "mangled.csv"
+    path.write_text("date,rain\n2020-01-01,4\n" + "".join(pieces))
+    with contextlib.suppress(ValueError):
+        rain = as_pattern({"kind": "record", "path": path, "column": "rain"})
+        assert millimetres(rain).sum() > 0
 
 
 def test_what_is_too_large_is_refused(read, tmp_path):

@@ -137,8 +137,8 @@ def read_dates(
     for other_form, other in others:
         if day := next((day for day in read if read[day] != other[day]), None):
             raise ValueError(
-                f'{place(days.index(day))}: {day!r} is {read[day]:%d %B} with date_format = "{form}"'
-                f' and {other[day]:%d %B} with date_format = "{other_form}": '
+                f"{place(days.index(day))}: {day!r} is {read[day]:%d %B} with "
+                f'date_format = "{form}" and {other[day]:%d %B} with "{other_form}": '
                 "add the one that is meant"
             )
     since_1970 = {day: seconds_since_1970(date) for day, date in read.items()}

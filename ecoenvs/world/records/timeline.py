@@ -1,13 +1,13 @@
 """Putting readings in order on an even calendar, which shows up those that are missing."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ecoenvs.world.records.readings import Readings, check_size
 
 DAY = np.timedelta64(1, "D")
-INTERVALS = {
+INTERVALS: dict[str, np.timedelta64] = {
     "hour": np.timedelta64(1, "h"),
     "day": DAY,
     "week": 7 * DAY,
@@ -52,7 +52,7 @@ def as_interval(every: str | float) -> np.timedelta64:
     return int(every) * DAY if every % 1 == 0 else np.timedelta64(round(every * 86_400), "s")
 
 
-def commonest_spacing(times: np.ndarray) -> np.timedelta64:
+def commonest_spacing(times: np.ndarray) -> Any:
     spacings, counts = np.unique(np.diff(np.unique(times)), return_counts=True)
     return spacings[counts.argmax()]
 
@@ -81,7 +81,8 @@ def timeline_of(readings: Readings, every: str | float | None) -> Timeline:
     if has_dates(readings):
         times = times.astype(unit)
         check_distinct(times, readings)
-        start, spacing = times.min(), interval
+        start = times.min()
+        spacing: Any = interval
     else:
         start = NOMINAL_START.astype(unit)
         spacing = commonest_spacing(times) if len(times) > 2 else np.ptp(times) or 1
