@@ -117,7 +117,10 @@ class Scented(GridModel):
             "scent": blank(np.float32, slots, self.scent_channels()),
             "lately_eaten": blank(EATEN, 1 << (slots * len(self.scent_responses())).bit_length()),
             "ever_eaten": 0,
-            "smelt": {"sums": blank(np.int32, slots, len(self.items)), "at": blank(OCCASION, slots)},
+            "smelt": {
+                "sums": blank(np.int32, slots, len(self.items)),
+                "at": blank(OCCASION, slots),
+            },
         }
 
 
