@@ -373,3 +373,22 @@ def test_reading_a_file_needs_neither_pandas_nor_xarray():
         "Record(path=sys.argv[1], column='rain_mm').as_array()"
     )
     subprocess.run([sys.executable, "-c", code, CONFIG.with_suffix(".csv")], check=True)
+
+
+def test_an_evolution_run_outlives_the_file(tmp_path):
+    folder, out = shutil.copytree(CONFIG.parent, tmp_path / "data"), tmp_path / "run"
+    config = folder / "run.toml"
+    config.write_text(
+        "env = 'Climate'\npopulation = 2\ngenerations = 1\nworlds = 1\n"
+        "life = {policy = 'reference', steps = 20}\ngenes.'env.wading' = {low = 0.1, high = 1}\n"
+        + CONFIG.read_text().replace("[precipitation]", "[parameters.precipitation]")
+    )
+    options = {"out": out, "threads": 1, "progress": False}
+    ecoenvs.evolve(config, **options)
+    (folder / "seattle.csv").write_text("date,rain_mm\n2020-01-01,1\n2020-01-02,2\n")
+    with pytest.raises(ValueError, match="holds a different run"):
+        ecoenvs.evolve(config, generations=2, **options)
+    shutil.rmtree(folder)
+    assert len(ecoenvs.evolve(out / "config.json", generations=2, **options).history) == 2
+    env = ecoenvs.load_genome(out / "best.npz").make_env()
+    assert env.unwrapped.model.precipitation == as_pattern(SEATTLE)

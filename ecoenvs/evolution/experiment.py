@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import BaseModel, Field, field_validator, model_validator
+from pydantic import AfterValidator, BaseModel, Field, field_validator, model_validator
 
 from ecoenvs.core.cache import digest
 from ecoenvs.core.files import FilePath
@@ -23,6 +23,7 @@ from ecoenvs.learners.network import Network
 from ecoenvs.learners.q_learning import QLearning
 from ecoenvs.learners.rewards import Reward
 from ecoenvs.learners.switch import Switch
+from ecoenvs.world.precipitation import with_records_read
 
 LEARNERS: dict[str, Policy] = {
     "q-learning": QLearning(),
@@ -34,6 +35,16 @@ FROM_PYTHON = "<Python: "  # how a stored config begins the name of what it cann
 
 Count = Annotated[int, Field(ge=1, le=1_000_000)]
 Keywords = Annotated[dict[str, Any], Field(default_factory=dict)]
+
+
+def holding_their_rain(keywords: dict[str, Any]) -> dict[str, Any]:
+    """So that a stored run needs no other file."""
+    if "precipitation" not in keywords:
+        return keywords
+    return keywords | {"precipitation": with_records_read(keywords["precipitation"])}
+
+
+EnvKeywords = Annotated[Keywords, AfterValidator(holding_their_rain)]
 
 
 class Life(Parameters):
@@ -87,7 +98,7 @@ class Life(Parameters):
 
 
 class Condition(Parameters):
-    parameters: Keywords
+    parameters: EnvKeywords
     """The environment's keywords that differ in it."""
     chance: Annotated[float, Field(gt=0, le=1e9)] = 1.0
     """How often it holds, relative to the others."""
@@ -135,7 +146,7 @@ class Species(Parameters):
 
 class Experiment(Species):
     env: str
-    parameters: Keywords
+    parameters: EnvKeywords
     life: Life
     conditions: Annotated[tuple[Condition, ...], Field(min_length=1, max_length=1000)] = Field(
         default_factory=lambda: (Condition.checked({}),)
