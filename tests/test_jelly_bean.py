@@ -62,6 +62,7 @@ def scene(picture, **keywords):
     env = gym.make(ID, items=ITEMS, action_set=tuple(ACTIONS), observation="senses", **keywords)
     env.reset(seed=0)
     draw(env, picture)
+    env.unwrapped.batch.worlds["smelt.at"][:] = 0  # what it smelt before the scene was drawn
     return env
 
 

@@ -26,7 +26,7 @@ from ecoenvs.world.items import MOST_ITEMS, Item
 from ecoenvs.world.model import land_needs_care, open_land
 from ecoenvs.world.patches import pass_time
 from ecoenvs.world.rewards import Rewarded, clear_scores, pay, rate_of, stage_at
-from ecoenvs.world.scent import Scented, clear_air, leave_scent, sniff
+from ecoenvs.world.scent import Scented, clear_air, leave_scent, sniff, sniff_again
 from ecoenvs.world.senses import observer
 from ecoenvs.world.vision import Sighted, see_ahead, see_colours
 
@@ -78,7 +78,7 @@ def step(world: Row) -> None:
     if pass_time(world.land, 1):
         settle_crowd(world)
     for agent in range(agents):
-        sniff(world, agent)
+        sniff_again(world, agent)
 
 
 @kernel

@@ -127,8 +127,6 @@ class Scented(GridModel):
 @kernel
 def clear_air(world: Row) -> None:
     world.ever_eaten = 0
-    for last in world.smelt.at:
-        last.ever_eaten = -1
 
 
 @kernel
@@ -206,7 +204,14 @@ def smell(world: Row, agent: int) -> None:
 
 
 @kernel
-def sniff(world: Row, agent: int) -> None:
-    """Work out `world.scent[agent]`, after all have moved and eaten."""
+def sniff_again(world: Row, agent: int) -> None:
+    """A quicker `sniff`, for a world whose items change only at ticks and by `leave_scent`."""
     if world.scent.shape[1]:
         smell(world, agent)
+
+
+@kernel
+def sniff(world: Row, agent: int) -> None:
+    """Work out `world.scent[agent]`, after all have moved and eaten."""
+    world.smelt.at[agent].ever_eaten = -1
+    sniff_again(world, agent)
