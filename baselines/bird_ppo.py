@@ -21,11 +21,10 @@ def main(seed: int = 0, out: Path = Path("runs/baselines"), plan: Path = STANDAR
     use_one_core()
     recipe = Recipe.of(ENV, "ppo", Plan(plan).choose(ENV, "ppo")[0], seed)
     agent, solution = train(recipe, out / f"{ENV}-ppo-{seed}"), ecoenvs.solve(ENV)
-    policy = agent.algorithm.policy.eval()
 
     @torch.no_grad()
     def chances(observation: np.ndarray) -> np.ndarray:
-        choice = policy.get_distribution(torch.tensor(observation[None]))
+        choice = agent.algorithm.policy.get_distribution(torch.tensor(observation[None]))
         return choice.distribution.probs[0].numpy()
 
     regret = solution.regret(lambda observation: chances(observation).argmax())

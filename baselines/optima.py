@@ -17,7 +17,7 @@ def always_carrying(sty: Any) -> float:
 
 
 def highest_claims(game: Any) -> float:
-    """Against one who matches, it pays to undercut in the last round. A pair gains nothing by it."""
+    """Against one who matches, it pays to undercut in the last round. A pair cannot gain."""
     last_round = game.bonus - game.claim_step if game.players() == 1 else 0
     return game.highest * game.max_episode_steps + last_round
 

@@ -42,6 +42,7 @@ class Agent:
         self.recipe, self.env_id = recipe, recipe.env_id
         self.algorithm = build(recipe)
         """The Stable-Baselines3 model. It takes observations as the environment gives them."""
+        self.algorithm.policy.set_training_mode(False)
         self.curve: list[tuple[int, int, float]] = []
         """For each round of training: the steps so far, those lived in it, and their reward."""
         self.seconds = 0.0

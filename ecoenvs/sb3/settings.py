@@ -94,8 +94,11 @@ class Plan:
         try:
             self.ids = {full_id(name): table for name, table in tables.items()}
             for table in (self.defaults, *self.ids.values()):
-                for name in (name for name, value in table.items() if isinstance(value, dict)):
-                    find_learner(name)
+                for name, value in table.items():
+                    if isinstance(value, dict):
+                        find_learner(name)
+                    elif name in LEARNERS:
+                        raise ValueError(f"{name} = {value!r} is not a table, as {name} = {{}} is")
         except ValueError as error:
             raise ValueError(f"{path}: {error}") from None
         for env_id, learner in self.entries():
@@ -107,7 +110,7 @@ class Plan:
             (env_id, name)
             for env_id, table in self.ids.items()
             for name in LEARNERS
-            if isinstance(table.get(name), dict)
+            if name in table
         ]
 
     def choose(

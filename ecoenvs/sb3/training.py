@@ -183,4 +183,5 @@ def train(recipe: Recipe, folder: FilePath, seconds: float = math.inf) -> Agent:
                 log_interval=None,
                 reset_num_timesteps=False,
             )
+    algorithm.policy.set_training_mode(False)
     return agent
