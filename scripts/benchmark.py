@@ -14,7 +14,7 @@ from typing import Annotated, Any
 
 import pettingzoo
 import typer
-from measure import climate, crowds, jelly_bean, own_model, rift_valley
+from measure import climate, crowds, jelly_bean, own_model, rift_valley, threads
 from measure.timing import Row, Timer, agent_rows, lifetimes, parallel, single, vector
 from rich.console import Console
 from rich.table import Table
@@ -113,6 +113,7 @@ MEASUREMENTS: dict[str, Callable[[], str]] = {
     "Persistence under random moves": lambda: rounded(rift_valley.persistence("random")),
     "World steps a second of WorldAL": crowds.world_al_rate,
     "A user's model against the same built in": own_model.own_model_speed,
+    "Scaling with threads": threads.scaling,
     "Reset of JellyBean": jelly_bean.reset_time,
 }
 

@@ -101,11 +101,16 @@ def parallel(env: Any) -> Timer:
 
 
 def lifetimes(
-    env_id: str, policy: Any, count: int = 64, stretch: int = 5000, **keywords: Any
+    env_id: str,
+    policy: Any,
+    count: int = 64,
+    stretch: int = 5000,
+    threads: int = 1,
+    **keywords: Any,
 ) -> Timer:
-    """Steps a second of compiled lives, learning included, on one thread."""
+    """Steps a second of compiled lives, learning included."""
     model = build_model(env_id, **keywords)
-    lives = Lives(model, find_policy(model, policy), count)
+    lives = Lives(model, find_policy(model, policy), count, threads=threads)
 
     def work() -> int:
         lives.run(steps=int(lives.steps[0]) + stretch)
