@@ -150,7 +150,7 @@ def draw(shares: Shares, life: Life, records: dict[str, np.ndarray], path: Path)
         panel.set_xticks(range(len(found)), [control, *pulses])
         panel.set(title=title, xlabel="steps in a cycle of the rain")
         panel.sharey(axes["all"])
-    axes["all"].set(ylabel="share of the reference (95% interval)", ylim=0)
+    axes["all"].set(ylabel="share of the reference (95% interval)")
 
     panel, edges = axes["life"], life.points()
     steady, pulsed = (records[name].sum(axis=0) for name in (STEADY, pulses[-1]))
@@ -163,11 +163,13 @@ def draw(shares: Shares, life: Life, records: dict[str, np.ndarray], path: Path)
     for start in range(0, life.steps, life.calendar.cycle()):
         panel.axvspan(start, start + life.calendar.wet_steps, color=BLUE, alpha=0.08, linewidth=0)
     panel.set(title=f"A life in pulses of {pulses[-1]} steps (wet spells shaded)", xlabel="step")
-    panel.set(ylabel="share of the reference (all seeds)", xlim=(0, life.steps), ylim=0)
+    panel.set(ylabel="share of the reference (all seeds)", xlim=(0, life.steps))
     panel.xaxis.set_major_formatter("{x:,.0f}")
     for panel in axes.values():
         style(panel)
         panel.axhline(1, color=GREY, linewidth=0.7, linestyle=":")
+    for name in ("all", "life"):
+        axes[name].set_ylim(0, axes[name].get_ylim()[1])
     figure.legend(loc="outside upper center", ncols=4, frameon=False)
     figure.savefig(path)
 
