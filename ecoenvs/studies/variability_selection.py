@@ -6,21 +6,19 @@ quarter in turn, and grows by the geometric mean over them.
 """
 
 import itertools
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ecoenvs.core.progress import track
 from ecoenvs.display.charts import BLUE, ORANGE, panels
 from ecoenvs.envs.omnivore import Omnivore
 from ecoenvs.evolution.loop import evolve
 from ecoenvs.evolution.replicates import side_by_side
 from ecoenvs.studies.study import Claim, estimate, write_table
+from ecoenvs.world.food_supply import food_supply, match_supply
 from ecoenvs.world.items import BANANA, JELLY_BEAN
 from ecoenvs.world.precipitation import Pulse
-from ecoenvs.world.world import World
 
 PULSE, QUARTERS = Pulse(), 4
 GENERALIST = 0.7  # what it gets from each food, as a share of what a specialist does
@@ -48,27 +46,6 @@ COLOURS = {"pulsed": BLUE, "steady": ORANGE}
 FAVOURED = {"learners": "share of learners", "generalists": "diet breadth", "dispersal": "urge"}
 
 
-def food_supply(rain: Any, seeds: Sequence[int], side: int) -> np.ndarray:
-    """By seed: the worth of the food on 1,000 cells, averaged over a cycle of the pulse."""
-    times, supply = 16 if rain is PULSE else 2, np.zeros(len(seeds))
-    for index, seed in enumerate(seeds):
-        world = World(seed, precipitation=rain)
-        for _ in range(times):
-            world.advance(PULSE.cycle() // times)
-            region = world.region(0, 0, side, side)
-            supply[index] += sum(f.reward * region.has(f.name).mean() for f in (JELLY_BEAN, BANANA))
-    return 1000 * supply / times
-
-
-def matching_rain(seeds: Sequence[int], side: int) -> float:
-    wanted, low, high = food_supply(PULSE, seeds, side).mean(), PULSE.dry, PULSE.wet
-    for _ in track(range(8), "Matching the food supply"):
-        middle = (low + high) / 2
-        too_wet = food_supply(middle, seeds, side).mean() > wanted
-        low, high = (low, middle) if too_wet else (middle, high)
-    return round((low + high) / 2, 3)
-
-
 def traits(history: np.ndarray) -> dict[str, np.ndarray]:
     """Breadth is that of the mean diet: 1 for the generalist and 0 for either specialist."""
     return {
@@ -83,7 +60,7 @@ def traits(history: np.ndarray) -> dict[str, np.ndarray]:
 def run(out: Path, quick: bool) -> list[Claim]:
     seeds, population, generations = (range(2), 4, 2) if quick else (range(12), 24, 20)
     maps, side = (2, 64) if quick else (12, 256)
-    level = matching_rain(range(1000, 1000 + maps), side)
+    level = match_supply(float, PULSE.dry, PULSE.wet, range(1000, 1000 + maps), side)
     supply = [food_supply(rain, range(2000, 2000 + maps), side) for rain in (PULSE, level)]
     climates: dict[str, list[dict[str, Any]]] = {
         "pulsed": [{"precipitation": PULSE, "phase": n / QUARTERS} for n in range(QUARTERS)],
