@@ -151,7 +151,7 @@ def edited(standard: Sequence[Item], given: Any) -> Any:
     for item, ties in itertools.product(standard, ("near", "interactions")):
         if item.name in items and ties not in given.get(item.name, {}):
             items[item.name][ties] = {k: v for k, v in getattr(item, ties).items() if k not in gone}
-    return list(items.values())
+    return [Item.checked(item, f"in {name}, ") for name, item in items.items()]
 
 
 def companions(items: Sequence[Item]) -> list[str]:
