@@ -14,7 +14,7 @@ from typing import Annotated, Any
 
 import pettingzoo
 import typer
-from measure import climate, crowds, jelly_bean, own_model, rift_valley, threads
+from measure import climate, crowds, jelly_bean, own_model, ppo_share, rift_valley, threads
 from measure.timing import Row, Timer, agent_rows, lifetimes, parallel, single, vector
 from rich.console import Console
 from rich.table import Table
@@ -114,6 +114,7 @@ MEASUREMENTS: dict[str, Callable[[], str]] = {
     "World steps a second of WorldAL": crowds.world_al_rate,
     "A user's model against the same built in": own_model.own_model_speed,
     "Scaling with threads": threads.scaling,
+    "Share of PPO's time": ppo_share.ppo_shares,
     "Reset of JellyBean": jelly_bean.reset_time,
 }
 
