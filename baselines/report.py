@@ -36,6 +36,11 @@ class Task(NamedTuple):
     yardsticks: dict[str, Result]
     learners: dict[str, list[Result]]
 
+    def span(self) -> float:
+        """How much more the reference earns than the random policy."""
+        random = self.yardsticks["random"]
+        return self.yardsticks.get("reference", random).mean - random.mean
+
 
 def tasks(results: list[Result]) -> list[Task]:
     found: dict[str, Task] = {}
@@ -77,15 +82,14 @@ def markdown(results: list[Result]) -> str:
 
 def picture(results: list[Result]) -> bytes:
     """Every run, on a scale on which the random policy is 0 and the reference is 1."""
-    rows = [task for task in tasks(results) if "reference" in task.yardsticks]
+    rows = [task for task in tasks(results) if task.span() > 0]
     names = sorted({learner for task in rows for learner in task.learners})
     figure, axes = panels(size=(7.5, 1.4 + 0.3 * len(rows)))
     for name, colour in zip(names, COLOURS, strict=False):
         shares, heights = [], []
         for row, task in enumerate(rows):
-            low, high = (task.yardsticks[mark].mean for mark in ("random", "reference"))
-            for run in task.learners.get(name, []) if high > low else []:
-                shares.append((run.mean - low) / (high - low))
+            for run in task.learners.get(name, []):
+                shares.append((run.mean - task.yardsticks["random"].mean) / task.span())
                 place = list(task.learners).index(name) - (len(task.learners) - 1) / 2
                 heights.append(row + 0.3 * place)
         axes.scatter(shares, heights, 26, colour, alpha=0.7, linewidths=0, label=name, zorder=3)
@@ -95,7 +99,8 @@ def picture(results: list[Result]) -> bytes:
     axes.set(xlabel="return of each run, from random (0) to the reference (1)")
     axes.set_ylim(len(rows) - 0.4, -0.6)
     axes.grid(axis="y", alpha=0.25)
-    figure.legend(frameon=False, loc="outside upper center", ncols=len(names))
+    if names:
+        figure.legend(frameon=False, loc="outside upper center", ncols=len(names))
     figure.savefig(image := io.BytesIO(), format="png")
     return image.getvalue()
 

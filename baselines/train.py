@@ -81,6 +81,8 @@ def main(
     plot(agent, tables, folder)
     record(agent.make_env(), agent.policy(), folder / "agent.gif", GIF_STEPS, seed=UNSEEN_SEED)
     cli.console.print(f"{MODEL}, agent.gif and curve.png are in {folder}")
+    if not agent.finished:
+        cli.console.print(f"It paused short of its {chosen.steps:,} steps: --out {folder} goes on")
 
 
 if __name__ == "__main__":

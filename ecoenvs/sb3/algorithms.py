@@ -40,7 +40,7 @@ class Recipe:
 
     @classmethod
     def of(
-        cls, env_id: str, learner: str, settings: Settings, seed: int = 0, /, **keywords: Any
+        cls, env_id: str, learner: str, settings: Settings, seed: int = 0, **keywords: Any
     ) -> "Recipe":
         """Unless the learner is shared, it plays one agent among others, as in `gym.make`."""
         env_id, model = full_id(env_id), build_model(env_id, **keywords)
