@@ -1,11 +1,9 @@
-"""Rainfall records: however one is saved it gives the same rain, and no gap passes as drought."""
+"""Rainfall records: their times, gaps and scale, and the worlds that they drive."""
 
-import contextlib
 import pickle
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
@@ -14,6 +12,7 @@ import pytest
 import xarray as xr
 from hypothesis import given
 from hypothesis import strategies as st
+from rainfall_samples import CONFIG, DAYS, LINEAR, MM, SEATTLE, SERIES, millimetres, record
 
 import ecoenvs
 from ecoenvs.api.preview import preview
@@ -21,167 +20,6 @@ from ecoenvs.core.parameters import read_config
 from ecoenvs.core.registry import ENTRIES, model_class
 from ecoenvs.world.land import Landscape
 from ecoenvs.world.precipitation import as_pattern
-from ecoenvs.world.records import spreadsheet
-
-CONFIG = Path(__file__).parents[1] / "configs" / "rainfall" / "seattle.toml"
-SEATTLE = pd.read_csv(CONFIG.with_suffix(".csv"), index_col=0, parse_dates=True)["rain_mm"]
-
-DAYS = pd.date_range("2020-02-27", periods=6)
-MM = [0, 12.5, 3, 1040.25, 0.5, 7]
-SERIES = pd.Series(MM, DAYS, float)
-LINEAR = {"full_rain": 2000, "soak_days": 0}
-
-
-def record(values, **options):
-    return as_pattern({"kind": "record", "values": values, **options})
-
-
-def millimetres(rain):
-    return rain.values * rain.full_rain
-
-
-def table(date="%Y-%m-%d", mark=",", number=str, header="date{}rain"):
-    rows = [f"{day:{date}}{mark}{number(mm)}" for day, mm in zip(DAYS, MM, strict=True)]
-    return "\n".join([header.format(mark), *rows, ""])
-
-
-def german(mm):
-    return f"{mm:,}".translate(str.maketrans(",.", ".,"))
-
-
-PLAIN = table()
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(text, **options):
-        path = tmp_path / "rain.csv"
-        path.write_bytes(text if isinstance(text, bytes) else text.encode())
-        return as_pattern({"kind": "record", "path": path, "column": "rain"} | LINEAR | options)
-
-    return read
-
-
-SAVED = {
-    "plain": PLAIN,
-    "excel": "\ufeff" + PLAIN.replace("\n", "\r\n"),
-    "windows-1252": ("Peñón\n" + PLAIN).encode("cp1252"),
-    "semicolons": "sep=;\n" + table("%d.%m.%Y", ";", german),
-    "tabs": table("%m/%d/%y", "\t"),
-    "quoted thousands": table(number=lambda mm: f'"{mm:,}"'),
-    "quoted decimal commas": table(number=lambda mm: f'"{german(mm)}"'),
-    "titles": "Rain,\nStation 7,47.5\n,\n" + table(header=" Date {} RAIN \n,mm"),
-    "blank rows": PLAIN.replace("\n", "\n\n,\n"),
-    "totals and notes": PLAIN.replace("2020-03-01", "Feb total,15.5\n2020-03-01")
-    + 'Total,1063.25\n"Source: a gauge, 2020"\n',
-    "newest first": "\n".join(["date,rain", *PLAIN.splitlines()[:0:-1]]),
-    "month names": table("%d-%b-%Y"),
-    "clock times": table("%m/%d/%Y 9:%d AM"),
-    "digits": table("%Y%m%d"),
-    "three columns": table("%d,%m,%Y", header="Day,Month,Year{}rain"),
-    "serial numbers": "date,rain\n" + "".join(f"{43888 + i},{mm}\n" for i, mm in enumerate(MM)),
-}
-
-
-@pytest.mark.parametrize("text", SAVED.values(), ids=SAVED)
-def test_a_file_gives_the_same_rain_however_it_is_saved(read, text):
-    rain = read(text)
-    assert millimetres(rain) == pytest.approx(MM) and rain.steps_per_value == 24
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        *(
-            (PLAIN.replace("12.5", cell), r"line 3 \(2020-02-28\) has no value.*seasonal")
-            for cell in ("", "NA", "#N/A", "nan", "-", "M")
-        ),
-        *(
-            (PLAIN.replace("12.5", code), rf"line 3 \(2020-02-28\) holds {code}.*codes")
-            for code in ("-99", "-9999", "-1", "999.9", "9999", "32767")
-        ),
-        (PLAIN.replace("1040.25", "99.9"), "line 5 .* holds 99.9"),
-        (PLAIN.replace("12.5", "T"), 'line 3: .* trace.*"T" = 0'),
-        (PLAIN.replace("12.5", "12 mm"), "line 3: '12 mm' is not a plain number"),
-        (PLAIN.replace("2020-02-29,3\n", ""), "no reading for 2020-02-29, after line 3"),
-        (PLAIN + "2020-02-28,1\n", "line 3 and line 8 are both for 2020-02-28"),
-        (PLAIN + ",1063.25\n", "line 8 has rain but no date"),
-        (PLAIN.replace("02-29", "02-30"), "line 4: '2020-02-30' is not a date like"),
-        (PLAIN.replace("12.5", "12,5"), "line 3 has 3 cells, but the header has 2"),
-        (PLAIN.replace("12.5", '12.5,"a note'), "line 3 opens a quotation"),
-        (table(mark=";").replace("0.5", "0,5"), "line 6: '0,5' does not fit"),
-        ("date;rain\n2020-01-01;1.234\n2020-01-02;5\n", "line 2: .* 1.234 with .* 1234"),
-        ("date,rain\n01/01/2020,1\n01/02/2020,5\n", "line 3: .*01 February .*02 January"),
-        (PLAIN.replace("rain", "prcp"), r"no column is named 'rain'.*\['date', 'prcp'\]"),
-        (table(header="date{}rain,rain"), "2 columns are named"),
-        ("date,rain\n", "no rain below the header"),
-        ("rain\n1\n2\n", 'add every = "day"'),
-        (PLAIN.encode("utf-16"), "CSV UTF-8"),
-    ],
-)
-def test_a_doubtful_file_is_refused_with_its_line_and_the_fix(read, text, message):
-    with pytest.raises(ValueError, match=rf"rain\.csv: .*{message}"):
-        read(text)
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        ("rain\n1\n\n2\n", "line 3 has no value"),
-        ("day,rain\n1,1\n2,1\n4,1\n5,1\n", "numbering skips after line 3"),
-        ("rain\n1\n2\n3\n4\n10\n", "line 6 is the total"),
-    ],
-)
-def test_a_file_without_dates_is_checked_too(read, text, message):
-    with pytest.raises(ValueError, match=message):
-        read(text, every="day")
-
-
-@pytest.mark.parametrize(
-    ("text", "options", "expected"),
-    [
-        ("rain\n1,5\n2\n\n", {"every": "day"}, [1.5, 2]),
-        (
-            "rain\nT\n999.9\n-1\n",
-            {"every": 1, "codes": {"T": 0.1, "999.9": 999.9, -1: 0}},
-            [0.1, 999.9, 0],
-        ),
-        ("rain\n4\n777\n8\n", {"every": 1, "codes": {"777": "gap"}, "gaps": "seasonal"}, [4, 6, 8]),
-        ("rain\n99.9\n120\n", {"every": "day"}, [99.9, 120]),
-        ("n;rain\na;1.234\nb;5\n", {"every": "day", "decimal": ","}, [1234, 5]),
-        ("on,rain\n01/02/2020,1\n01/01/2020,5\n", {"date_format": "%m/%d/%Y"}, [5, 1]),
-        ("date,rain\n2020-01-01,1\n2020-01-04,5\n", {"every": "day", "gaps": "dry"}, [1, 0, 0, 5]),
-        (
-            "a,b,rain\n2020,366,1\n2021,1,5\n",
-            {"date_column": ["a", "b"], "date_format": "%Y %j"},
-            [1, 5],
-        ),
-    ],
-)
-def test_each_fix_works(read, text, options, expected):
-    assert millimetres(read(text, **options)) == pytest.approx(expected)
-
-
-@given(st.lists(st.sampled_from([*'\n,;"-.:0159 T', "2020-01-0", "rain", "date"]), max_size=30))
-def test_a_mangled_file_is_read_or_refused(tmp_path_factory, pieces):
-    path = tmp_path_factory.getbasetemp() / "mangled.csv"
-    path.write_text("date,rain\n2020-01-01,4\n" + "".join(pieces))
-    with contextlib.suppress(ValueError):
-        rain = as_pattern({"kind": "record", "path": path, "column": "rain"})
-        assert millimetres(rain).sum() > 0
-
-
-def test_what_is_too_large_is_refused(read, tmp_path):
-    with (tmp_path / "big.csv").open("wb") as file:
-        file.truncate(spreadsheet.LARGEST_FILE + 1)
-    with pytest.raises(ValueError, match="50,000,000 bytes"):
-        read("", path=tmp_path / "big.csv")
-    with pytest.raises(ValueError, match="more lines"):
-        read("0\n" * (spreadsheet.MOST_LINES + 1))
-    with pytest.raises(ValueError, match="the most is 20,000,000"):
-        record(xr.DataArray(np.broadcast_to(1.0, (10**4,) * 3), dims=("time", "y", "x")))
-    with pytest.raises(ValueError, match="fills at most half"):
-        read(PLAIN.replace("2020-03-03", "2200-03-03"), gaps="seasonal")
 
 
 @pytest.mark.parametrize(
@@ -236,6 +74,85 @@ def test_bare_values_are_a_record_if_dated_and_otherwise_say_what_to_write():
             as_pattern(given_rain)
 
 
+def test_labelled_rain_in_small_units_is_no_drought():
+    metres = SEATTLE.groupby([SEATTLE.index.year, SEATTLE.index.month]).sum() / 1000
+    assert millimetres(as_pattern(metres)).sum() == pytest.approx(SEATTLE.sum() / 1000)
+    digits = SEATTLE.index.strftime("%Y%m%d").astype(int)
+    for index in (digits, digits.rename(None)):
+        rain = as_pattern(SEATTLE.set_axis(index) / 100)
+        assert rain.values == pytest.approx(as_pattern(SEATTLE).values)
+    flux = xr.DataArray(SEATTLE / 86_400)
+    for undated in (
+        flux.groupby("date.month").mean(),
+        flux.assign_coords(date=np.arange(1461.0)),
+        flux.drop_vars("date").assign_attrs(units="kg m-2 s-1"),
+    ):
+        with pytest.raises(ValueError, match=r'add every.*"kind": "record"'):
+            as_pattern(undated)
+    for plain in (pd.Series([0.1, 0.3]), xr.DataArray([0.1, 0.3])):
+        assert as_pattern(plain) == as_pattern([0.1, 0.3])
+
+
+def test_labels_that_might_be_dates_are_not_ignored():
+    frame = pd.DataFrame({"mes": ["feb-20x", "ene-20x"], "mm": [4.0, 9.0]})
+    for values in (frame, frame.set_index("mes")):
+        with pytest.raises(ValueError, match="date_column = false"):
+            record(values, column="mm", every="day")
+        rain = record(values, column="mm", every="day", date_column=False, **LINEAR)
+        assert millimetres(rain) == pytest.approx([4, 9])
+
+
+@pytest.mark.parametrize(
+    "gauge",
+    [
+        SEATTLE.cumsum(),
+        SEATTLE.cumsum()[::-1],
+        SEATTLE.groupby(SEATTLE.index.year).cumsum(),
+        SEATTLE.resample("MS").transform("cumsum"),
+        SEATTLE["2013"].resample("MS").sum().cumsum(),
+        SEATTLE.cumsum() + np.random.default_rng(0).uniform(0, 0.5, len(SEATTLE)),
+        xr.DataArray(SEATTLE.cumsum()) * xr.DataArray([[0, 1]], dims=("y", "x")),
+    ],
+)
+def test_a_cumulative_gauge_is_refused(gauge):
+    with pytest.raises(ValueError, match=r"running total.*difference"):
+        as_pattern(gauge)
+
+
+@pytest.mark.parametrize("every", ["D", "W", "MS"])
+def test_no_real_season_passes_for_a_running_total(every):
+    totals = SEATTLE.resample(every).sum()
+    for start in range(0, len(totals) - 12, 3):
+        spell = totals[start : start + 16]
+        assert millimetres(record(spell, **LINEAR)).max() <= spell.max() + 1e-6
+
+
+@pytest.mark.parametrize(("length", "name"), [(10, "dekad"), (5, "pentad")])
+def test_dekads_and_pentads_keep_their_own_lengths(length, name):
+    days = SEATTLE.index.to_series()
+    part = np.minimum((days.dt.day - 1) // length, 30 // length - 1)
+    keys = [days.dt.year, days.dt.month, part]
+    totals, by_day = SEATTLE.groupby(keys).sum(), SEATTLE.groupby(keys).transform("mean").values
+    first, last = (pd.DatetimeIndex(days.groupby(keys).agg(end)) for end in ("min", "max"))
+    for dates, every in ((first, None), (last, None), (first.shift(2, "D"), name)):
+        rain = record(totals.set_axis(dates), every=every, **LINEAR)
+        assert millimetres(rain) == pytest.approx(by_day)
+    with pytest.raises(ValueError, match=f"no reading for {first[4]:%Y-%m-%d},"):
+        record(totals.set_axis(first).drop(first[4]))
+
+
+def test_a_random_phase_reaches_the_whole_record():
+    rain = record(SERIES, **LINEAR)
+    envs = gym.make_vec("ecoenvs/Climate-v0", 60, precipitation=rain, phase="random")
+    assert 2000 * np.unique(envs.reset(seed=0)[1]["rain"]) == pytest.approx(sorted(MM))
+    for keywords, message in (
+        ({"phase": "random", "precipitation": 0.4}, "no cycle"),
+        ({"phase": "any"}, '0 to 1, "random" or None'),
+    ):
+        with pytest.raises(ValueError, match=message):
+            gym.make("ecoenvs/Climate-v0", **keywords)
+
+
 def test_seasonal_filling_takes_the_same_month_of_other_years():
     gap = SEATTLE["2013-11"].index
     rain = record(SEATTLE.drop(gap), gaps="seasonal", **LINEAR)
@@ -282,7 +199,7 @@ def through_a_bucket(amounts, full):
 )
 def test_scaling_is_a_bucket_that_loses_nothing_and_empties_in_time(amounts, soak_days, unit):
     amounts = np.array(amounts + [0] * 9) * unit
-    rain = record(amounts, every="day", soak_days=soak_days)
+    rain = record(amounts, every="day", soak_days=soak_days, rates=True)
     taken, most = through_a_bucket(amounts, rain.full_rain)
     assert millimetres(rain) == pytest.approx(taken, abs=1e-6 * unit)
     assert most <= (soak_days + 1e-6) * rain.full_rain

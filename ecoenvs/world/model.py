@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Mapping
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 from gymnasium import spaces
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationError, field_validator, model_validator
 
 from ecoenvs.core.kernel import kernel, large_kernel
 from ecoenvs.core.lowering import row_at
@@ -67,10 +67,18 @@ class GridModel(Model, Landscape):
 
     observation: ObservationKind = "flat"
     view_radius: Annotated[int, Field(ge=1, le=FARTHEST_SIGHT)] = 5
-    phase: Annotated[float, Field(ge=0, le=1)] | None = None
-    """Where in the rain's cycle episodes begin. With None, anywhere."""
+    phase: Annotated[float, Field(ge=0, le=1)] | Literal["random"] | None = None
+    """Where in the rain's cycle episodes begin. None is random, but 0 for arrays and functions."""
     wading: Annotated[float, Field(gt=0, le=1)] = 0.5
     """The chance that a step into water succeeds."""
+
+    @field_validator("phase", mode="wrap")
+    @classmethod
+    def _check_phase(cls, phase: Any, check: Any) -> Any:
+        try:
+            return check(phase)
+        except ValidationError:
+            raise ValueError('it is a number from 0 to 1, "random" or None') from None
 
     @model_validator(mode="after")
     def _check_grid(self) -> Self:
@@ -111,7 +119,8 @@ class GridModel(Model, Landscape):
 
     def params(self) -> dict[str, Any]:
         cycle = self.precipitation.cycle()
-        at_random = self.phase is None and not has_own_calendar(self.precipitation)
+        usual: Literal[0, "random"] = 0 if has_own_calendar(self.precipitation) else "random"
+        phase = usual if self.phase is None else self.phase
         own = {
             name: value
             for name, value in super().params().items()
@@ -119,8 +128,8 @@ class GridModel(Model, Landscape):
         }
         own.pop("phase", None)
         return own | {
-            "first_step": round((self.phase or 0) * cycle),
-            "random_steps": cycle * at_random,
+            "first_step": 0 if phase == "random" else round(phase * cycle),
+            "random_steps": cycle if phase == "random" else 0,
             "palette": np.array(self.palette(), np.uint8),
             "strokes": Shared(np.tile(np.array(self.palette(), np.uint8), STROKE // 3)),
             "worth": self.by_symbol("reward", 0.0),

@@ -21,8 +21,8 @@ from ecoenvs.core.parameters import LONGEST_TIME, Chance, Parameters, Steps
 from ecoenvs.core.state import Fields, Shared
 from ecoenvs.world import rain
 from ecoenvs.world.rain_function import CompiledRain
-from ecoenvs.world.records.labelled import is_dated, is_labelled
-from ecoenvs.world.records.record import Record, unit_rain
+from ecoenvs.world.records.labelled import is_labelled, is_record
+from ecoenvs.world.records.record import Record, bare_record, unit_rain
 
 MOST_FACTORS = 256  # in a sum or product, once it is multiplied out
 
@@ -226,8 +226,8 @@ def as_pattern(given: Any) -> Pattern:
         given = {"kind": "function", "function": given}
     elif isinstance(given, int | float | np.number) and not isinstance(given, bool):
         given = {"kind": "steady", "level": given}
-    elif is_labelled(given) and is_dated(given):
-        given = {"kind": "record", "values": given}
+    elif is_record(given):
+        given = bare_record(given)
     elif isinstance(given, Sequence) or hasattr(given, "__array__"):
         given = {"kind": "array", "values": given}
     if isinstance(given, Mapping) and str(given.get("kind")) == "record":

@@ -1,13 +1,14 @@
-"""Finding the dates in a table, and reading them however they are written."""
+"""Reading dates, however they are written."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
+from typing import Any
 
 import numpy as np
 
-from ecoenvs.world.records.amounts import is_number
 from ecoenvs.world.records.readings import Source
+from ecoenvs.world.records.timeline import INTERVALS
 
 # Any of these separates the parts of a date, in a cell and in a format alike.
 SEPARATORS = re.compile(r"[-/.,\s]+")
@@ -26,50 +27,16 @@ CLOCK = re.compile(
     re.IGNORECASE,
 )
 
-PARTS = (r"year|yr|yyyy", r"month|mon?", r"day|dy|dd", r"hour|hr|hh")
-DATE_NAME = re.compile(r".*(date|datum|fecha|yyyymm).*|data|time.?(stamp)?|day|week|month|year|t")
+YEAR = re.compile(r"(1[6-9]|2[0-2])\d\d")
+NO_DATES = "Only if the rows run oldest first, with none missing, add date_column = false"
 
 
 def plain_name(name: object) -> str:
     return " ".join(str(name).split()).casefold()
 
 
-def column_named(name: str, header: Sequence[str]) -> int:
-    found = [index for index, one in enumerate(header) if one == name] or [
-        index for index, one in enumerate(header) if plain_name(one) == plain_name(name)
-    ]
-    if len(found) != 1:
-        problem = f"{len(found)} columns are" if found else "no column is"
-        raise ValueError(f"{problem} named {name!r}; the columns are {list(header[:30])}")
-    return found[0]
-
-
-def date_columns(
-    header: Sequence[str], samples: Sequence[Sequence[str]], rain: int | None, source: Source
-) -> list[int]:
-    """Whole dates if there are any, or else year, month and so on, or else a count of days."""
-    if source.date_column is not None:
-        given = source.date_column or ()
-        return [
-            column_named(name, header) for name in ([given] if isinstance(given, str) else given)
-        ]
-    names = {index: plain_name(name) for index, name in enumerate(header) if index != rain}
-    named = [index for index, name in names.items() if DATE_NAME.fullmatch(name)]
-    for index in [*named, *names]:
-        if any(not is_number(row[index]) and is_date(row[index], source) for row in samples):
-            return [index]
-    parts = []
-    for part in PARTS:
-        found = [index for index, name in names.items() if re.fullmatch(part, name)]
-        if not found:
-            break
-        parts.append(found[0])
-    whole = [index for index in named if "dat" in names[index]]
-    return parts if len(parts) > 1 else (whole or named)[:1]
-
-
 def joined(parts: Sequence[str]) -> str:
-    if len(parts) == len(PARTS) and parts[-1].isdecimal():
+    if len(parts) == 4 and parts[-1].isdecimal():  # the last is the hour
         return " ".join(parts) + ":00"
     return " ".join(parts).strip()
 
@@ -79,7 +46,7 @@ def formats_for(cell: str, source: Source) -> Sequence[str]:
         return [source.date_format]
     if cell.isdecimal():
         return [FORMATS_OF_DIGITS[len(cell)]] if len(cell) in FORMATS_OF_DIGITS else []
-    return FORMATS
+    return ("%b", "%B") if cell.isalpha() else FORMATS
 
 
 def parse_day(text: str, form: str) -> datetime | None:
@@ -107,6 +74,22 @@ def is_date(cell: str, source: Source) -> bool:
     return any(parse_day(day, form) for form in formats_for(day, source))
 
 
+def are_digit_dates(cells: Iterable[str]) -> bool:
+    """Such as 20120131, which a count or a station's number is unlikely to be."""
+    return all(len(cell) > 4 and YEAR.match(cell) and is_date(cell, Source()) for cell in cells)
+
+
+def unit_named(name: object) -> np.timedelta64 | None:
+    words = plain_name(name).replace("doy", "day")
+    return next((span for unit, span in INTERVALS.items() if unit in words), None)
+
+
+def as_counts(numbers: Any, name: object) -> np.ndarray:
+    """Spans of time since number 1, if the name says what is counted."""
+    counts, unit = np.array(numbers, np.int64), unit_named(name)
+    return counts if unit is None else (counts - 1) * unit
+
+
 def steady_clock(local: np.ndarray, utc: np.ndarray) -> np.ndarray:
     """Summer time makes days uneven in UTC, and hours uneven by the local clock."""
     return local if len(np.unique(local.astype("M8[D]"))) == len(local) else utc
@@ -121,7 +104,7 @@ def read_dates(
             return SPREADSHEET_DAY_ZERO + np.array(cells, np.int64).astype("m8[D]")
         may_be_years = re.search("year|yr|yyyy|dat", plain_name(name))
         if not is_date(cells[0], source) or (len(cells[0]) == 4 and not may_be_years):
-            return np.array(cells, np.int64)
+            return as_counts(cells, name)
     days, seconds, ahead = zip(*(split_clock(cell, source) for cell in cells), strict=True)
     readings = {form: parse_days(days, form) for form in formats_for(days[0], source)}
     different = list(dict.fromkeys(days))
@@ -131,7 +114,7 @@ def read_dates(
         raise ValueError(
             f"{place(index)}: {cells[index][:40]!r} is not a date"
             f"{' like those before it' if index else ''}. Correct it, or say how dates are "
-            'written, as in date_format = "%d/%m/%Y", or where, with date_column (false for none)'
+            f'written, as in date_format = "%d/%m/%Y", or where, with date_column. {NO_DATES}'
         )
     (form, read), *others = whole.items()
     for other_form, other in others:

@@ -23,7 +23,7 @@ def refuse_gaps(readings: Readings, known: np.ndarray, timeline: Timeline) -> No
         index, *cell = (int(i) for i in np.unravel_index(unknown.argmax(), unknown.shape))
         where, value = readings.place(index), readings.amounts[index, *cell]
         if has_dates(readings):
-            where += f" ({timeline.start + timeline.slots[index] * timeline.interval})"
+            where += f" ({timeline.beginning(timeline.slots[index])})"
         if cell:
             where += f", in row {cell[0]} and column {cell[1]} from the north-west,"
         problem = f"{where} has no value"
@@ -32,6 +32,11 @@ def refuse_gaps(readings: Readings, known: np.ndarray, timeline: Timeline) -> No
             advice += f'. If it stands for rain, say how much: codes = {{"{value:g}" = ...}}'
     elif hole is not None:
         problem = describe_hole(readings, timeline, hole)
+        if np.diff(np.sort(timeline.slots)).min() > 1:
+            advice = (
+                "No two readings are one interval apart, so check that every is the time over "
+                'which each value fell. If it is, and no rain fell between, add gaps = "dry"'
+            )
     else:
         return
     all_values = timeline.length() * known[0].size

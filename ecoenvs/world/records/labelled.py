@@ -1,20 +1,28 @@
 """Rain from NumPy, pandas and xarray. The last two are known by their attributes, not imported."""
 
+import contextlib
 import re
 from typing import Any
 
 import numpy as np
 
 from ecoenvs.world.records.amounts import read_amounts
-from ecoenvs.world.records.dates import (
+from ecoenvs.world.records.columns import (
+    SAMPLE,
     column_named,
     date_columns,
-    is_date,
+    refuse_unknown_columns,
+    refuse_wide_table,
+)
+from ecoenvs.world.records.dates import (
+    are_digit_dates,
     joined,
     read_dates,
     steady_clock,
+    unit_named,
 )
 from ecoenvs.world.records.readings import Readings, Source, at_position, check_size
+from ecoenvs.world.records.timeline import has_dates
 
 NORTHWARD = re.compile(r"[rx]?lat(itude)?|y|northing|south_north", re.IGNORECASE)
 EASTWARD = re.compile(r"[rx]?lon(g|gitude)?|x|easting|west_east", re.IGNORECASE)
@@ -25,18 +33,21 @@ def is_labelled(given: Any) -> bool:
     return hasattr(given, "iloc") or hasattr(given, "coords")
 
 
-def is_dated(given: Any) -> bool:
-    """A table counts, since only a record can choose among its columns."""
-    if hasattr(given, "columns") or hasattr(given, "data_vars"):
+def is_record(given: Any) -> bool:
+    """Whether it is a table, has units, or has its times labelled by more than row numbers."""
+    if not is_labelled(given):
+        return False
+    if hasattr(given, "columns") or hasattr(given, "data_vars") or "units" in given.attrs:
         return True
-    indexes = given.indexes.values() if hasattr(given, "coords") else [given.index]
-    return any(len(index) and holds_dates(index) for index in indexes)
+    if hasattr(given, "iloc"):
+        return not is_row_numbers(given.index)
+    names = [str(dim) for dim in given.dims if dim in given.indexes]
+    return not all(NORTHWARD.fullmatch(name) or EASTWARD.fullmatch(name) for name in names)
 
 
-def holds_dates(index: Any) -> bool:
-    first = index[0]
-    is_text = isinstance(first, str) and is_date(first, Source())
-    return is_text or hasattr(first, "year") or index.dtype.kind in "Mm"
+def is_row_numbers(index: Any) -> bool:
+    is_plain = index.dtype.kind in "iu" and index.name is None
+    return is_plain and not are_digit_dates(as_text(index[:SAMPLE]))
 
 
 def as_floats(given: Any) -> np.ndarray:
@@ -64,6 +75,7 @@ def read_values(given: Any, source: Source) -> Readings:
 
 
 def rain_column(names: list[str], source: Source) -> int:
+    refuse_wide_table(names)
     if source.column is None and len(names) != 1:
         raise ValueError(
             f'write {{"kind": "record", "values": ..., "column": ...}}, with one of {names[:30]}'
@@ -85,9 +97,16 @@ def read_frame(frame: Any, source: Source) -> Readings:
     names = [str(name) for name in frame.columns]
     rain = rain_column(names, source)
     amounts = amounts_of(frame.iloc[:, rain], source)
-    samples = [as_text(row) for row in frame.head(10).itertuples(index=False)]
+    if source.date_column is None and not is_row_numbers(frame.index):
+        with contextlib.suppress(ValueError):  # it may label stations, with dates in a column
+            by_index = Readings(amounts, times_of(frame.index, source), at_position)
+            if has_dates(by_index):
+                return by_index
+    samples = [as_text(row) for row in frame.head(SAMPLE).itertuples(index=False)]
     dates = date_columns(names, samples, rain, source)
-    if not dates or (holds_dates(frame.index) and source.date_column is None):
+    if not dates:
+        if is_row_numbers(frame.index) and len(names) > 1:
+            refuse_unknown_columns(names, source)
         return Readings(amounts, times_of(frame.index, source), at_position)
     parts = zip(*(as_text(frame.iloc[:, index]) for index in dates), strict=True)
     times = read_dates(list(map(joined, parts)), names[dates[0]], source, at_position)
@@ -111,13 +130,13 @@ def times_of(index: Any, source: Source) -> np.ndarray | None:
         return index.to_numpy(f"{index.dtype.kind}8[s]").astype(np.int64).astype("M8[s]")
     if hasattr(index, "calendar"):
         return model_dates(index)
-    if index.dtype.kind in "iu" and index.name is None:  # row numbers, which show dropped rows
+    if is_row_numbers(index):  # which show dropped rows
         return np.sort(index.to_numpy(np.int64)) if index.is_unique else None
+    if index.dtype.kind == "f" and unit_named(index.name) and not any(index % 1):
+        index = index.astype(np.int64)
     if index.dtype.kind == "f":  # as in a NetCDF file whose times were not decoded
         return counted(index.to_numpy())
-    if index.dtype.kind in "iu" or is_date(str(index[0]).strip(), source):
-        return read_dates(as_text(index), str(index.name), source, at_position)
-    return None
+    return read_dates(as_text(index), str(index.name), source, at_position)
 
 
 def counted(times: np.ndarray) -> np.ndarray:

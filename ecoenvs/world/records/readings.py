@@ -29,7 +29,7 @@ class Readings(NamedTuple):
     amounts: np.ndarray
     """(time,) or (time, y, x), with NaN where nothing is known."""
     times: np.ndarray | None
-    """Dates, or whole numbers that count days or the like."""
+    """Dates, or spans of time, or whole numbers that count something unknown."""
     place: Callable[[int], str]
     """Where the user will find the reading with some index."""
     are_rates: bool = False

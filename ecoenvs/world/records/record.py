@@ -12,6 +12,7 @@ from ecoenvs.world.records.readings import Readings, Source, check_size
 from ecoenvs.world.records.soaking import full_rate, running_total, soaked
 from ecoenvs.world.records.spreadsheet import read_spreadsheet
 from ecoenvs.world.records.timeline import DAY, describe_hole, has_dates, timeline_of
+from ecoenvs.world.records.totals import refuse_last_total, refuse_running_total
 
 Days = Annotated[float, Field(ge=1 / 86_400, le=36_525)]
 
@@ -21,7 +22,7 @@ class Record(Source):
 
     kind: Literal["record"] = "record"
     values: Any = None
-    every: Literal["hour", "day", "week", "month", "year"] | Days | None = None
+    every: Literal["hour", "day", "pentad", "week", "dekad", "month", "year"] | Days | None = None
     """How long each value covers. With None, the dates tell."""
     rates: bool | None = None
     """Whether values are rates, not totals. With None they are totals, unless their units say."""
@@ -53,6 +54,10 @@ class Record(Source):
         """The rate in each interval, with no gaps, and the days at which they begin and end."""
         check_size(readings.amounts.size)
         timeline, known = timeline_of(readings, self.every), decoded(readings.amounts, self)
+        if not has_dates(readings):
+            refuse_last_total(readings)
+        if not self.rates:
+            refuse_running_total(known[np.argsort(timeline.slots)])
         if self.gaps == "error":
             refuse_gaps(readings, known, timeline)
         rates, dates = timeline.arranged(known), timeline.edges()
@@ -89,6 +94,16 @@ class Record(Source):
         }
 
 
+def bare_record(given: Any) -> dict[str, Any]:
+    try:
+        return Record(values=given).as_array()
+    except ValueError as error:
+        raise ValueError(
+            f'{error}. To add keys, write {{"kind": "record", "values": ...}}; the kind is '
+            '"array" only for rain that was never measured, but made to lie in [0, 1]'
+        ) from None
+
+
 def unit_rain(given: Any) -> np.ndarray:
     """The values of an array that is in [0, 1] already, in order and with none missing."""
     readings = read_values(given, Source())
@@ -104,6 +119,8 @@ def unit_rain(given: Any) -> np.ndarray:
             f"rain, in its own units or with gaps, write {as_record}"
         )
     if is_labelled(given) and len(values) > 1:
+        if readings.times is not None and readings.times.dtype.kind == "m":
+            readings = readings._replace(times=readings.times.astype(np.int64))
         timeline = timeline_of(readings, None if has_dates(readings) else "day")
         if (hole := timeline.first_hole()) is not None:
             raise ValueError(

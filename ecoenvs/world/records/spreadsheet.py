@@ -3,31 +3,28 @@
 import csv
 import io
 import itertools
-import math
 import re
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
 from ecoenvs.world.records.amounts import is_number, read_amounts
-from ecoenvs.world.records.dates import (
+from ecoenvs.world.records.columns import (
+    SAMPLE,
     column_named,
     date_columns,
-    is_date,
-    joined,
-    plain_name,
-    read_dates,
+    refuse_unknown_columns,
+    refuse_wide_table,
 )
+from ecoenvs.world.records.dates import is_date, joined, plain_name, read_dates
 from ecoenvs.world.records.readings import Readings, Source
 
 LARGEST_FILE = 50_000_000  # bytes
 MOST_LINES = 2_000_000
 HEADER_WITHIN = 200  # lines
 DELIMITERS = ";\t|,"  # with one column the first wins, which leaves decimal commas whole
-SUMMARY = re.compile(r"\b((sub)?totals?|sum|summe|gesamt|mean|average)\b", re.IGNORECASE)
+SUMMARY = re.compile(r"\b((sub)?totals?|sum|summe|gesamt|annual|mean|average)\b", re.IGNORECASE)
 
 
 class Line(NamedTuple):
@@ -36,6 +33,9 @@ class Line(NamedTuple):
 
     def filled(self) -> int:
         return sum(map(bool, self.cells))
+
+    def names(self) -> set[str]:
+        return {plain_name(cell) for cell in self.cells if cell}
 
     def is_summary(self) -> bool:
         return any(map(SUMMARY.search, self.cells))
@@ -70,7 +70,10 @@ def lines_of(text: str, delimiter: str) -> Iterator[Line]:
 
 
 def find_header(text: str, column: str | None) -> tuple[str, Line]:
-    """The delimiter, and the fullest line that names the column. A title may name it too."""
+    """The delimiter, and the fullest line that names the column. A title may name it too.
+
+    If that line has an earlier one's names, it heads a second table, and the earlier one wins.
+    """
     tops, failures = [], []
     for delimiter in DELIMITERS:
         try:
@@ -78,10 +81,13 @@ def find_header(text: str, column: str | None) -> tuple[str, Line]:
                 tops.append((delimiter, line))
         except ValueError as error:
             failures.append(error)
-    wanted = plain_name(column)
-    naming = [top for top in tops if column and wanted in map(plain_name, top[1].cells)]
+    naming = [top for top in tops if column and plain_name(column) in top[1].names()]
     if naming:
-        return max(naming, key=lambda top: top[1].filled())
+        fullest = max(naming, key=lambda top: top[1].filled())
+        alike = (top for top in naming if len(top[1].names() & fullest[1].names()) > 1)
+        return next(alike, fullest)
+    for _, line in tops:
+        refuse_wide_table(line.cells)
     if len(failures) == len(DELIMITERS):
         raise failures[0]
     words = [line for _, line in tops if line.filled() and not any(map(is_number, line.cells))]
@@ -124,24 +130,47 @@ def dated_rows(rows: list[Line], rain: int, dates: list[int], source: Source) ->
     return list(filter(is_reading, rows))
 
 
-def check_for_total(amounts: np.ndarray, last: Line) -> None:
-    if np.count_nonzero(amounts) > 4 and math.isclose(np.nansum(amounts[:-1]), amounts[-1]):
-        raise ValueError(f"line {last.number} is the total of those above it: delete it")
+def undated_rows(rows: list[Line], header: Line, rain: int, source: Source) -> list[Line]:
+    """Without a closing total. One further up might be a reading, whose loss would not show."""
+    if any(row.filled() > bool(row.cells[rain]) for row in rows):
+        refuse_unknown_columns(header.cells, source)
+    if rows[0].is_summary():  # then the word describes every reading
+        return rows
+    for row in filter(Line.is_summary, rows[:-1]):
+        raise ValueError(f"line {row.number} looks like a total: delete it, or date every reading")
+    return rows[:-1] if rows[-1].is_summary() else rows
+
+
+def refuse_second_table(rows: list[Line], header: Line, used: list[int], source: Source) -> None:
+    """Joined exports may repeat the header, if the columns that are used stay where they were."""
+    names, heading = [plain_name(header.cells[index]) for index in used], None
+    for row in itertools.dropwhile(lambda row: not is_number(row.cells[used[0]]), rows):
+        if any(map(is_number, row.cells)):
+            if heading and [plain_name(heading.cells[index]) for index in used] != names:
+                raise ValueError(
+                    f"line {heading.number} heads a table whose columns differ from those on "
+                    f"line {header.number}: move its columns, numbers and all, to match"
+                )
+            heading = None
+        elif row.filled() > 1 and row.names() & set(names):
+            heading = heading if any(is_date(cell, source) for cell in row.cells) else row
 
 
 def read_spreadsheet(path: Path, source: Source) -> Readings:
     text = read_text(path)
     delimiter, header = find_header(text, source.column)
+    refuse_wide_table(header.cells)
     rain = column_named(source.column or "", header.cells)
     rows = [line for line in lines_of(text, delimiter) if line.number > header.number]
     while rows and not rows[-1].filled():
         rows.pop()
     rows = rows and even_rows(rows, header)
-    dates = date_columns(header.cells, [row.cells for row in rows[:10]], rain, source)
+    dates = date_columns(header.cells, [row.cells for row in rows[:SAMPLE]], rain, source)
+    refuse_second_table(rows, header, [rain, *dates], source)
     if dates:
         rows = dated_rows(rows, rain, dates, source)
-    elif rows and rows[-1].is_summary() and not rows[0].is_summary():
-        rows.pop()
+    elif rows:
+        rows = undated_rows(rows, header, rain, source)
     if not rows:
         raise ValueError(f"it has no rain below the header on line {header.number}")
     numbers = [row.number for row in rows]
@@ -151,7 +180,6 @@ def read_spreadsheet(path: Path, source: Source) -> Readings:
 
     amounts = read_amounts([row.cells[rain] for row in rows], source, place, delimiter == ",")
     if not dates:
-        check_for_total(amounts, rows[-1])
         return Readings(amounts, None, place)
     days = [joined([row.cells[index] for index in dates]) for row in rows]
     return Readings(amounts, read_dates(days, header.cells[dates[0]], source, place), place)
