@@ -40,16 +40,16 @@ def measure(agent: Agent, trial: Trial) -> Iterator[Result]:
     """The learner's score. The first seed also brings the scores that it is set beside."""
     recipe, model = agent.recipe, agent.recipe.model
     learner = LEARNERS[recipe.learner]
-    task = recipe.env_id, "all" if learner.shared else "one"
-    budget = recipe.seed, agent.steps_lived, round(agent.seconds, 1)
+    env_id, plays = recipe.env_id, "all" if learner.shared else "one"
+    run = recipe.seed, agent.steps_lived, round(agent.seconds, 1)
     mean, error = estimate(score(agent, trial))
-    yield Result(*task, learner.title, mean, error, trial.episodes, *budget)
+    yield Result(env_id, plays, learner.title, mean, error, trial.episodes, *run)
     if recipe.seed == 0:
         for name in scripts(model):
             mean, error = estimate(score_script(model, name, trial)["return"])
-            yield Result(*task, name, mean, error, trial.episodes)
+            yield Result(env_id, plays, name, mean, error, trial.episodes)
         if (best := optimum(recipe.env_id, model)) is not None:
-            yield Result(*task, "optimum", best)
+            yield Result(env_id, plays, "optimum", best)
 
 
 def complete(job: Job) -> list[Result]:

@@ -20,7 +20,7 @@ from ecoenvs.api.sb3_env import AgentsVecEnv
 from ecoenvs.core.model import Model
 from ecoenvs.core.parameters import whole_number
 from ecoenvs.core.registry import build_model, full_id
-from ecoenvs.sb3.settings import Settings, find_learner
+from ecoenvs.sb3.settings import DQNSettings, Settings, find_learner
 from ecoenvs.sb3.shared_ppo import SharedPPO
 
 ALGORITHMS = {"ppo": PPO, "dqn": DQN, "recurrent-ppo": RecurrentPPO, "shared-ppo": SharedPPO}
@@ -40,7 +40,7 @@ class Recipe:
 
     @classmethod
     def of(
-        cls, env_id: str, learner: str, settings: Settings, seed: int = 0, **keywords: Any
+        cls, env_id: str, learner: str, settings: Settings, seed: int = 0, /, **keywords: Any
     ) -> "Recipe":
         """Unless the learner is shared, it plays one agent among others, as in `gym.make`."""
         env_id, model = full_id(env_id), build_model(env_id, **keywords)
@@ -48,6 +48,9 @@ class Recipe:
             model = model.but(others="reference") if model.players() > 1 else model
         elif model.players() == 1:
             raise ValueError(f"{learner} needs many agents, and this {env_id} has one: use ppo")
+        is_dict = isinstance(model.observation_space(), spaces.Dict)
+        if is_dict and isinstance(settings, DQNSettings) and settings.n_steps > 1:
+            raise ValueError(f"on Dict observations dqn needs n_steps = 1, not {settings.n_steps}")
         return cls(env_id, model, learner, settings, whole_number("seed", seed, 0, LAST_SEED))
 
     def described(self) -> dict[str, Any]:
@@ -110,14 +113,19 @@ def build(recipe: Recipe) -> Any:
     if "lstm_hidden_size" in options:
         network["lstm_hidden_size"], policy = options.pop("lstm_hidden_size"), f"{policy}Lstm"
     options["learning_rate"] = LinearSchedule(options["learning_rate"], 0, 1)
-    return ALGORITHMS[recipe.learner](
+    algorithm = ALGORITHMS[recipe.learner](
         f"{policy}Policy",
-        VecNormalize(env, norm_obs=False, gamma=recipe.settings.gamma),
+        # Any image is transposed first, so that a replay buffer gets what the network takes.
+        VecNormalize(PPO._wrap_env(env), norm_obs=False, gamma=recipe.settings.gamma),
         policy_kwargs=network,
         seed=recipe.seed * SEEDS_PER_RUN,
         device="cpu",
         **options,
     )
+    if isinstance(env.observation_space, spaces.Discrete):
+        # DQN fails to unscale these, so it stores each reward as it was scaled at the time.
+        algorithm._vec_normalize_env = None
+    return algorithm
 
 
 def use_one_core() -> None:

@@ -19,6 +19,7 @@ from stable_baselines3.common.logger import configure
 from stable_baselines3.common.utils import set_random_seed
 
 from ecoenvs.core.files import FilePath
+from ecoenvs.core.model import copy_by_name
 from ecoenvs.core.progress import progress
 from ecoenvs.sb3.agent import Agent, opened
 from ecoenvs.sb3.algorithms import Recipe
@@ -30,43 +31,53 @@ SAVE_EVERY = 10  # seconds
 REPLAY = ("observations", "next_observations", "actions", "rewards", "dones", "timeouts")
 
 
-def under_way(algorithm: Any) -> dict[str, Any]:
-    """The worlds in mid-episode, and what the algorithm remembers of them."""
+def working_arrays(algorithm: Any) -> dict[str, Any]:
+    """The algorithm's own arrays, and not copies, of what it remembers from step to step."""
     env = algorithm.env.unwrapped
-    state = {
-        "worlds": env.model.export(env.batch.worlds),
+    arrays = {
         "bookkeeping": {name: getattr(env, name) for name in env.bookkeeping},
         "returns": algorithm.env.returns,
         "observations": algorithm._last_obs,
         "starts": algorithm._last_episode_starts,
     }
+    if isinstance(algorithm, DQN):
+        arrays["replay"] = {name: getattr(algorithm.replay_buffer, name) for name in REPLAY}
+    return arrays
+
+
+def under_way(algorithm: Any) -> dict[str, Any]:
+    """The worlds in mid-episode, and what the algorithm remembers of them."""
+    env = algorithm.env.unwrapped
+    state = working_arrays(algorithm) | {"worlds": env.model.export(env.batch.worlds)}
     if isinstance(algorithm, RecurrentPPO):
         memory: Any = algorithm._last_lstm_states
         state["memory"] = np.array([[part.numpy() for part in lstm] for lstm in memory])
     if isinstance(algorithm, DQN):
         replay: Any = algorithm.replay_buffer
-        state["replay"] = {name: getattr(replay, name) for name in REPLAY}
         state["dqn"] = replay.pos, replay.full, algorithm._n_calls, algorithm.exploration_rate
     return state
 
 
+def fill(arrays: Mapping[str, Any], stored: Mapping[str, Any]) -> None:
+    for name, array in arrays.items():
+        if isinstance(array, dict):
+            fill(array, stored[name])
+        else:
+            copy_by_name(array, stored[name], name)
+
+
 def carry_on(algorithm: Any, state: Mapping[str, Any]) -> None:
     """Put back what `under_way` gave."""
-    env = algorithm.env.unwrapped
-    algorithm.env.reset()  # which uses up the seeds that are waiting for the first reset
-    env.batch.restore(state["worlds"], started=True)
-    for name in env.bookkeeping:
-        np.copyto(getattr(env, name), state["bookkeeping"][name])
-    algorithm.env.returns = state["returns"]
-    algorithm._last_obs = algorithm._last_original_obs = state["observations"]
-    algorithm._last_episode_starts = state["starts"]
+    # A reset makes the arrays, and uses up the seeds that are waiting for it.
+    algorithm._last_obs = algorithm._last_original_obs = algorithm.env.reset()
+    algorithm._last_episode_starts = np.ones(algorithm.n_envs, bool)
+    algorithm.env.unwrapped.batch.restore(state["worlds"], started=True)
+    fill(working_arrays(algorithm), state)
     if isinstance(algorithm, RecurrentPPO):
         memory: Any = RNNStates(*map(tuple, torch.tensor(state["memory"])))
         algorithm._last_lstm_states = memory
     if isinstance(algorithm, DQN):
         replay: Any = algorithm.replay_buffer
-        for name in REPLAY:
-            setattr(replay, name, state["replay"][name])
         replay.pos, replay.full, algorithm._n_calls, algorithm.exploration_rate = state["dqn"]
 
 
