@@ -111,7 +111,7 @@ def batched(case: Case) -> Work:
     def work() -> int:
         for row in actions():
             env.step(row)
-        return calls * np.count_nonzero(env.batch.alive)
+        return calls * int(np.count_nonzero(env.batch.alive))
 
     return work
 

@@ -85,6 +85,10 @@ def test_a_file_gives_the_same_rain_however_it_is_saved(read, text):
         (PLAIN + ",1063.25\n", "line 8 has rain but no date"),
         (PLAIN.replace("02-29", "02-30"), "line 4: '2020-02-30' is not a date like"),
         (PLAIN.replace("12.5", "12,5"), "line 3 has 3 cells, but the header has 2"),
+        (
+            "date,rain,wind\n2020-01-01,1,7\n2020-01-02,8\n2020-01-03,0,6\n",
+            "line 3 has 2 cells, but most have 3",
+        ),
         (PLAIN.replace("12.5", '12.5,"a note'), "line 3 opens a quotation"),
         (table(mark=";").replace("0.5", "0,5"), "line 6: '0,5' does not fit"),
         ("date;rain\n2020-01-01;1.234\n2020-01-02;5\n", "line 2: .* 1.234 with .* 1234"),

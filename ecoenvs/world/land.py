@@ -25,9 +25,10 @@ from ecoenvs.world.items import (
 )
 from ecoenvs.world.layout import care_for_layout, export_layout, layout_fields, restore_layout
 from ecoenvs.world.patches import reindex_all
-from ecoenvs.world.precipitation import Function, Precipitation, Pulse, rain_tables
+from ecoenvs.world.precipitation import Function, Precipitation, Pulse
 from ecoenvs.world.rain import FAULT
 from ecoenvs.world.rain_function import CompiledRain
+from ecoenvs.world.rain_tables import rain_tables
 from ecoenvs.world.water import Hydrology
 
 RECENT_TICKS = 8  # replayed one by one when a patch is caught up

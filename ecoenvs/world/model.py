@@ -18,8 +18,8 @@ from ecoenvs.world.bodies import MOVE_KEYS, MOVES, STAY
 from ecoenvs.world.grid import FIRST_ITEM, SIDE
 from ecoenvs.world.items import colour_of
 from ecoenvs.world.land import Landscape
-from ecoenvs.world.precipitation import has_own_calendar
 from ecoenvs.world.rain_function import CompiledRain, notes_a_function, put_functions_back
+from ecoenvs.world.rain_tables import has_own_calendar
 from ecoenvs.world.region import Region, survey
 from ecoenvs.world.senses import FARTHEST_SIGHT, STROKE, ObservationKind, grid_space
 

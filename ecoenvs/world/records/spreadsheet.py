@@ -99,8 +99,10 @@ def find_header(text: str, column: str | None) -> tuple[str, Line]:
     raise ValueError(f"{problem}; give as column one of those on line {likeliest.number}: {names}")
 
 
-def even_rows(rows: list[Line], header: Line) -> list[Line]:
-    """Each as wide as the header. One that is wider has had a cell split in two."""
+def even_rows(rows: list[Line], header: Line, rain: int) -> list[Line]:
+    """Each as wide as the header. One that is wider has had a cell split in two, and one that
+    is narrower than most may have lost a cell before the rain's.
+    """
     width = len(header.cells)
     usual = Counter(len(row.cells) for row in rows if row.cells).most_common(1)[0][0]
     for row in rows:
@@ -109,6 +111,12 @@ def even_rows(rows: list[Line], header: Line) -> list[Line]:
             raise ValueError(
                 f"line {row.number} has {len(row.cells)} cells, but the header has {width}: "
                 "a number or text with a comma in it needs quotes, and each column a name"
+            )
+        is_narrow = rain < len(row.cells) < min(width, usual)
+        if is_narrow and is_number(row.cells[rain]) and not row.is_summary():
+            raise ValueError(
+                f"line {row.number} has {len(row.cells)} cells, but most have {usual}: "
+                "add a separator where one is empty, so that the rain's column is certain"
             )
         row.cells.extend([""] * (width - len(row.cells)))
     return rows
@@ -164,7 +172,7 @@ def read_spreadsheet(path: Path, source: Source) -> Readings:
     rows = [line for line in lines_of(text, delimiter) if line.number > header.number]
     while rows and not rows[-1].filled():
         rows.pop()
-    rows = rows and even_rows(rows, header)
+    rows = rows and even_rows(rows, header, rain)
     dates = date_columns(header.cells, [row.cells for row in rows[:SAMPLE]], rain, source)
     refuse_second_table(rows, header, [rain, *dates], source)
     if dates:
