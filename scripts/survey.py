@@ -4,6 +4,7 @@ Run it with nothing else going on. It prints each line, and writes them all as C
 """
 
 import csv
+import gc
 import os
 import re
 import subprocess
@@ -163,6 +164,7 @@ def seconds_each(case: Case, seconds: float, folder: Path) -> float:
     steppers |= dict.fromkeys(("vector", "agent rows", "SB3"), batched)
     work = steppers[case.work](case) if case.work in steppers else chore(case, folder)
     work()
+    gc.collect()
     for length in (seconds / 2, seconds):
         done, start = 0, time.perf_counter()
         while not done or time.perf_counter() - start < length:

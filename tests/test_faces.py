@@ -30,6 +30,12 @@ def test_each_row_gets_a_dict_of_its_own_values(seed, count, varied):
         assert not np.shares_memory(one["position"], columns["position"])
 
 
+def test_a_view_and_a_body_are_split_alike():
+    parts = {"view": np.arange(24).reshape(3, 2, 4), "body": np.arange(6.0).reshape(3, 2)}
+    first, second = one_each(parts, np.array([2, 0]))
+    assert first["body"].tolist() == [4, 5] and np.array_equal(second["view"], parts["view"][0])
+
+
 @pytest.mark.parametrize(
     "hold", [lambda a: a, lambda a: a[1][2:].T, memoryview, lambda a: np.asarray(a.data)[0]]
 )

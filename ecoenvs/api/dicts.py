@@ -17,6 +17,9 @@ def split_rows(columns: Mapping[str, np.ndarray], count: int) -> list[dict[str, 
     """A dict for each row, of Python numbers and of views into the `columns`."""
     if not count:
         return []
+    if len(columns) == 2 and all(column.ndim > 1 for column in columns.values()):
+        one, other = columns  # a view and a body, most often
+        return [{one: a, other: b} for a, b in zip(*columns.values(), strict=False)]
     first = {name: column.item(0) for name, column in columns.items()}
     dicts = copies(first, count)
     for name, column in columns.items():

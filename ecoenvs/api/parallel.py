@@ -133,12 +133,14 @@ class ParallelEnv(Face, pettingzoo.ParallelEnv):
         observations, infos = self._report(all_false, slots)
         if self.render_mode == "human":
             self._show()
-        rewards = by_name(all_false, batch.reward[slots].tolist())
+        rewards = by_name(all_false, batch.reward.take(slots).tolist())
         return observations, rewards, terminated, truncated, infos
 
     def _choices(self, actions: Mapping[str, Any]) -> np.ndarray:
         try:
-            choices = np.frombuffer(array("q", [actions[name] for name in self._all_false]), int)
+            choices = np.frombuffer(
+                array("q", list(map(actions.__getitem__, self._all_false))), int
+            )
         except KeyError as missing:
             raise ValueError(f"every live agent needs an action, and {missing} has none") from None
         except (TypeError, OverflowError):
