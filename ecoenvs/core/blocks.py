@@ -107,3 +107,18 @@ def nonzero_among_64(typing: Any, array: Any, start: Any) -> Any:
         return builder.bitcast(compare("!=", values, values.type(None)), WORD)
 
     return types.uint64(array, types.int64), generate
+
+
+@intrinsic
+def prefetch(typing: Any, array: Any, index: Any) -> Any:
+    """Start fetching an element that will soon be needed. Any index is harmless."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        pointer = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
+        word = ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, word, word, word])
+        fetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(fetch, [pointer, word(0), word(3), word(1)])  # to read, and to keep close
+
+    return types.void(array, types.int64), generate

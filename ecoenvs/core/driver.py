@@ -10,7 +10,7 @@ from ecoenvs.core.model import Model
 from ecoenvs.core.random import BODIES, SENSES, STREAM, episode_key, mix, start_stream
 from ecoenvs.core.state import Constant, Fields, Row, blank
 
-reset = step = observe = describe = needs_care = unbound
+reset = step = observe = describe = needs_care = fetch = unbound
 begin_episode = take_step = unbound
 solitary = False
 
@@ -20,6 +20,7 @@ STEP, SKIP, LOOK = 0, 1, 2
 ENDED, NEEDS_CARE = 1, 2
 
 NO_PARENT = -1
+AT_ONCE = 16  # worlds that wait for their memory together
 
 
 def world_fields(model: Model) -> Fields:
@@ -102,6 +103,9 @@ def advance(worlds: Row, outputs: Row, order: int, start: int, stop: int) -> int
     """Reset the worlds that are `over`, follow `order` in the rest, and report what agents see."""
     flags = 0
     for index in range(start, stop):
+        if order == STEP and (index - start) % AT_ONCE == 0:
+            for coming in range(index, min(index + AT_ONCE, stop)):
+                fetch(row_at(worlds, coming))
         world = row_at(worlds, index)
         if order != LOOK and world.over:
             begin_episode(world)
@@ -133,4 +137,5 @@ def episode_kernels(model: Model) -> dict[str, Any]:
         "observe": rules.observe,
         "describe": rules.describe,
         "needs_care": rules.needs_care,
+        "fetch": rules.fetch,
     }

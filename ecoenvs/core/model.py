@@ -24,6 +24,11 @@ def never(world: Row) -> bool:
     return False
 
 
+@kernel
+def fetch_nothing(world: Row) -> None:
+    pass
+
+
 class Rules(NamedTuple):
     """A model's kernels. Each deals with one world.
 
@@ -50,6 +55,8 @@ class Rules(NamedTuple):
     """`state_index(params, observation)` numbers the situations, for tabular learners."""
     outcomes: Kernel | None = None
     """What can follow an action, for exact solvers: see `ecoenvs.learners.solver`."""
+    fetch: Kernel = fetch_nothing
+    """`fetch(world)` may ask early for memory that the next step will read. It changes nothing."""
 
 
 class Model(Parameters):

@@ -29,7 +29,7 @@ from ecoenvs.world.bodies import (
 from ecoenvs.world.model import GridModel, land_needs_care, open_land
 from ecoenvs.world.patches import pass_time
 from ecoenvs.world.rain import WET_REGIME
-from ecoenvs.world.senses import observer
+from ecoenvs.world.senses import fetch_surroundings, observer
 
 FORAGER = 0
 
@@ -82,7 +82,8 @@ class Climate(GridModel):
     senses_rain: bool = False
 
     def rules(self) -> Rules:
-        return Rules(reset, step, observer(self.observation, feel), describe, land_needs_care)
+        observe = observer(self.observation, feel)
+        return Rules(reset, step, observe, describe, land_needs_care, fetch=fetch_surroundings)
 
     def state(self) -> Fields:
         return {**super().state(), "last_move": 0, "eaten": 0, "score": 0.0, "rain": 0.0}

@@ -23,7 +23,7 @@ from ecoenvs.world.items import Item
 from ecoenvs.world.model import GridModel, land_needs_care, open_land
 from ecoenvs.world.patches import pass_time
 from ecoenvs.world.precipitation import Precipitation, Steady
-from ecoenvs.world.senses import FARTHEST_SIGHT, observer
+from ecoenvs.world.senses import FARTHEST_SIGHT, fetch_surroundings, observer
 
 CHICK = 0
 STEPS_AN_HOUR = 6
@@ -152,7 +152,8 @@ class Megapode(GridModel):
         return (*MOVES, "peck", "crouch")
 
     def rules(self) -> Rules:
-        return Rules(reset, step, observer(self.observation, feel), describe, land_needs_care)
+        observe = observer(self.observation, feel)
+        return Rules(reset, step, observe, describe, land_needs_care, fetch=fetch_surroundings)
 
     def state(self) -> Fields:
         body: dict[str, Any] = {"energy": 0.0, "water": 0.0, "feeling": 0.0, "looming": False}

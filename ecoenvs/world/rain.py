@@ -88,13 +88,16 @@ def recorded(factor: Factor, values: np.ndarray, t: int, steps: int, x: int, y: 
     """Before it begins a record's first value holds, and beyond its edges the nearest one."""
     row = int(min(max(y / factor.width, 0), factor.rows - 1))
     column = int(min(max(x / factor.width, 0), factor.columns - 1))
-    total, step = 0.0, t - steps + 1
-    while step <= t:
-        index = max(step, 0) // factor.period
-        span = min((index + 1) * factor.period, t + 1) - step
+    index, into = divmod(t - steps + 1, factor.period)
+    if index > 0:
         index = index % factor.length if factor.repeat else min(index, factor.length - 1)
-        total += span * values[factor.start + (index * factor.rows + row) * factor.columns + column]
-        step += span
+    total, left = 0.0, steps
+    while left:
+        span, page = min(factor.period - into, left), max(index, 0) * factor.rows
+        total += span * values[factor.start + (page + row) * factor.columns + column]
+        left, into, index = left - span, 0, index + 1
+        if index == factor.length:
+            index = 0 if factor.repeat else index - 1
     return total / steps
 
 

@@ -6,11 +6,11 @@ from typing import Any, Literal
 import numpy as np
 from gymnasium import spaces
 
-from ecoenvs.core.blocks import move_16, move_32
+from ecoenvs.core.blocks import move_16, move_32, prefetch
 from ecoenvs.core.kernel import Kernel, bind, kernel, large_kernel, unbound
 from ecoenvs.core.lowering import as_bytes, flat, scratch
 from ecoenvs.core.state import Row
-from ecoenvs.world.grid import PLOT, SIDE, in_patch, wrap
+from ecoenvs.world.grid import PLOT, SIDE, in_frame, in_patch, wrap
 from ecoenvs.world.patches import find, plot_at, run_length
 
 ObservationKind = Literal["flat", "planes", "symbols", "rgb"]
@@ -91,6 +91,17 @@ def look_far(land: Row, x: int, y: int, radius: int, view: np.ndarray) -> None:
 @kernel
 def see_surroundings(world: Row, agent: int, view: np.ndarray) -> None:
     look(world.land, world.x[agent], world.y[agent], world.params.view_radius, view)
+
+
+@kernel
+def fetch_surroundings(world: Row) -> None:
+    """`Rules.fetch` for a lone agent. In a large batch, its land has left the processor's cache."""
+    land, x, y = world.land, world.x[0], world.y[0]
+    if not world.over:
+        plot = plot_at(land, x, y)
+        prefetch(plot.humidity, in_frame(x, y))
+        for rows in (-4, -2, 0, 2, 4):  # two to a line of the cache
+            prefetch(plot.shown, in_patch(x, y) + rows * SIDE)
 
 
 @kernel
