@@ -5,10 +5,7 @@ Run it with nothing else going on. It prints each line, and writes them all as C
 
 import csv
 import gc
-import os
 import re
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -19,7 +16,7 @@ import gymnasium as gym
 import numpy as np
 import pettingzoo
 import typer
-from measure.timing import random_actions
+from measure.timing import random_actions, start_up_seconds
 
 import ecoenvs
 from ecoenvs.core.driver import world_fields
@@ -149,13 +146,8 @@ def chore(case: Case, folder: Path) -> Work:
 
 
 def start_up(env_id: str) -> Iterator[tuple[Case, float]]:
-    """Whole processes that import, make, reset and step: with an empty cache, and then again."""
-    code = f"import gymnasium as g, ecoenvs; e = g.make({env_id!r}); e.reset(); e.step(0)"
-    with tempfile.TemporaryDirectory() as cache:
-        for name in ("first start", "later start"):
-            start, environment = time.perf_counter(), os.environ | {"NUMBA_CACHE_DIR": cache}
-            subprocess.run([sys.executable, "-c", code], env=environment, check=True)
-            yield Case(env_id, name), time.perf_counter() - start
+    starts = Case(env_id, "first start"), Case(env_id, "later start")
+    return zip(starts, start_up_seconds(env_id), strict=True)
 
 
 def seconds_each(case: Case, seconds: float, folder: Path) -> float:
@@ -174,7 +166,7 @@ def seconds_each(case: Case, seconds: float, folder: Path) -> float:
 
 def main(
     out: Annotated[Path, typer.Option(help="The CSV file to write.")] = Path("survey.csv"),
-    only: Annotated[str, typer.Option(help="Picks lines by id, work, batch and variant.")] = "",
+    only: Annotated[str, typer.Option(help="A regular expression that picks lines.")] = "",
     seconds: Annotated[float, typer.Option(min=0, help="For each line.")] = 0.2,
     start_ups: Annotated[bool, typer.Option(help="Time first compiles instead.")] = False,
 ) -> None:

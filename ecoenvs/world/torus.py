@@ -52,28 +52,33 @@ class TorusModel(CrowdModel):
 
 
 @kernel
-def copy_cells(source: Plot, start: int, target: Plot, to: int, count: int) -> None:
-    in_fours = count & -4
-    for i in range(0, in_fours, 4):
-        move_4(target.cell, to + i, source.cell, start + i)
-        move_4(target.wilting, to + i, source.wilting, start + i)
-        move_4(target.expiry, to + i, source.expiry, start + i)
-    for i in range(in_fours, count):
-        into, out_of = np.uint64(to + i), np.uint64(start + i)
-        target.cell[into], target.wilting[into] = source.cell[out_of], source.wilting[out_of]
-        target.expiry[into] = source.expiry[out_of]
+def copy_four_cells(source: Plot, start: int, target: Plot, to: int) -> None:
+    move_4(target.cell, to, source.cell, start)
+    move_4(target.wilting, to, source.wilting, start)
+    move_4(target.expiry, to, source.expiry, start)
 
 
-@kernel
+@large_kernel
 def copy_row(land: Row, x: int, y: int, target: Plot, to: int, count: int) -> None:
     while count:
         x = wrap(land, x)
-        run = run_length(land, x, count)
-        if run == MARGIN:  # as a constant, it unrolls
-            copy_cells(plot_at(land, x, y), in_frame(x, y), target, to, MARGIN)
-        else:
-            copy_cells(plot_at(land, x, y), in_frame(x, y), target, to, run)
-        x, to, count = x + run, to + run, count - run
+        source, start, run = plot_at(land, x, y), in_frame(x, y), run_length(land, x, count)
+        for i in range(0, run & -4, 4):
+            copy_four_cells(source, start + i, target, to + i)
+        if run < 4:
+            target.cell[to], target.wilting[to] = source.cell[start], source.wilting[start]
+            target.expiry[to] = source.expiry[start]
+        copied = max(run & -4, 1)
+        x, to, count = x + copied, to + copied, count - copied
+
+
+@kernel
+def copy_margin(land: Row, x: int, y: int, target: Plot, to: int) -> None:
+    x = wrap(land, x)
+    if MARGIN == run_length(land, x, MARGIN) == 4:
+        copy_four_cells(plot_at(land, x, y), in_frame(x, y), target, to)
+    else:
+        copy_row(land, x, y, target, to, MARGIN)
 
 
 @large_kernel
@@ -84,8 +89,8 @@ def share_margins(land: Row) -> None:
         width, height = min(SIDE, land.params.size - west), min(SIDE, land.params.size - north)
         for row in range(-MARGIN, height + MARGIN):
             y, start = wrap(land, north + row), (row + MARGIN) * FRAME
-            copy_row(land, west - MARGIN, y, plot, start, MARGIN)
-            copy_row(land, west + width, y, plot, start + MARGIN + width, MARGIN)
+            copy_margin(land, west - MARGIN, y, plot, start)
+            copy_margin(land, west + width, y, plot, start + MARGIN + width)
             if not 0 <= row < height:
                 copy_row(land, west, y, plot, start + MARGIN, width)
 

@@ -2,11 +2,9 @@
 
 import itertools
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from typing import Any
 
 import gymnasium as gym
@@ -15,7 +13,7 @@ import psutil
 
 import ecoenvs
 from ecoenvs.studies.study import estimate
-from measure.timing import Timer, timer
+from measure.timing import Timer, start_up_seconds, timer
 
 ID = "ecoenvs/Climate-v0"
 NORTH, EAST, SOUTH, TREE = 1, 2, 3, 4
@@ -74,19 +72,7 @@ print(psutil.Process().memory_info().rss)
 
 
 def start_up() -> str:
-    """Of a whole process, with Python's own start and exit."""
-    code = f"import gymnasium as gym, ecoenvs; env = gym.make({ID!r}); env.reset(); env.step(0)"
-    seconds = []
-    with tempfile.TemporaryDirectory() as cache:
-        for _ in range(6):
-            start = time.perf_counter()
-            subprocess.run(
-                [sys.executable, "-c", code],
-                env=os.environ | {"NUMBA_CACHE_DIR": cache},
-                check=True,
-            )
-            seconds.append(time.perf_counter() - start)
-    return f"{seconds[0]:.1f} s the first time, then {statistics.median(seconds[1:]):.2f} s"
+    return "{:.1f} s the first time, then {:.2f} s".format(*start_up_seconds(ID))
 
 
 def vector_instructions() -> str:

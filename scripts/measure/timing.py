@@ -2,6 +2,11 @@
 
 import itertools
 import math
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
 import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -117,3 +122,21 @@ def lifetimes(
         return count * stretch
 
     return timer(work)
+
+
+def start_up_seconds(env_id: str) -> tuple[float, float]:
+    """From starting Python to the end of a first step: with an empty cache, and then with it."""
+    code = f"""
+import os, gymnasium, ecoenvs
+env = gymnasium.make({env_id!r})
+env.reset()
+env.step(0)
+os._exit(0)
+"""
+    seconds = []
+    with tempfile.TemporaryDirectory() as cache:
+        for _ in range(4):
+            start, environment = time.perf_counter(), os.environ | {"NUMBA_CACHE_DIR": cache}
+            subprocess.run([sys.executable, "-c", code], env=environment, check=True)
+            seconds.append(time.perf_counter() - start)
+    return seconds[0], statistics.median(seconds[1:])
