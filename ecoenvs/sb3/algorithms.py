@@ -49,8 +49,10 @@ class Recipe:
         elif model.players() == 1:
             raise ValueError(f"{learner} needs many agents, and this {env_id} has one: use ppo")
         is_dict = isinstance(model.observation_space(), spaces.Dict)
-        if is_dict and isinstance(settings, DQNSettings) and settings.n_steps > 1:
-            raise ValueError(f"on Dict observations dqn needs n_steps = 1, not {settings.n_steps}")
+        if is_dict and isinstance(settings, DQNSettings) and settings.td_steps > 1:
+            raise ValueError(
+                f"on Dict observations dqn needs td_steps = 1, not {settings.td_steps}"
+            )
         return cls(env_id, model, learner, settings, whole_number("seed", seed, 0, LAST_SEED))
 
     def described(self) -> dict[str, Any]:
@@ -112,6 +114,8 @@ def build(recipe: Recipe) -> Any:
     policy = "MultiInput" if isinstance(env.observation_space, spaces.Dict) else "Mlp"
     if "lstm_hidden_size" in options:
         network["lstm_hidden_size"], policy = options.pop("lstm_hidden_size"), f"{policy}Lstm"
+    if "td_steps" in options:
+        options["n_steps"] = options.pop("td_steps")
     options["learning_rate"] = LinearSchedule(options["learning_rate"], 0, 1)
     algorithm = ALGORITHMS[recipe.learner](
         f"{policy}Policy",

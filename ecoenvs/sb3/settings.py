@@ -34,6 +34,7 @@ class PPOSettings(Settings):
     n_steps: Several
     n_epochs: Count
     gae_lambda: Chance
+    normalize_advantage: bool
     ent_coef: Chance
     """It falls to 0 with the learning rate."""
 
@@ -43,7 +44,8 @@ class RecurrentSettings(PPOSettings):
 
 
 class DQNSettings(Settings):
-    n_steps: Count
+    td_steps: Count
+    """The rewards that a target sums: Stable-Baselines3's `n_steps`."""
     buffer_size: Annotated[int, Field(ge=1, le=10**8)]
     learning_starts: Steps
     train_freq: Count
@@ -118,13 +120,15 @@ class Plan:
     ) -> tuple[Settings, Trial]:
         """A learner's settings on any id, listed or not. The more particular table wins."""
         kind, own = find_learner(learner).settings, self.ids.get(full_id(env_id), {})
-        family = self.defaults.get("ppo") if issubclass(kind, PPOSettings) else None
-        chosen: dict[str, Any] = {}
-        for table in (self.defaults, family, self.defaults.get(learner), own, own.get(learner)):
-            if isinstance(table, dict):
-                chosen |= {
-                    key: value for key, value in table.items() if not isinstance(value, dict)
-                }
+        known = {name for other in LEARNERS.values() for name in other.settings.model_fields}
+        others = known - kind.model_fields.keys() | LEARNERS.keys()
+
+        def common(table: Mapping[str, Any]) -> dict[str, Any]:
+            return {name: value for name, value in table.items() if name not in others}
+
+        family = self.defaults.get("ppo", {}) if issubclass(kind, PPOSettings) else {}
+        chosen = common(self.defaults) | family | self.defaults.get(learner, {})
+        chosen |= common(own) | own.get(learner, {})
         chosen |= changes or {}
         trial = {name: chosen.pop(name) for name in Trial.model_fields if name in chosen}
         preface = f"Bad settings for {learner} on {env_id} ({self.path}): "
