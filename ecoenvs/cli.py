@@ -1,6 +1,5 @@
 """The `ecoenvs` command: parse, call, print."""
 
-import json
 import sys
 import tomllib
 from collections.abc import Callable
@@ -70,16 +69,10 @@ def play(
 
 def load_policy(path: str) -> Any:
     """An evolved genome or a trained agent, whichever the file holds. A genome needs no torch."""
-    import numpy as np
+    from ecoenvs.core.archive import kind_of
 
-    from ecoenvs.core.archive import DAMAGE, HEADER
-
-    try:
-        with Path(path).open("rb") as file:
-            kind = json.loads(np.load(file)[HEADER].tobytes())["kind"]
-    except (*DAMAGE, IndexError):
-        raise ValueError(f"{path} is damaged, or is not a run's best.npz or model.npz") from None
-    return ecoenvs.sb3.load_agent(path) if kind == "trained agent" else ecoenvs.load_genome(path)
+    is_agent = kind_of(path) == "trained agent"
+    return ecoenvs.sb3.load_agent(path) if is_agent else ecoenvs.load_genome(path)
 
 
 @app.command()

@@ -49,6 +49,16 @@ def write_archive(
         (np.savez_compressed if compress else np.savez)(file, allow_pickle=False, **arrays)
 
 
+def kind_of(path: FilePath) -> str:
+    """What a file holds, from its header alone."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            header = np.lib.format.read_array(archive.open(f"{HEADER}.npy"))
+        return json.loads(header.tobytes())["kind"]
+    except DAMAGE as error:
+        raise ValueError(f"{path} is damaged, or is not an ecoenvs file ({error})") from None
+
+
 def read_archive(
     path: FilePath, kind: str, newest: int
 ) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
