@@ -16,7 +16,7 @@ import gymnasium as gym
 import numpy as np
 import pettingzoo
 import typer
-from measure.timing import random_actions, start_up_seconds
+from measure.timing import random_actions, start_up_seconds, stepping
 
 import ecoenvs
 from ecoenvs.core.driver import world_fields
@@ -81,18 +81,7 @@ def worlds_in(case: Case) -> int:
 
 
 def single(case: Case) -> Work:
-    env = gym.make(case.env_id)
-    env.reset(seed=0)
-    actions = random_actions(env.action_space, 100)
-
-    def work() -> int:
-        for action in actions().tolist():
-            _, _, terminated, truncated, _ = env.step(action)
-            if terminated or truncated:
-                env.reset()
-        return 100
-
-    return work
+    return stepping(gym.make(case.env_id), 100)
 
 
 def batched(case: Case) -> Work:

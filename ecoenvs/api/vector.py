@@ -70,13 +70,15 @@ class VectorEnv(Face, gymnasium.vector.VectorEnv):
             )
         ended = batch.step(actions)
         outcome = batch.reward.copy(), batch.terminated.copy(), self._truncated()
-        final = None
+        final: dict[str, Any] = {}
         if ended and self.autoreset_mode is SAME_STEP:
             final = self._final(batch.over.copy())
             batch.restart_finished()
         if self.render_mode == "human":
             self._show()
-        return batch.observations(), *outcome, self._info() | final if final else self._info()
+        info = self._info()
+        info.update(final)
+        return batch.observations(), *outcome, info
 
     def _truncated(self) -> np.ndarray:
         return self.batch.truncated.copy()

@@ -75,19 +75,23 @@ def agent_rows(env_id: str, worlds: int, **keywords: Any) -> Timer:
     return batched(ecoenvs.make_vec_agents(env_id, worlds, **keywords))
 
 
-def single(env_id: str, **keywords: Any) -> Timer:
-    env = gym.make(env_id, **keywords)
+def stepping(env: gym.Env, steps: int) -> Callable[[], int]:
+    """Work that takes so many random steps in one world, resets included."""
     env.reset(seed=0)
-    actions = random_actions(env.action_space, 1000)
+    actions = random_actions(env.action_space, steps)
 
     def work() -> int:
         for action in actions().tolist():
             _, _, terminated, truncated, _ = env.step(action)
             if terminated or truncated:
                 env.reset()
-        return 1000
+        return steps
 
-    return timer(work)
+    return work
+
+
+def single(env_id: str, **keywords: Any) -> Timer:
+    return timer(stepping(gym.make(env_id, **keywords), 1000))
 
 
 def parallel(env: Any) -> Timer:
