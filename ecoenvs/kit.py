@@ -12,7 +12,8 @@ from ecoenvs.core.policy import Behaviour, Policy
 from ecoenvs.core.population import NO_ROOM, Population, give_birth
 from ecoenvs.core.random import chance, integer, normal, uniform
 from ecoenvs.core.registry import register
-from ecoenvs.core.state import Fields, Row, Shared, blank, record
+from ecoenvs.core.state import Fields, Row, Shared, blank, bounded, record, transient
+from ecoenvs.core.storage import Added, Dropped, Renamed
 from ecoenvs.envs.climate import Climate
 from ecoenvs.learners.outcomes import Problem, Solvable, outcome, sampler
 from ecoenvs.world.bodies import (
@@ -45,12 +46,14 @@ __all__ = [
     "STAY",
     "WATER",
     "WEST",
+    "Added",
     "Behaviour",
     "Box",
     "Chance",
     "Climate",
     "Dict",
     "Discrete",
+    "Dropped",
     "Field",
     "Fields",
     "GridModel",
@@ -61,6 +64,7 @@ __all__ = [
     "Policy",
     "Population",
     "Problem",
+    "Renamed",
     "Row",
     "Rules",
     "Shared",
@@ -70,6 +74,7 @@ __all__ = [
     "arrive",
     "bind",
     "blank",
+    "bounded",
     "can_enter",
     "chance",
     "eat",
@@ -90,6 +95,7 @@ __all__ = [
     "sampler",
     "scratch",
     "settle",
+    "transient",
     "unbound",
     "underfoot",
     "uniform",

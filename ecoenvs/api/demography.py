@@ -8,7 +8,8 @@ from ecoenvs.api.face import face_of, model_of
 from ecoenvs.core.parameters import whole_number
 from ecoenvs.core.policy import Policy
 from ecoenvs.core.progress import track
-from ecoenvs.core.state import State, require_memory
+from ecoenvs.core.resources import require_memory
+from ecoenvs.core.state import State
 from ecoenvs.envs.rift_valley.codes import ACHIEVEMENTS, EVENTS
 from ecoenvs.envs.rift_valley.events import event_table
 from ecoenvs.envs.rift_valley.model import RiftValley

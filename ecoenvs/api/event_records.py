@@ -10,7 +10,7 @@ from ecoenvs.api.face import model_of
 from ecoenvs.core.parameters import whole_number
 from ecoenvs.core.policy import Policy
 from ecoenvs.core.progress import track
-from ecoenvs.core.state import require_memory
+from ecoenvs.core.resources import require_memory
 from ecoenvs.envs.chamber import RECENT_STEPS, Chamber, recent_events
 from ecoenvs.learners.lives import Lives
 from ecoenvs.learners.player import find_policy

@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ecoenvs.core import driver
-from ecoenvs.core.batch import consecutive_seeds
 from ecoenvs.core.model import Model
 from ecoenvs.core.policy import Policy
 from ecoenvs.core.progress import progress
-from ecoenvs.core.state import Fields, require_memory, row_bytes
+from ecoenvs.core.random import replicate_seeds
+from ecoenvs.core.resources import require_memory
+from ecoenvs.core.state import Fields, row_bytes
 from ecoenvs.learners.lives import Lives, lives_at_once
 from ecoenvs.learners.player import Player
 from ecoenvs.learners.q_learning import QLearning, greedy
@@ -103,7 +104,7 @@ def run_lives(
     require_memory(needed, f"The curves of {count:,} lives and the minds of {keep:,} (see `keep`)")
     episodes, steps = np.zeros((2, count, len(checkpoints)), np.int64)
     earned, banked, scores = np.zeros((3, count, len(checkpoints)))
-    seeds, minds = consecutive_seeds(seed, count), []
+    seeds, minds = replicate_seeds(seed, count), []
     at_once = lives_at_once(row_bytes(driver.world_fields(model)) + mind_bytes, threads)
 
     with progress("Learning", float(count) * checkpoints[-1]) as show:
@@ -113,7 +114,8 @@ def run_lives(
 
         for start in range(0, count, at_once):
             group = slice(start, min(count, start + at_once))
-            lives = Lives(model, learner, group.stop - start, int(seeds[start]), threads, newborn)
+            lives = Lives(model, learner, group.stop - start, threads=threads, like=newborn)
+            lives.reseed(seeds[group])
             for point, until in enumerate(checkpoints):
                 lives.run(**{unit: until}, report=report)
                 episodes[group, point], steps[group, point] = lives.episodes, lives.steps

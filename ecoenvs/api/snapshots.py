@@ -12,7 +12,7 @@ from ecoenvs.core.archive import read_archive, write_archive
 from ecoenvs.core.files import FilePath
 from ecoenvs.core.registry import full_id, model_class
 
-FORMAT = 1
+FORMAT = 2
 
 # A file names its face by one of these keys, so that it can never choose what is imported.
 FACES = {

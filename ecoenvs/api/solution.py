@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from ecoenvs.core.model import Model
-from ecoenvs.core.state import require_memory
+from ecoenvs.core.resources import require_memory
 from ecoenvs.learners import solver
 from ecoenvs.learners.choices import choices_of
 from ecoenvs.learners.player import Player

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ecoenvs.core.files import FilePath, write_atomically
-from ecoenvs.core.state import require_memory
+from ecoenvs.core.resources import require_memory
 
 HEADER = "header.json"
 # What a damaged file raises, depending on where the damage lies.

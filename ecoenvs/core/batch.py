@@ -14,6 +14,7 @@ from ecoenvs.core.lending import Lender
 from ecoenvs.core.model import Model
 from ecoenvs.core.observations import observation_field
 from ecoenvs.core.parameters import whole_number
+from ecoenvs.core.random import check_seed
 from ecoenvs.core.state import State
 from ecoenvs.core.threads import Crew
 
@@ -21,10 +22,6 @@ Seeds = int | np.integer | Sequence[int | None] | None
 
 # Observations above this many bytes are written straight into new arrays instead of being copied.
 LARGE_OUTPUT = 65_536
-
-
-def check_seed(seed: Any) -> int:
-    return whole_number("seed", seed, least=0, most=2**64 - 1)
 
 
 def consecutive_seeds(first: Any, count: int) -> np.ndarray:

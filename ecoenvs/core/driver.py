@@ -7,8 +7,9 @@ import numpy as np
 from ecoenvs.core.kernel import bind, kernel, unbound
 from ecoenvs.core.lowering import clear_row, row_at
 from ecoenvs.core.model import Model
+from ecoenvs.core.parameters import LONGEST_TIME
 from ecoenvs.core.random import BODIES, SENSES, STREAM, episode_key, mix, start_stream
-from ecoenvs.core.state import Constant, Fields, Row, blank
+from ecoenvs.core.state import Constant, Fields, Row, blank, bounded
 
 reset = step = observe = describe = needs_care = fetch = unbound
 begin_episode = take_step = unbound
@@ -27,7 +28,7 @@ def world_fields(model: Model) -> Fields:
     """All that a world holds: the driver's bookkeeping and the model's own state."""
     slots = model.agent_slots()
     common: dict[str, Any] = {
-        "params": model.params()
+        "params": model.kernel_params()
         | {
             "max_episode_steps": model.max_episode_steps or -1,
             "action_count": len(model.action_names()),
@@ -35,23 +36,23 @@ def world_fields(model: Model) -> Fields:
             "founder_species": np.array(model.founder_species()),
         },
         "seed": np.uint64(0),
-        "episodes": 0,
+        "episodes": bounded(0, 0, LONGEST_TIME),
         "key": np.uint64(0),
         "rng": blank(STREAM),
         "senses": blank(STREAM),
-        "t": 0,
+        "t": bounded(0, 0, LONGEST_TIME),
         "over": True,
         "truncated": False,
-        "action": blank(np.int64, slots),
+        "action": bounded(blank(np.int64, slots), 0, len(model.actions) - 1),
         "reward": blank(np.float64, slots),
         "terminated": blank(np.bool_, slots),
         "alive": blank(np.bool_, slots),
-        "id": blank(np.int64, slots),
-        "parent": np.full(slots, NO_PARENT),
-        "parent_slot": np.full(slots, NO_PARENT),
-        "species": blank(np.int64, slots),
-        "next_id": 0,
-        "last_birth": 0,
+        "id": bounded(blank(np.int64, slots), 0, LONGEST_TIME),
+        "parent": bounded(np.full(slots, NO_PARENT), NO_PARENT, LONGEST_TIME),
+        "parent_slot": bounded(np.full(slots, NO_PARENT), NO_PARENT, slots - 1),
+        "species": bounded(blank(np.int64, slots), 0, len(model.species()) - 1),
+        "next_id": bounded(0, 0, LONGEST_TIME),
+        "last_birth": bounded(0, 0, slots - 1),
     }
     common["params"] = Constant(common["params"])
     own = model.driven_state()

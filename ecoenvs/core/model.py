@@ -1,17 +1,19 @@
 """The model protocol: all that an environment has to say about itself."""
 
+import copy
 from abc import abstractmethod
 from collections.abc import Mapping
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from gymnasium import spaces
-from pydantic import field_validator
+from pydantic import field_validator, model_validator
 
 from ecoenvs.core.kernel import Kernel, kernel
 from ecoenvs.core.parameters import Parameters, Steps
 from ecoenvs.core.policy import Policy
-from ecoenvs.core.state import Fields, Row, State
+from ecoenvs.core.state import Fields, Row, Shared, State
+from ecoenvs.core.storage import Migration, Stored, logical_arrays
 
 
 @kernel
@@ -59,6 +61,11 @@ class Rules(NamedTuple):
     """`fetch(world)` may ask early for memory that the next step will read. It changes nothing."""
 
 
+def frozen(value: Any) -> Any:
+    """A number, or an array as nested tuples."""
+    return tuple(map(frozen, value)) if np.ndim(value) else np.asarray(value).item()
+
+
 class Model(Parameters):
     """An environment: validated parameters, state by example, and compiled rules for one world."""
 
@@ -71,9 +78,40 @@ class Model(Parameters):
     render_fps: ClassVar[int] = 10
     endless: ClassVar[bool] = False
     """True if episodes can go on for ever unless `max_episode_steps` ends them."""
+    migrations: ClassVar[tuple[Migration, ...]] = ()
+    """How this class's `state()` has changed since files of it were stored, the oldest first."""
 
     max_episode_steps: Steps | None = None
     """Episodes are truncated after this many steps. None or -1 means never."""
+    evolved_traits: tuple[tuple[str, Any], ...] = ()
+    """Values that replace entries of `params()`, by name. A genome's `make_env` sets them."""
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **keywords: Any) -> None:
+        """Where a class overrides `action_names`, have `actions` say the same."""
+        if (override := vars(cls).get("action_names")) is None:
+            return
+        declared = vars(cls).get("actions")
+
+        def actions(self: Model) -> tuple[str, ...]:
+            if "actions" in vars(self):
+                return vars(self)["actions"]
+            inheriting = copy.copy(self)  # so that the override can build on `self.actions`
+            vars(inheriting)["actions"] = declared or super(cls, self).actions  # type: ignore[misc]
+            return override(inheriting)
+
+        cls.actions, cls.action_names = property(actions), Model.action_names  # type: ignore
+
+    @field_validator("evolved_traits", mode="before")
+    @classmethod
+    def _freeze_traits(cls, traits: Any) -> Any:
+        return tuple((name, frozen(value)) for name, value in dict(traits).items())
+
+    @model_validator(mode="after")
+    def _check_traits(self) -> Self:
+        if self.evolved_traits:
+            self.kernel_params()
+        return self
 
     @field_validator("max_episode_steps", mode="before")
     @classmethod
@@ -135,6 +173,29 @@ class Model(Parameters):
         own.pop("max_episode_steps", None)
         return {"max_episode_steps": np.array(self.max_episode_steps or -1), **own}
 
+    def kernel_params(self) -> dict[str, Any]:
+        """`params()`, with any evolved traits in place."""
+        params = self.params()
+        for path, value in self.evolved_traits:
+            *outer, name = path.split(".")
+            owner = params
+            for part in outer:
+                owner[part] = copy.copy(owner.get(part, {}))
+                owner = owner[part]
+            if name not in owner:
+                raise ValueError(f"evolved_traits names {path!r}, which is not among its params")
+            owner[name] = self._checked_trait(path, np.array(value), owner[name])
+        return params
+
+    def _checked_trait(self, name: str, value: np.ndarray, usual: Any) -> np.ndarray:
+        usual = np.asarray(usual.array if isinstance(usual, Shared) else usual)
+        is_built_in = type(self).__module__.startswith("ecoenvs.")
+        if usual.dtype.kind not in ("fb" if is_built_in else "fbiu"):
+            raise ValueError(f"{name} may be an index, so only a keyword can change it")
+        if value.shape != usual.shape or value.dtype.kind not in "fbiu" or np.isnan(value).any():
+            raise ValueError(f"the trait {name} must be numbers of shape {usual.shape}")
+        return value.astype(usual.dtype)
+
     def state_count(self) -> int:
         """How many values `Rules.state_index` takes."""
         raise ValueError(f"{type(self).__name__} does not number its states, so it fits no table")
@@ -162,25 +223,25 @@ class Model(Parameters):
         return keywords
 
     def export(self, worlds: State) -> dict[str, np.ndarray]:
-        """The arrays that a snapshot holds."""
-        return state_arrays(worlds)
+        """The arrays that a file or a copy holds: the state, less what is `transient`."""
+        return logical_arrays(worlds)
 
-    def restore(self, worlds: State, stored: Mapping[str, np.ndarray]) -> None:
-        """Put back what `export` gave. Fields are matched by name, never by layout."""
-        for path, array in Model.export(self, worlds).items():
-            copy_by_name(array, stored[path], path)
+    def unpack(self, worlds: State, stored: Stored) -> None:
+        """Take back what `export` gave. A model that extends the one extends the other."""
+        stored.fill(worlds)
 
+    def rebuild(self, worlds: State) -> None:
+        """After a restore, derive the `transient` fields, and refuse fields that disagree."""
 
-def state_arrays(state: State) -> dict[str, np.ndarray]:
-    """Every array that is not made from parameters."""
-    fixed = {"params", "task"}
-    return {path: array for path, array in state.arrays() if fixed.isdisjoint(path.split("."))}
+    def all_migrations(self) -> list[Migration]:
+        """Those of each class that this one derives from, and then its own."""
+        return [
+            one for base in type(self).__mro__[::-1] for one in vars(base).get("migrations", ())
+        ]
 
-
-def copy_by_name(target: np.ndarray, source: np.ndarray, path: str) -> None:
-    if target.shape != source.shape:
-        raise ValueError(f"'{path}' has shape {source.shape} where {target.shape} is needed")
-    if target.dtype.names is None:
-        np.copyto(target, source, casting="safe")
-    for name in target.dtype.names or ():
-        copy_by_name(target[name], source[name], f"{path}.{name}")
+    def restore(self, worlds: State, arrays: Mapping[str, np.ndarray]) -> None:
+        """Put back what `export` gave, in this release or an earlier one, or raise a ValueError."""
+        stored = Stored(arrays, self.all_migrations())
+        self.unpack(worlds, stored)
+        stored.require_all_taken(worlds)
+        self.rebuild(worlds)

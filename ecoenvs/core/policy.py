@@ -10,7 +10,7 @@ import numpy as np
 from ecoenvs.core.kernel import Kernel, kernel
 from ecoenvs.core.parameters import Parameters
 from ecoenvs.core.random import MINDS, STREAM, integer, mix, start_stream
-from ecoenvs.core.state import Fields, Row, State, blank
+from ecoenvs.core.state import Fields, Row, State, blank, bounded, transient
 
 if TYPE_CHECKING:
     from ecoenvs.core.model import Model
@@ -53,8 +53,9 @@ class Policy(Parameters):
 
     def mind(self, model: Model) -> Fields:
         """All that a newborn mind holds. Its stream has still to be seeded."""
-        common = {"params": self.params(), "task": model.params(), "rng": blank(STREAM), "slot": 0}
-        return common | dict(self.memory(model))
+        fixed = {"params": self.params(), "task": model.kernel_params()}
+        slot = bounded(0, 0, model.agent_slots() - 1)
+        return {**fixed, "rng": blank(STREAM), "slot": slot, **self.memory(model)}
 
     def minds(self, model: Model, count: int) -> State:
         return State(self.mind(model), count)
@@ -75,7 +76,7 @@ class Random(Policy):
     """Every action is equally likely."""
 
     def memory(self, model: Model) -> Fields:
-        return {"action_count": len(model.action_names())}
+        return {"action_count": transient(len(model.actions))}
 
     def behaviour(self, model: Model) -> Behaviour:
         return Behaviour(act_at_random)

@@ -10,7 +10,7 @@ from ecoenvs.core.model import Model, Rules
 from ecoenvs.core.observations import observation_field
 from ecoenvs.core.policy import Policy, Random, seed_mind
 from ecoenvs.core.random import mix
-from ecoenvs.core.state import Fields, Repeated, Row, blank
+from ecoenvs.core.state import Fields, Repeated, Row, blank, transient
 
 reset = step = observe = begin = act = unbound
 
@@ -44,7 +44,7 @@ class Population(Model):
         others = {
             "minds": Repeated(self.scripts()[self.others or ""].mind(self), self.agent_slots()),
             "known_id": blank(int, self.agent_slots()),
-            "observation": observation_field(self.observation_space()),
+            "observation": transient(observation_field(self.observation_space())),
         }
         return {**self.state(), "others": others}
 

@@ -10,13 +10,14 @@ from typing import Any
 import numpy as np
 
 from ecoenvs.core.kernel import kernel
+from ecoenvs.core.parameters import whole_number
 from ecoenvs.core.state import record
 
 STREAM = record(key=np.uint64, draws=np.uint64)
 Stream = Any  # a STREAM record
 
 # What a key is for. Streams with different purposes are independent.
-LAND, BODIES, SENSES, MINDS = 1, 2, 3, 4
+LAND, BODIES, SENSES, MINDS, REPLICATES = 1, 2, 3, 4, 5
 
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
@@ -79,3 +80,19 @@ def normal(stream: Stream) -> float:
     """A standard normal deviate."""
     radius = math.sqrt(-2.0 * math.log(1.0 - uniform(stream)))
     return radius * math.cos(2.0 * math.pi * uniform(stream))
+
+
+def replicate_seeds(seed: int, count: int, first: int = 0) -> np.ndarray:
+    """A seed for each of `count` replicates, from number `first` on.
+
+    Each is a hash of `seed` and the replicate's number, so that two seeds share no replicate.
+    They lie below 2**53, and so survive a spreadsheet, JSON or a column of floats.
+    """
+    numbers = np.arange(first, first + count, dtype=np.uint64)
+    with np.errstate(over="ignore"):
+        key = mix.py_func(REPLICATES, check_seed(seed))  # type: ignore[attr-defined]
+        return mix.py_func(key, numbers) >> np.uint64(11)  # type: ignore[attr-defined]
+
+
+def check_seed(seed: Any) -> int:
+    return whole_number("seed", seed, least=0, most=2**64 - 1)

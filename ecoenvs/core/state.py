@@ -8,9 +8,9 @@ from typing import Any
 
 import numba
 import numpy as np
-import psutil
 
 from ecoenvs.core.lowering import RowType
+from ecoenvs.core.resources import require_memory
 
 # One row by example: each name has a number, a record, an array or another such mapping.
 Fields = Mapping[str, Any]
@@ -35,6 +35,33 @@ class Repeated:
     times: int
 
 
+@dataclass(frozen=True)
+class Declared:
+    """An example, with what `bounded` or `transient` says about storing it."""
+
+    example: Any
+    ranges: Mapping[str, tuple[Any, Any]]
+    """The least and the most, by the name of a record's field, or by "" for a plain array."""
+    is_stored: bool = True
+
+
+def bounded(example: Any, low: Any = None, high: Any = None, **fields: tuple[Any, Any]) -> Declared:
+    """Declares a field's range, ends included. A file with a value outside it is refused.
+
+    For records, give `name=(low, high)`. The ends may be arrays, which are broadcast.
+    """
+    return Declared(example, fields or {"": (low, high)})
+
+
+def transient(example: Any) -> Declared:
+    """Declares working room, or what `Model.rebuild` derives. Files and copies leave it out."""
+    return Declared(example, {}, is_stored=False)
+
+
+def undeclared(example: Any) -> Any:
+    return example.example if isinstance(example, Declared) else example
+
+
 def blank(dtype: Any, *shape: int) -> np.ndarray:
     """Declares an array of zeros, without yet taking up any memory."""
     return np.broadcast_to(np.zeros((), dtype), shape)
@@ -45,17 +72,8 @@ def record(**fields: Any) -> np.dtype:
     return np.dtype(list(fields.items()), align=True)
 
 
-def require_memory(needed: float, purpose: str) -> None:
-    """Refuse, before allocating, what this machine cannot hold."""
-    available = psutil.virtual_memory().available if needed > 50e6 else needed
-    if needed > available:
-        raise MemoryError(
-            f"{purpose} would take {needed / 1e9:,.1f} GB, "
-            f"but only {available / 1e9:,.1f} GB of memory is available"
-        )
-
-
 def row_bytes(example: Any) -> int:
+    example = undeclared(example)
     if isinstance(example, Repeated):
         return example.times * row_bytes(example.fields)
     if isinstance(example, Mapping):
@@ -100,18 +118,31 @@ class State:
 
     def __init__(self, example: Fields, rows: int) -> None:
         require_memory(rows * row_bytes(example), f"A batch of {rows:,}")
-        fields = {name: tile(value, rows) for name, value in example.items()}
-        self._hold(fields, rows, isinstance(example, Constant))
+        fields = {name: tile(undeclared(value), rows) for name, value in example.items()}
+        declared = {
+            name: Declared(None, value.ranges, value.is_stored)
+            for name, value in example.items()
+            if isinstance(value, Declared)
+        }
+        self._hold(fields, rows, isinstance(example, Constant), declared)
 
     @classmethod
-    def holding(cls, fields: dict[str, Any], rows: int, is_constant: bool = False) -> "State":
+    def holding(
+        cls,
+        fields: dict[str, Any],
+        rows: int,
+        is_constant: bool = False,
+        declared: dict[str, Declared] | None = None,
+    ) -> "State":
         """A state made of existing arrays and states, each of which already has `rows` rows."""
         state = cls.__new__(cls)
-        state._hold(fields, rows, is_constant)
+        state._hold(fields, rows, is_constant, declared or {})
         return state
 
-    def _hold(self, fields: dict[str, Any], rows: int, is_constant: bool) -> None:
-        self.rows, self.fields = rows, fields
+    def _hold(
+        self, fields: dict[str, Any], rows: int, is_constant: bool, declared: dict[str, Declared]
+    ) -> None:
+        self.rows, self.fields, self.declared = rows, fields, declared
         self.type: RowType = RowType(
             {
                 name: field.type
@@ -167,7 +198,7 @@ class State:
             else views.get(prefix + name, field)
             for name, field in self.fields.items()
         }
-        return State.holding(fields, self.rows, self.type.is_constant)
+        return State.holding(fields, self.rows, self.type.is_constant, self.declared)
 
     def resize(self, path: str, length: int, keep: int | None = None) -> None:
         """Change the length of each row's array. All but its first `keep` entries become zeros."""
@@ -202,7 +233,7 @@ class State:
 
     def __reduce__(self) -> Any:
         # A copy needs a table of its own.
-        return State.holding, (self.fields, self.rows, self.type.is_constant)
+        return State.holding, (self.fields, self.rows, self.type.is_constant, self.declared)
 
 
 class Row:

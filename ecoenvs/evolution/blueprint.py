@@ -15,7 +15,7 @@ from ecoenvs.core.driver import world_fields
 from ecoenvs.core.model import Model
 from ecoenvs.core.policy import Policy
 from ecoenvs.core.registry import build_model
-from ecoenvs.core.state import Fields, Repeated, Shared, State
+from ecoenvs.core.state import Fields, Repeated, Shared, State, undeclared
 from ecoenvs.evolution.experiment import LEARNERS, Experiment
 from ecoenvs.evolution.genes import ADDRESS, Address, Gene
 from ecoenvs.learners.player import find_policy
@@ -72,6 +72,7 @@ class Organism(NamedTuple):
 
 def leaves(fields: Fields, prefix: str = "") -> Iterator[tuple[str, np.ndarray]]:
     for name, field in fields.items():
+        field = undeclared(field)
         field = field.fields if isinstance(field, Repeated) else field
         if isinstance(field, Mapping):
             yield from leaves(field, f"{prefix}{name}.")

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ecoenvs.core.state import require_memory
+from ecoenvs.core.resources import require_memory
 from ecoenvs.evolution.blueprint import Blueprint
 from ecoenvs.evolution.imitation import Imitation
 from ecoenvs.evolution.lineage import Lineage

@@ -6,7 +6,8 @@ from collections.abc import Mapping
 import numpy as np
 
 from ecoenvs.core.driver import world_fields
-from ecoenvs.core.state import require_memory, row_bytes
+from ecoenvs.core.resources import require_memory
+from ecoenvs.core.state import row_bytes
 from ecoenvs.evolution.blueprint import Blueprint
 from ecoenvs.evolution.experiment import Experiment
 from ecoenvs.evolution.history import as_table, gene_columns

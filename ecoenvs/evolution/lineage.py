@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from ecoenvs.core.state import require_memory
+from ecoenvs.core.resources import require_memory
 from ecoenvs.evolution.blueprint import Blueprint
 from ecoenvs.evolution.history import as_table, fitness_columns, gene_columns
 from ecoenvs.evolution.optimisers import Optimiser, Search

@@ -8,9 +8,9 @@ import numpy as np
 
 from ecoenvs.core.driver import world_fields
 from ecoenvs.core.kernel import bind, entry_point
-from ecoenvs.core.model import copy_by_name
 from ecoenvs.core.random import STREAM
 from ecoenvs.core.state import Fields, Shared, State, blank
+from ecoenvs.core.storage import copy_by_name
 from ecoenvs.evolution import births
 from ecoenvs.evolution.blueprint import IN_MIND, Blueprint
 from ecoenvs.learners.lives import Lives

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from ecoenvs.core import driver
-from ecoenvs.core.batch import consecutive_seeds
 from ecoenvs.core.kernel import Kernel, bind, entry_point, kernel, unbound
 from ecoenvs.core.lowering import row_at
 from ecoenvs.core.model import Model
 from ecoenvs.core.observations import observation_field
 from ecoenvs.core.parameters import LONGEST_TIME, whole_number
 from ecoenvs.core.policy import Policy, seed_mind
+from ecoenvs.core.random import replicate_seeds
 from ecoenvs.core.state import Fields, Row, State, blank
 from ecoenvs.core.threads import Crew
 
@@ -112,8 +112,8 @@ def seed_minds(minds: Row, seeds: np.ndarray, slots: int) -> None:
 class Lives:
     """`count` worlds, each with its own minds, which keep what they learn between episodes.
 
-    Life i meets the episodes that `env.reset(seed=seed + i)` and later resets would give. Before
-    `run`, each life may be given its own seed (`reseed`), parameters (`worlds["params"]`) and
+    A life meets the episodes that `env.reset` would give with its one of the `replicate_seeds`.
+    Before `run`, each life may be given its own seed (`reseed`), parameters (`worlds["params"]`) and
     inborn memory (`minds`). With `like`, every mind starts as a copy of that one.
 
     A life may hold `more` fields, for a kernel `after_step(life, minds, first)` that is called
@@ -151,7 +151,7 @@ class Lives:
         self.minds = policy.minds(model, minds) if like is None else State(like.example(), minds)
         output = {"observation": observation_field(model.observation_space()), "info": model.info()}
         self.outputs = State(output, self.count * slots)
-        self.reseed(consecutive_seeds(seed, self.count))
+        self.reseed(replicate_seeds(seed, self.count))
 
         self.episodes: np.ndarray = self.state["episodes"]
         """Episodes finished so far, by life."""

@@ -98,3 +98,16 @@ class Player:
     def __getstate__(self) -> dict[str, Any]:
         kept = {name: vars(self)[name] for name in ("model", "policy", "space", "minds", "_seen")}
         return kept | {"_act": None}
+
+
+def as_player(model: Model, policy: str | Policy | Player, **parameters: Any) -> Player:
+    """A policy that runs compiled, given by name, as itself or as a player with its memory."""
+    if isinstance(policy, str | Policy):
+        return Player(model, find_policy(model, policy, **parameters))
+    if not isinstance(policy, Player):
+        raise TypeError(f"this takes a policy's name, a Policy or a player, not {policy!r}")
+    if parameters:
+        raise ValueError(f"a player has its parameters already, so leave out {list(parameters)}")
+    if policy.space != model.observation_space() or len(policy.model.actions) != len(model.actions):
+        raise ValueError("this policy was made for other observations or actions")
+    return policy

@@ -13,7 +13,8 @@ from ecoenvs.core.lowering import row_at
 from ecoenvs.core.model import Model
 from ecoenvs.core.observations import observation_field
 from ecoenvs.core.parameters import whole_number
-from ecoenvs.core.state import Row, State, require_memory
+from ecoenvs.core.resources import require_memory
+from ecoenvs.core.state import Row, State
 from ecoenvs.learners.outcomes import CHANCE, COUNT, ENDING, HEADER, REWARD, STATE, WIDTH, Solvable
 from ecoenvs.learners.tabular import row_finder
 
@@ -222,7 +223,7 @@ class States:
         """The `state_index` that a model gives to what is seen here, by stage and state."""
         if self._numbered is None or self._numbered[0] is not model:
             number = bind(number_all, table_row=row_finder(model))
-            task, size = State(model.params(), 1).row(), model.state_count()
+            task, size = State(model.kernel_params(), 1).row(), model.state_count()
             rows = np.empty((self.horizon, self.count), np.int64)
             for t in range(self.horizon):
                 number(task, self.observations(t).row(), size, rows[t])

@@ -10,7 +10,8 @@ from ecoenvs.core.kernel import Kernel, bind, kernel, unbound
 from ecoenvs.core.model import Model
 from ecoenvs.core.policy import Behaviour, Policy
 from ecoenvs.core.random import uniform
-from ecoenvs.core.state import Fields, Row, Shared, require_memory
+from ecoenvs.core.resources import require_memory
+from ecoenvs.core.state import Fields, Row, Shared
 
 state_index = table_row = unbound
 

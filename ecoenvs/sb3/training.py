@@ -19,8 +19,8 @@ from stable_baselines3.common.logger import configure
 from stable_baselines3.common.utils import set_random_seed
 
 from ecoenvs.core.files import FilePath
-from ecoenvs.core.model import copy_by_name
 from ecoenvs.core.progress import progress
+from ecoenvs.core.storage import copy_by_name
 from ecoenvs.sb3.agent import Agent, opened
 from ecoenvs.sb3.algorithms import Recipe
 from ecoenvs.sb3.settings import PPOSettings

@@ -1,14 +1,13 @@
 """The land's parameters and state, and the care that kernels cannot give it."""
 
 import math
-from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 from pydantic import Field, field_validator, model_validator
 
-from ecoenvs.core.model import copy_by_name, state_arrays
-from ecoenvs.core.state import Constant, Fields, State, blank
+from ecoenvs.core.state import Constant, Fields, State, blank, transient
+from ecoenvs.core.storage import Stored
 from ecoenvs.world.climate import READING
 from ecoenvs.world.grid import FARTHEST, FIRST_ITEM, PATCH, PLOT, SIDE
 from ecoenvs.world.items import (
@@ -23,7 +22,7 @@ from ecoenvs.world.items import (
     item_tables,
     reach,
 )
-from ecoenvs.world.layout import care_for_layout, export_layout, layout_fields, restore_layout
+from ecoenvs.world.layout import care_for_layout, export_layout, layout_fields, unpack_layout
 from ecoenvs.world.patches import reindex_all
 from ecoenvs.world.precipitation import Function, Precipitation, Pulse
 from ecoenvs.world.rain import FAULT
@@ -35,7 +34,6 @@ RECENT_TICKS = 8  # replayed one by one when a patch is caught up
 PATCHES_KEPT = 12  # for each agent, before idle ones are let go
 SPARE_SLOTS = 20  # as many as a lone forager comes to hold
 MOST_CHANGES = 500  # of rain, within what the land remembers
-DERIVED = ("directory", "free", "resident", "layout")  # not stored as they stand
 
 
 class Landscape(Hydrology):
@@ -113,8 +111,8 @@ class Landscape(Hydrology):
         slots = self.patches_in_all() if self.kept_whole else slots
         parts: dict[str, Any] = {} if self.climate else {"no_climate": True}
         if not self.climate or any(item.laid for item in self.items):
-            parts["layout"] = layout_fields(
-                self.items, self.size, self.proposals, self.climate, watchers
+            parts["layout"] = transient(
+                layout_fields(self.items, self.size, self.proposals, self.climate, watchers)
             )
         return {
             "params": Constant(self.land_params(watchers, patches_per_step)),
@@ -126,11 +124,12 @@ class Landscape(Hydrology):
             "fault": blank(FAULT),
             "era_ends": blank(np.int64, len(self.past_precipitation)),
             "diary": blank(READING, self.horizon() + 1),
-            "patches": blank(PATCH, slots),
-            "plots": blank(PLOT, slots),
-            "directory": blank(np.int32, directory_size(slots)),
-            "free": 0,
-            "resident": 0,
+            # Files hold only what is in use of these pools: see `export_land`.
+            "patches": transient(blank(PATCH, slots)),
+            "plots": transient(blank(PLOT, slots)),
+            "directory": transient(blank(np.int32, directory_size(slots))),
+            "free": transient(0),
+            "resident": transient(0),
             **parts,
         }
 
@@ -182,44 +181,30 @@ class Landscape(Hydrology):
         return changed
 
     def export_land(self, lands: State) -> dict[str, np.ndarray]:
-        """The land's arrays, with only the patches in use, world after world."""
+        """What the pools hold: only the patches in use, world after world."""
         used = lands["patches"]["used"]
         return (
-            stored_arrays(lands)
-            | (export_layout(lands["layout"]) if "layout" in lands else {})
-            | {name: lands[name][used] for name in ("patches", "plots")}
-            | {"patch_counts": used.sum(axis=1)}
+            (export_layout(lands["layout"]) if "layout" in lands else {})
+            | {f"land.{name}": lands[name][used] for name in ("patches", "plots")}
+            | {"land.patch_counts": used.sum(axis=1)}
         )
 
-    def restore_land(self, lands: State, stored: Mapping[str, np.ndarray]) -> None:
-        counts = stored["patch_counts"]
-        if (
-            counts.shape != (lands.rows,)
-            or counts.min() < 0
-            or counts.sum() != len(stored["plots"])
-        ):
+    def unpack_land(self, lands: State, stored: Stored) -> None:
+        counts = stored.take("land.patch_counts", blank(np.int64, lands.rows), {"": (0, 2**31)})
+        if counts.sum() != stored.length("land.plots"):
             raise ValueError("its patches are not all there")
         wanted = int((counts + lands["params.patches_per_step"]).max())
         resize_pool(lands, min(max(wanted, lands["patches"].shape[1]), self.patches_in_all()))
         used = np.arange(lands["patches"].shape[1]) < counts[:, None]
-        for name, array in stored_arrays(lands).items():
-            if name in ("patches", "plots"):
-                kept = np.zeros(len(stored["plots"]), array.dtype)
-                copy_by_name(kept, stored[name], name)
-                array[used] = kept
-            else:
-                copy_by_name(array, stored[name], name)
+        codes = 0, FIRST_ITEM + len(self.items) - 1
+        lands["patches"][:] = 0
+        lands["patches"][used] = stored.take("land.patches", blank(PATCH, counts.sum()))
+        lands["plots"][used] = stored.take(
+            "land.plots", blank(PLOT, counts.sum()), {"cell": codes, "laid": codes}
+        )
         if "layout" in lands:
-            restore_layout(lands["layout"], stored)
-        codes = (stored["plots"][name].max(initial=0) for name in ("cell", "laid"))
-        if max(codes) >= FIRST_ITEM + len(self.items):
-            raise ValueError("its land holds items that its parameters do not name")
+            unpack_layout(lands["layout"], stored)
         resize_pool(lands, used.shape[1])
-
-
-def stored_arrays(lands: State) -> dict[str, np.ndarray]:
-    arrays = state_arrays(lands)
-    return {path: array for path, array in arrays.items() if path.split(".")[0] not in DERIVED}
 
 
 def directory_size(slots: int) -> int:

@@ -3,16 +3,16 @@
 The ledger is the only state. Tiles are remembered to save time, and any can be sampled again.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from ecoenvs.core.kernel import kernel, large_kernel
 from ecoenvs.core.lowering import scratch
-from ecoenvs.core.model import copy_by_name
 from ecoenvs.core.random import mix
 from ecoenvs.core.state import Fields, Row, State, blank
+from ecoenvs.core.storage import Stored
 from ecoenvs.world.energies import LANES, energy_tables, longest_reach
 from ecoenvs.world.grid import CELLS, GROUND, SIDE, WATER, Patch, Plot, in_frame, in_patch
 from ecoenvs.world.items import Item
@@ -172,14 +172,16 @@ def layout_for_survey(land: Row, width: int) -> Row | None:
 
 def export_layout(layouts: State) -> dict[str, np.ndarray]:
     entries, counts = ledger_entries(layouts)
-    return {"layout.key": layouts["key"], "layout.ledger": entries, "layout.ledger_counts": counts}
+    arrays = {"key": layouts["key"], "ledger": entries, "ledger_counts": counts}
+    return {f"land.layout.{name}": array for name, array in arrays.items()}
 
 
-def restore_layout(layouts: State, stored: Mapping[str, np.ndarray]) -> None:
-    counts, entries = stored["layout.ledger_counts"], np.zeros(len(stored["layout.ledger"]), ENTRY)
-    if counts.shape != (layouts.rows,) or counts.min() < 0 or counts.sum() != len(entries):
+def unpack_layout(layouts: State, stored: Stored) -> None:
+    length = stored.length("land.layout.ledger")
+    entries = stored.take("land.layout.ledger", blank(ENTRY, length))
+    counts = stored.take("land.layout.ledger_counts", layouts["entries"], {"": (0, length)})
+    if counts.sum() != length:
         raise ValueError("its record of what has been eaten is not all there")
-    copy_by_name(layouts["key"], stored["layout.key"], "layout.key")
-    copy_by_name(entries, stored["layout.ledger"], "layout.ledger")
+    layouts["key"][:] = stored.take("land.layout.key", layouts["key"])
     rebuild_ledger(layouts, entries, counts)
     layouts["remembered"][:] = 0

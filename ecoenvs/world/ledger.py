@@ -7,7 +7,8 @@ import numpy as np
 from ecoenvs.core.kernel import kernel, large_kernel
 from ecoenvs.core.lowering import row_at
 from ecoenvs.core.random import mix
-from ecoenvs.core.state import Row, State, aligned_zeros, record, require_memory
+from ecoenvs.core.resources import require_memory
+from ecoenvs.core.state import Row, State, aligned_zeros, record
 
 SQUARE = 8  # cells a side
 ENTRY = record(x=np.int64, y=np.int64, taken=np.uint64)  # in squares; unused if none is taken

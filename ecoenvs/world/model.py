@@ -10,9 +10,10 @@ from pydantic import Field, ValidationError, field_validator, model_validator
 
 from ecoenvs.core.kernel import kernel, large_kernel
 from ecoenvs.core.lowering import row_at
-from ecoenvs.core.model import Model, copy_by_name, state_arrays
+from ecoenvs.core.model import Model
 from ecoenvs.core.random import LAND, mix, uniform
 from ecoenvs.core.state import Fields, Row, Shared, State, blank
+from ecoenvs.core.storage import Stored
 from ecoenvs.world import patches
 from ecoenvs.world.bodies import MOVE_KEYS, MOVES, STAY
 from ecoenvs.world.grid import FIRST_ITEM, SIDE
@@ -62,8 +63,6 @@ class GridModel(Model, Landscape):
     body_colours: ClassVar[Mapping[str, tuple[int, int, int]]] = {}
     """The kinds of body that agents can see, whose symbols follow those of the items."""
     has_inventory: ClassVar[bool] = False
-    derived: ClassVar[tuple[str, ...]] = ()
-    """State that only saves time, which snapshots leave out."""
 
     observation: ObservationKind = "flat"
     view_radius: Annotated[int, Field(ge=1, le=FARTHEST_SIGHT)] = 5
@@ -174,19 +173,12 @@ class GridModel(Model, Landscape):
         return put_functions_back(super().with_functions(keywords, functions), rains)
 
     def export(self, worlds: State) -> dict[str, np.ndarray]:
-        land = {f"land.{name}": array for name, array in self.export_land(worlds["land"]).items()}
-        return self.beside_land(worlds) | land
+        return super().export(worlds) | self.export_land(worlds["land"])
 
-    def restore(self, worlds: State, stored: Mapping[str, np.ndarray]) -> None:
-        for path, array in self.beside_land(worlds).items():
-            copy_by_name(array, stored[path], path)
-        land = {
-            path.removeprefix("land."): stored[path] for path in stored if path.startswith("land.")
-        }
-        self.restore_land(worlds["land"], land)
+    def unpack(self, worlds: State, stored: Stored) -> None:
+        super().unpack(worlds, stored)
+        self.unpack_land(worlds["land"], stored)
+
+    def rebuild(self, worlds: State) -> None:
         if not all_stand_on_land(worlds.row(), worlds.rows):
             raise ValueError("it lacks the land round an agent")
-
-    def beside_land(self, worlds: State) -> dict[str, np.ndarray]:
-        arrays, left_out = state_arrays(worlds), ("land", *self.derived)
-        return {path: arrays[path] for path in arrays if path.split(".")[0] not in left_out}

@@ -7,7 +7,8 @@ import numpy as np
 
 from ecoenvs.core.kernel import large_kernel
 from ecoenvs.core.parameters import whole_number
-from ecoenvs.core.state import Row, require_memory
+from ecoenvs.core.resources import require_memory
+from ecoenvs.core.state import Row
 from ecoenvs.world.climate import GAUGE_COUNT, GAUGE_WEIGHTS, NEVER, catch_up
 from ecoenvs.world.grid import (
     CELLS,

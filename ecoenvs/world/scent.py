@@ -16,7 +16,7 @@ from pydantic import Field, model_validator
 from ecoenvs.core.blocks import move_16, sum_where
 from ecoenvs.core.kernel import kernel, large_kernel
 from ecoenvs.core.lowering import as_bytes, scratch
-from ecoenvs.core.state import Fields, Row, Shared, blank, record
+from ecoenvs.core.state import Fields, Row, Shared, blank, record, transient
 from ecoenvs.world.grid import FIRST_ITEM, FRAME, PLOT, in_frame, wrap
 from ecoenvs.world.items import by_channel
 from ecoenvs.world.model import GridModel
@@ -50,8 +50,6 @@ def responses(decay: float, diffusion: float, radius: int) -> np.ndarray:
 
 class Scented(GridModel):
     """Call `clear_air` in `reset`, `leave_scent` on eating, and `sniff` to fill `world.scent`."""
-
-    derived = ("smelt",)
 
     scent_decay: float = 0.4
     scent_diffusion: float = 0.14
@@ -117,10 +115,12 @@ class Scented(GridModel):
             "scent": blank(np.float32, slots, self.scent_channels()),
             "lately_eaten": blank(EATEN, 1 << (slots * len(self.scent_responses())).bit_length()),
             "ever_eaten": 0,
-            "smelt": {
-                "sums": blank(np.int32, slots, len(self.items)),
-                "at": blank(OCCASION, slots),
-            },
+            "smelt": transient(
+                {
+                    "sums": blank(np.int32, slots, len(self.items)),
+                    "at": blank(OCCASION, slots),
+                }
+            ),
         }
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from ecoenvs.core.model import Rules
 from ecoenvs.core.policy import Policy
 from ecoenvs.core.state import Fields, Row, State, blank
+from ecoenvs.core.storage import Stored
 from ecoenvs.envs.rift_valley import events, rules, senses
 from ecoenvs.envs.rift_valley.codes import ACTIONS, CALL, CRAFT, HUNT, LAST_SYMBOL, SENSES
 from ecoenvs.envs.rift_valley.life import life_fields
@@ -102,10 +103,10 @@ class RiftValley(ValleyParameters):
             events.make_room(worlds)
         super().care(worlds)
 
-    def restore(self, worlds: State, stored: Mapping[str, np.ndarray]) -> None:
+    def unpack(self, worlds: State, stored: Stored) -> None:
         if self.log_events:
-            worlds.resize("log", stored["log"].shape[-1])
-        super().restore(worlds, stored)
+            worlds.resize("log", stored.length("log", axis=-1))
+        super().unpack(worlds, stored)
         if not np.all((worlds["logged"] >= 0) & (worlds["logged"] <= worlds["log"].shape[1])):
             raise ValueError("its log of births and deaths is not all there")
         if self.log_events:

@@ -125,9 +125,8 @@ class WorldAL(Population):
     def policies(self) -> Mapping[str, Policy]:
         return {"reference": Grazer(), "erl": Erl()}
 
-    def restore(self, worlds: State, stored: Mapping[str, np.ndarray]) -> None:
+    def rebuild(self, worlds: State) -> None:
         """Only the outer wall keeps kernels within the arrays."""
-        super().restore(worlds, stored)
         inside = np.pad(np.ones((self.size - 2,) * 2, bool), 1).ravel()
         ground, occupant, cell = worlds["ground"], worlds["occupant"], worlds["cell"]
         is_walled = (ground[:, ~inside] == WALL).all() and (occupant[:, ~inside] == NOBODY).all()
