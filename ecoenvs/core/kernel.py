@@ -2,7 +2,6 @@
 
 import inspect
 from collections.abc import Callable
-from pathlib import Path
 from types import FunctionType
 from typing import Any, TypeVar, cast
 
@@ -14,7 +13,7 @@ from numba.core.registry import CPUDispatcher
 from numba.core.types.misc import unliteral
 
 from ecoenvs.core import mistakes
-from ecoenvs.core.cache import KernelCache, digest, fingerprint, quick_fingerprint
+from ecoenvs.core.cache import KernelCache, fingerprint, quick_fingerprint, source_digest
 from ecoenvs.core.mistakes import ModelError
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -62,7 +61,7 @@ class UsersKernel(OwnKernel):
     """A kernel written anywhere else. Its indices are checked, and its mistakes explained."""
 
     pipeline = mistakes.CarefulCompiler
-    compiled_by = (digest(Path(mistakes.__file__).read_bytes()),)
+    compiled_by = (source_digest(mistakes),)
 
     def __init__(self, py_func: Any, local_types: Any, options: dict[str, Any]) -> None:
         super().__init__(py_func, local_types, options)

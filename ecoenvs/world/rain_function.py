@@ -12,7 +12,8 @@ import numpy as np
 from numba.core import serialize
 from numba.extending import overload
 
-from ecoenvs.core.cache import fingerprint, is_library, nested_code
+from ecoenvs.core.cache import fingerprint, nested_code
+from ecoenvs.core.extensions import is_library
 
 RainFunction = Callable[[int, int, int], float]
 
