@@ -16,7 +16,7 @@ from rainfall_samples import CONFIG, DAYS, LINEAR, MM, SEATTLE, SERIES, millimet
 
 import ecoenvs
 from ecoenvs.api.preview import preview
-from ecoenvs.core.parameters import read_config
+from ecoenvs.core.configs import read_config
 from ecoenvs.core.registry import ENTRIES, model_class
 from ecoenvs.world.land import Landscape
 from ecoenvs.world.precipitation import as_pattern

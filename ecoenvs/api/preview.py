@@ -4,8 +4,9 @@ from typing import Any
 
 from PIL import Image
 
+from ecoenvs.core.configs import read_config
 from ecoenvs.core.files import FilePath, write_atomically
-from ecoenvs.core.parameters import read_config, whole_number
+from ecoenvs.core.parameters import whole_number
 from ecoenvs.core.registry import ENTRIES, full_id, model_class
 from ecoenvs.display.preview import WIDTH, draw_preview
 from ecoenvs.world.land import Landscape

@@ -2,44 +2,19 @@
 
 import difflib
 import reprlib
-import tomllib
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Annotated, Any, Self
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from ecoenvs.core.configs import read_config
 from ecoenvs.core.files import FilePath
 
-LARGEST_CONFIG = 10_000_000  # bytes
 LONGEST_TIME = 2**53  # steps; sums of a few such times stay far inside 64 bits
 
 Chance = Annotated[float, Field(ge=0, le=1)]
 Steps = Annotated[int, Field(ge=1, le=LONGEST_TIME)]
-
-
-def read_config(path: FilePath) -> dict[str, Any]:
-    """The keywords in a TOML file."""
-    path = Path(path)
-    if path.stat().st_size > LARGEST_CONFIG:
-        raise ValueError(f"{path} is larger than a config may be ({LARGEST_CONFIG:,} bytes)")
-    try:
-        keywords = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise ValueError(f"{path} is not a TOML file in UTF-8: {error}") from None
-    anchor_paths(keywords, path.absolute().parent)
-    return keywords
-
-
-def anchor_paths(value: Any, folder: Path) -> None:
-    """The path of a record, at any depth in a config, is relative to the config's folder."""
-    if isinstance(value, dict):
-        if value.get("kind") == "record" and isinstance(value.get("path"), str):
-            value["path"] = str(folder / Path(value["path"]).expanduser())
-        value = list(value.values())
-    for part in value if isinstance(value, list) else ():
-        anchor_paths(part, folder)
 
 
 def whole_number(name: str, value: Any, least: int = 1, most: int = LONGEST_TIME) -> int:

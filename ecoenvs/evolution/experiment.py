@@ -12,8 +12,9 @@ import numpy as np
 from pydantic import AfterValidator, BaseModel, Field, field_validator, model_validator
 
 from ecoenvs.core.cache import digest
+from ecoenvs.core.configs import read_config
 from ecoenvs.core.files import FilePath
-from ecoenvs.core.parameters import Chance, Parameters, Steps, read_config
+from ecoenvs.core.parameters import Chance, Parameters, Steps
 from ecoenvs.core.policy import Policy
 from ecoenvs.core.registry import full_id
 from ecoenvs.evolution.genes import ROOTS, Gene

@@ -8,8 +8,9 @@ import numpy as np
 from ecoenvs.api.face import model_of
 from ecoenvs.api.single import Env
 from ecoenvs.core.archive import read_archive
+from ecoenvs.core.configs import read_config
 from ecoenvs.core.files import FilePath
-from ecoenvs.core.parameters import read_config, whole_number
+from ecoenvs.core.parameters import whole_number
 from ecoenvs.evolution.blueprint import Blueprint
 from ecoenvs.evolution.experiment import read_experiment, require_objects
 from ecoenvs.evolution.slow_lives import Habitat, home_of, train

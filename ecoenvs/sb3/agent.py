@@ -10,8 +10,8 @@ import torch
 from ecoenvs.api.face import Face, model_of
 from ecoenvs.api.single import Env
 from ecoenvs.core.archive import read_archive, write_archive
+from ecoenvs.core.configs import read_config
 from ecoenvs.core.files import FilePath
-from ecoenvs.core.parameters import read_config
 from ecoenvs.core.registry import model_class
 from ecoenvs.sb3.algorithms import Recipe, build
 from ecoenvs.sb3.settings import find_learner

@@ -5,8 +5,9 @@ from typing import Annotated, Any, NamedTuple
 
 from pydantic import Field
 
+from ecoenvs.core.configs import read_config
 from ecoenvs.core.files import FilePath
-from ecoenvs.core.parameters import Chance, Parameters, Steps, read_config
+from ecoenvs.core.parameters import Chance, Parameters, Steps
 from ecoenvs.core.registry import full_id
 
 Count = Annotated[int, Field(ge=1, le=100_000)]

@@ -15,6 +15,7 @@ from ecoenvs.world.records.timeline import DAY, describe_hole, has_dates, timeli
 from ecoenvs.world.records.totals import refuse_last_total, refuse_running_total
 
 Days = Annotated[float, Field(ge=1 / 86_400, le=36_525)]
+from ecoenvs.core.configs import find_shipped
 
 
 class Record(Source):
@@ -46,7 +47,7 @@ class Record(Source):
         if self.path is None:
             return self.scaled(read_values(self.values, self))
         try:
-            return self.scaled(read_spreadsheet(self.path.expanduser(), self))
+            return self.scaled(read_spreadsheet(find_shipped(self.path.expanduser()), self))
         except ValueError as error:
             raise ValueError(f"{self.path}: {error}") from None
 
