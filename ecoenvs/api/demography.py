@@ -86,7 +86,7 @@ class Census:
 def count(model: RiftValley, worlds: State, counts: np.ndarray) -> None:
     for name in ("t", "rain", "population"):
         counts[name] = worlds[name]
-    _, predators, game = np.hsplit(worlds["symbol"] > 0, [model.agent_slots(), model.first_game()])
+    _, predators, game = model.by_kind(worlds["symbol"] > 0)
     counts["predators"], counts["game"] = predators.sum(axis=1), game.sum(axis=1)
     counts["births_refused"] = worlds["books.births_refused"]
     for names, book in ((EVENTS, "books.events"), (ACHIEVEMENTS, "books.achieved")):

@@ -9,7 +9,7 @@ from ecoenvs.core.lowering import scratch
 from ecoenvs.core.parameters import Chance
 from ecoenvs.core.policy import Behaviour, Policy
 from ecoenvs.core.random import chance, integer
-from ecoenvs.core.state import Fields, Row
+from ecoenvs.core.state import Fields, Row, bounded
 from ecoenvs.envs.megapode import CROUCH, HYDRATION, LOOMING, PAIN, PECK, PLEASURE, SENSES
 from ecoenvs.learners.q_learning import best_action, highest
 from ecoenvs.world.bodies import EAST, NORTH, SOUTH, WEST
@@ -86,7 +86,12 @@ class Chick(Policy):
         urges = np.zeros((len(THINGS), len(RESPONSES)))
         urges[SHADOW, CROUCHING] = urges[WATER:, PECKING] = 0.1 * self.wary
         urges[SHADOW, :CROUCHING] = -1.0 * self.wary
-        return {"urges": urges, "thing": NOTHING, "response": PASSING, "heading": NORTH}
+        return {
+            "urges": urges,
+            "thing": bounded(NOTHING, NOTHING, len(THINGS) - 1),
+            "response": bounded(PASSING, PASSING, CROUCHING),
+            "heading": bounded(NORTH, NORTH, WEST),
+        }
 
     def behaviour(self, model: Any) -> Behaviour:
         return Behaviour(bind(respond, read=READERS[model.observation]), hatch)

@@ -13,7 +13,7 @@ from ecoenvs.core.kernel import kernel
 from ecoenvs.core.model import Rules
 from ecoenvs.core.parameters import Steps
 from ecoenvs.core.policy import Policy
-from ecoenvs.core.state import Fields, Row, blank
+from ecoenvs.core.state import Fields, Row, blank, bounded
 from ecoenvs.envs.forager import Forager
 from ecoenvs.world.bodies import (
     MOVES,
@@ -86,7 +86,13 @@ class Climate(GridModel):
         return Rules(reset, step, observe, describe, land_needs_care, fetch=fetch_surroundings)
 
     def state(self) -> Fields:
-        return {**super().state(), "last_move": 0, "eaten": 0, "score": 0.0, "rain": 0.0}
+        return {
+            **super().state(),
+            "last_move": bounded(0, 0, len(self.actions) - 1),
+            "eaten": bounded(0, 0, len(self.legend()) - 1),
+            "score": 0.0,
+            "rain": bounded(0.0, 0, 1),
+        }
 
     def body_senses(self) -> tuple[str, ...]:
         moves = (f"went {move}" for move in MOVES[1:])

@@ -11,22 +11,24 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from ecoenvs.core.kernel import bind, kernel, large_kernel, unbound
+from ecoenvs.core.kernel import Kernel, bind, kernel, large_kernel, unbound
 from ecoenvs.core.model import Rules
-from ecoenvs.core.parameters import Chance, Steps
+from ecoenvs.core.parameters import LONGEST_TIME, Chance, Steps
 from ecoenvs.core.policy import Policy
 from ecoenvs.core.random import chance, integer
-from ecoenvs.core.state import Fields, Row, blank
+from ecoenvs.core.state import Fields, Row, State, blank, bounded, transient
 from ecoenvs.envs.forager import Forager
 from ecoenvs.world.bodies import eat, rain_on
 from ecoenvs.world.crowd import (
     clear_crowd,
+    is_active,
     move_crowd,
     place_within,
+    tidy_crowd,
 )
 from ecoenvs.world.grid import FIRST_ITEM, GROUND, in_frame, in_patch
 from ecoenvs.world.items import MOST_ITEMS, Item
-from ecoenvs.world.model import land_needs_care, open_land
+from ecoenvs.world.model import have_begun, land_needs_care, open_land
 from ecoenvs.world.patches import plot_at
 from ecoenvs.world.senses import observer, see_surroundings, view_cells
 from ecoenvs.world.torus import (
@@ -87,6 +89,7 @@ def take_stock(world: Row, steps: int) -> None:
     for rank, agent in enumerate(ranked):
         total += returns[agent]
         differences += 2 * (2 * rank - agents + 1) * returns[agent]
+    for agent in range(agents):
         if world.meals[agent]:
             mean_times, fed = mean_times + world.meal_times[agent] / world.meals[agent], fed + 1
     world.efficiency = total / max(steps, 1)
@@ -110,6 +113,20 @@ def take_in(world: Row) -> None:
 
 
 @large_kernel
+def sense_all(world: Row) -> None:
+    for agent in range(len(world.alive)):
+        sense_cell(world, agent)
+    take_in(world)
+
+
+@kernel
+def tidy_up(world: Row) -> None:
+    if tidy_crowd(world):
+        take_stock(world, world.t + 1)
+        take_in(world)
+
+
+@large_kernel
 def reset(world: Row) -> None:
     open_land(world)
     tend_torus(world.land)
@@ -119,9 +136,8 @@ def reset(world: Row) -> None:
         place_within(world, agent, 0, 0, world.land.params.size, world.land.params.first_body)
         world.returns[agent] = world.meals[agent] = world.meal_times[agent] = 0
         world.eaten[agent], world.ranked[agent] = 0, agent
-        sense_cell(world, agent)
     take_stock(world, 0)
-    take_in(world)
+    sense_all(world)
 
 
 @kernel
@@ -133,7 +149,7 @@ def step(world: Row) -> None:
     for agent in range(agents):
         sense_cell(world, agent)
         world.eaten[agent] = 0
-        if world.params.edible[world.underfoot[agent]]:
+        if world.params.edible[world.underfoot[agent]] and is_active(world, agent):
             food = world.eaten[agent] = eat(world, agent)
             world.reward[agent], world.underfoot[agent] = world.params.worth[food], GROUND
             world.returns[agent] += world.reward[agent]
@@ -189,15 +205,29 @@ class Commons(TorusModel):
         observe = observer(self.observation, feel, sight, overruns=not self.has_atlas())
         return Rules(reset, step, observe, describe, land_needs_care)
 
+    def tidy_up(self) -> Kernel:
+        return tidy_up
+
     def state(self) -> Fields:
-        tallies = {name: blank(float, self.num_agents) for name in ("returns", "meal_times")}
-        counts = {name: blank(int, self.num_agents) for name in ("meals", "eaten", "ranked")}
-        group = dict.fromkeys(("rain", "efficiency", "equality", "sustainability"), 0.0)
-        sensed = {name: blank(np.uint8, self.num_agents) for name in ("underfoot", "humidity")}
-        sensed["atlas"] = atlas_field(self.size, self.view_radius)[
-            : None if self.has_atlas() else 0
-        ]
-        return {**super().state(), **sensed, **tallies, **counts, **group}
+        agents, atlas = self.num_agents, atlas_field(self.size, self.view_radius)
+        return {
+            **super().state(),
+            "underfoot": transient(blank(np.uint8, agents)),
+            "humidity": transient(blank(np.uint8, agents)),
+            "atlas": transient(atlas if self.has_atlas() else atlas[:0]),
+            "returns": blank(float, agents),
+            "meal_times": blank(float, agents),
+            "meals": bounded(blank(int, agents), 0, LONGEST_TIME),
+            "eaten": bounded(blank(int, agents), 0, len(self.legend()) - 1),
+            "ranked": transient(np.arange(agents)),
+            "rain": transient(0.0),
+            **dict.fromkeys(("efficiency", "equality", "sustainability"), 0.0),
+        }
+
+    def rebuild(self, worlds: State) -> None:
+        super().rebuild(worlds)
+        for index in np.flatnonzero(have_begun(worlds)):
+            sense_all(worlds.row(index))
 
     def body_senses(self) -> tuple[str, ...]:
         return ("humidity",)

@@ -9,8 +9,8 @@ from ecoenvs.core.lowering import scratch
 from ecoenvs.core.parameters import Chance
 from ecoenvs.core.policy import Behaviour, Policy
 from ecoenvs.core.random import chance, integer, uniform
-from ecoenvs.core.state import Fields, Row
-from ecoenvs.world.bodies import DX, DY, STAY
+from ecoenvs.core.state import Fields, Row, bounded, transient
+from ecoenvs.world.bodies import DX, DY, STAY, WEST
 from ecoenvs.world.grid import WATER
 from ecoenvs.world.senses import READERS, VIEW_ROOM
 
@@ -141,6 +141,7 @@ class Forager(Policy):
     """The foods that it goes for. With None, all that pay."""
     wet_haunt: str | None = "tree"
     dry_haunt: str | None = "water"
+    """A haunt is a symbol. In a world with no trees, the default for wet spells is none."""
     humid: Chance = 0.45
     """The humidity, away from lakes, above which it takes the spell to be wet."""
     leaves: Chance = 0.0
@@ -149,27 +150,28 @@ class Forager(Policy):
     """How many cells of a haunt it takes to turn `roam` back."""
 
     def memory(self, model: Any) -> Fields:
-        symbols = model.symbols()
-        if unknown := set(self.diet or ()) - set(symbols):
-            raise ValueError(f"the diet names {sorted(unknown)}, but this world has {symbols}")
+        symbols, edible = model.symbols(), model.by_symbol("edible", False)
+        foods = [name for name, is_food in zip(symbols, edible, strict=True) if is_food]
+        if unknown := set(self.diet or ()) - set(foods):
+            raise ValueError(f"the diet names {sorted(unknown)}, but the foods here are {foods}")
+        haunts = {name: getattr(self, name) for name in ("wet_haunt", "dry_haunt")}
+        for name, haunt in haunts.items():
+            if name in self.model_fields_set and haunt not in (*symbols, None):
+                raise ValueError(f"{name} is {haunt!r}, but must be None or one of {symbols}")
+
+        def code(symbol: str | None) -> int:
+            return symbols.index(symbol) if symbol in symbols else NOWHERE
+
         eaten = [self.diet is None or name in self.diet for name in symbols]
-        haunts = {
-            name: symbols.index(haunt) if haunt in symbols else NOWHERE
-            for name, haunt in (("wet_haunt", self.wet_haunt), ("dry_haunt", self.dry_haunt))
-        }
-        appeal = model.by_symbol("reward", 0.0) * model.by_symbol("edible", False) * eaten
-        course = {
-            "heading": 0,
-            "last_move": 0,
+        return {
+            "appeal": transient(model.by_symbol("reward", 0.0) * edible * eaten),
+            "trees": transient(code("tree")),
+            **{name: bounded(code(haunts[name]), NOWHERE, len(symbols) - 1) for name in haunts},
+            "heading": bounded(STAY, STAY, WEST),
+            "last_move": bounded(STAY, STAY, WEST),
             "detour": False,
             "seems_wet": False,
             "sparing": False,
-        }
-        return {
-            "appeal": appeal,
-            "trees": symbols.index("tree") if "tree" in symbols else NOWHERE,
-            **haunts,
-            **course,
         }
 
     def behaviour(self, model: Any) -> Behaviour:

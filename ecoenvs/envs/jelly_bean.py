@@ -15,11 +15,11 @@ from ecoenvs.core.kernel import kernel, large_kernel
 from ecoenvs.core.lowering import flat
 from ecoenvs.core.model import Rules
 from ecoenvs.core.policy import Policy
-from ecoenvs.core.state import Fields, Row, blank
+from ecoenvs.core.state import Fields, Row, blank, bounded, transient
 from ecoenvs.envs.jelly_bean_items import STANDARD_ITEMS
 from ecoenvs.envs.wayfarer import Wayfarer
 from ecoenvs.world.bodies import NORTH, STAY
-from ecoenvs.world.crowd import CrowdModel, clear_crowd, move_crowd, place, settle_crowd
+from ecoenvs.world.crowd import CrowdModel, clear_crowd, is_active, move_crowd, place, settle_crowd
 from ecoenvs.world.grid import wrap
 from ecoenvs.world.inventory import Inventory, empty_inventories, pick_up
 from ecoenvs.world.items import MOST_ITEMS, Item
@@ -72,13 +72,16 @@ def step(world: Row) -> None:
     move_crowd(world)
     stage = stage_at(params.schedule, world.t)
     for agent in range(agents):
-        world.collected[agent], gain = pick_up(world, agent, params.schedule.worth[stage])
-        leave_scent(world, agent, world.collected[agent])
-        pay(world, agent, stage, gain, world.last_x[agent], world.last_y[agent])
+        world.collected[agent] = 0
+        if is_active(world, agent):
+            world.collected[agent], gain = pick_up(world, agent, params.schedule.worth[stage])
+            leave_scent(world, agent, world.collected[agent])
+            pay(world, agent, stage, gain, world.last_x[agent], world.last_y[agent])
     if pass_time(world.land, 1):
         settle_crowd(world)
     for agent in range(agents):
-        sniff_again(world, agent)
+        if world.alive[agent]:
+            sniff_again(world, agent)
 
 
 @kernel
@@ -148,7 +151,8 @@ class JellyBean(Inventory, Rewarded, Scented, Sighted, CrowdModel):
     def keys(self) -> Mapping[str, int]:  # type: ignore[override]
         return {key: i for i, name in enumerate(self.action_set) for key in ACTIONS[name][2]}
 
-    def action_names(self) -> tuple[str, ...]:
+    @property
+    def actions(self) -> tuple[str, ...]:  # type: ignore[override]
         return self.action_set
 
     def agent_slots(self) -> int:
@@ -169,8 +173,13 @@ class JellyBean(Inventory, Rewarded, Scented, Sighted, CrowdModel):
         return super().params() | {"steps": steps, "turns": turns, "band_width": band_width}
 
     def state(self) -> Fields:
-        own = {name: blank(np.int64, self.num_agents) for name in ("collected", "last_x", "last_y")}
-        return {**super().state(), **own}
+        each = blank(np.int64, self.num_agents)
+        return {
+            **super().state(),
+            "collected": bounded(each, 0, len(self.legend()) - 1),
+            "last_x": transient(each),
+            "last_y": transient(each),
+        }
 
     def body_senses(self) -> tuple[str, ...]:
         return (*(f"scent {channel}" for channel in range(self.scent_channels())), "moved")

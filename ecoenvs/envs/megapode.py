@@ -6,7 +6,7 @@ food differs from one hatching to the next. A step is ten minutes.
 """
 
 from collections.abc import Mapping
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, ClassVar, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -16,7 +16,7 @@ from ecoenvs.core.model import Rules
 from ecoenvs.core.parameters import Chance, Steps
 from ecoenvs.core.policy import Policy
 from ecoenvs.core.random import chance
-from ecoenvs.core.state import Fields, Row
+from ecoenvs.core.state import Fields, Row, bounded
 from ecoenvs.world.bodies import MOVE_KEYS, MOVES, ahead, arrive, can_enter, eat, settle, underfoot
 from ecoenvs.world.grid import FIRST_ITEM, WATER
 from ecoenvs.world.items import Item
@@ -118,6 +118,7 @@ def describe(world: Row, agent: int, info: Row) -> None:
 class Megapode(GridModel):
     """Reward is the hours that it lives. Reserves are counted in the hours that they would last."""
 
+    actions = (*MOVES, "peck", "crouch")
     keys = MOVE_KEYS | {"e": PECK, "c": CROUCH}
     idle_action: ClassVar[int | None] = None
 
@@ -148,16 +149,20 @@ class Megapode(GridModel):
             raise ValueError(f"items must be just {needed}, all edible and none blocking")
         return self
 
-    def action_names(self) -> tuple[str, ...]:
-        return (*MOVES, "peck", "crouch")
-
     def rules(self) -> Rules:
         observe = observer(self.observation, feel)
         return Rules(reset, step, observe, describe, land_needs_care, fetch=fetch_surroundings)
 
     def state(self) -> Fields:
-        body: dict[str, Any] = {"energy": 0.0, "water": 0.0, "feeling": 0.0, "looming": False}
-        return {**super().state(), **body, **self.info()}
+        return {
+            **super().state(),
+            "energy": 0.0,
+            "water": 0.0,
+            "feeling": bounded(0.0, -1, 1),
+            "looming": False,
+            "food": bounded(0, 0, BLUE),
+            "fate": bounded(ALIVE, ALIVE, CAUGHT),
+        }
 
     def body_senses(self) -> tuple[str, ...]:
         return SENSES

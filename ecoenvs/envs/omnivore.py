@@ -9,7 +9,7 @@ from ecoenvs.core.lowering import scratch
 from ecoenvs.core.parameters import Chance, Steps
 from ecoenvs.core.policy import Behaviour
 from ecoenvs.core.random import chance
-from ecoenvs.core.state import Fields, Row
+from ecoenvs.core.state import Fields, Row, transient
 from ecoenvs.envs.forager import Forager, step_towards
 from ecoenvs.world.bodies import DX, DY
 from ecoenvs.world.grid import WATER
@@ -78,8 +78,11 @@ class Omnivore(Forager):
     """How many steps it then goes, unless it notices food."""
 
     def memory(self, model: Any) -> Fields:
-        beliefs = {"grove": model.symbols().index("tree"), "groves": 0.0, "shores": 0.0}
-        return {**super().memory(model), **beliefs, "steps_to_go": 0}
+        if "tree" not in model.symbols():
+            raise ValueError(f"an omnivore needs groves of tree, but there are {model.symbols()}")
+        grove = transient(model.symbols().index("tree"))
+        beliefs = {"groves": 0.0, "shores": 0.0}
+        return {**super().memory(model), "grove": grove, **beliefs, "steps_to_go": 0}
 
     def behaviour(self, model: Any) -> Behaviour:
         forager = super().behaviour(model)

@@ -9,7 +9,7 @@ from ecoenvs.core.kernel import bind, kernel, large_kernel, unbound
 from ecoenvs.core.lowering import flat, scratch
 from ecoenvs.core.policy import Behaviour, Policy
 from ecoenvs.core.random import chance, integer
-from ecoenvs.core.state import Fields, Row
+from ecoenvs.core.state import Fields, Row, bounded, transient
 from ecoenvs.world.bodies import DX, DY, NORTH
 from ecoenvs.world.grid import GROUND
 from ecoenvs.world.rewards import stage_at
@@ -109,8 +109,9 @@ class Wayfarer(Policy):
             item.name for item in model.items if item.edible and not any(item.requires.values())
         }
         is_free = np.array([name in free for name in model.symbols()])
-        counters = dict.fromkeys(("t", "heading", "detour", "detour_ends", "pursuit"), 0)
-        return {"is_free": is_free, **counters}
+        counters = dict.fromkeys(("t", "detour_ends", "pursuit"), 0)
+        quarter_turns = dict.fromkeys(("heading", "detour"), bounded(0, 0, 3))
+        return {"is_free": transient(is_free), **counters, **quarter_turns}
 
     def behaviour(self, model: Any) -> Behaviour:
         readers = READERS | {"flat": read_colours, "senses": read_senses}

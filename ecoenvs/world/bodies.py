@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from ecoenvs.core.kernel import kernel
+from ecoenvs.core.kernel import kernel, large_kernel
 from ecoenvs.core.random import chance
 from ecoenvs.core.state import Row
-from ecoenvs.world.grid import SIDE, WATER, in_frame, in_patch, wrap
-from ecoenvs.world.patches import attend, harvest, plot_at
+from ecoenvs.world.grid import SIDE, WATER, Plot, in_frame, in_patch, on_land, wrap
+from ecoenvs.world.patches import NONE, attend, find, harvest
 from ecoenvs.world.rain import rainfall
 
 MOVES = ("stay", "north", "east", "south", "west")
@@ -25,9 +25,36 @@ def ahead(world: Row, agent: int, move: int) -> tuple[int, int]:
 
 
 @kernel
+def is_out_of_sight(land: Row, slot: int) -> bool:
+    """Whether a patch is missing, or has been idle for longer than under one who has just died."""
+    return slot == NONE or land.patches[np.uint64(slot)].tick < land.tick - 1
+
+
+@large_kernel
+def find_footing(world: Row, agent: int) -> int:
+    """Attend to an agent that a rule has put just anywhere, and return the slot of its patch."""
+    look_round(world, agent)
+    return find(world.land, world.x[agent], world.y[agent])
+
+
+@kernel
+def plot_under(world: Row, agent: int) -> Plot:
+    slot = find(world.land, world.x[agent], world.y[agent])
+    if is_out_of_sight(world.land, slot):
+        slot = find_footing(world, agent)
+    return world.land.plots[np.uint64(slot)]
+
+
+@kernel
 def can_enter(world: Row, x: int, y: int) -> bool:
     """Trees and bodies bar the way. Water only slows it, so it never traps anyone."""
-    there = plot_at(world.land, x, y).shown[np.uint64(in_patch(x, y))]
+    land = world.land
+    slot = find(land, x, y)
+    if is_out_of_sight(land, slot):
+        x, y = on_land(land, x), on_land(land, y)
+        attend(land, x, y, 1, 1)
+        slot = find(land, x, y)
+    there = land.plots[np.uint64(slot)].shown[np.uint64(in_patch(x, y))]
     if there == WATER:
         return chance(world.rng, world.params.wading)
     return not world.params.blocks[there]
@@ -36,16 +63,16 @@ def can_enter(world: Row, x: int, y: int) -> bool:
 @kernel
 def underfoot(world: Row, agent: int) -> int:
     """The code of what shares an agent's cell."""
+    plot = plot_under(world, agent)
     x, y = world.x[agent], world.y[agent]
-    plot = plot_at(world.land, x, y)
     shown = plot.shown[np.uint64(in_patch(x, y))]  # which is likelier to be at hand
     return shown if shown < world.land.params.first_body else plot.cell[np.uint64(in_frame(x, y))]
 
 
 @kernel
 def humidity_at(world: Row, agent: int) -> float:
-    x, y = world.x[agent], world.y[agent]
-    return plot_at(world.land, x, y).humidity[np.uint64(in_frame(x, y))] * (1 / 255)
+    plot = plot_under(world, agent)
+    return plot.humidity[np.uint64(in_frame(world.x[agent], world.y[agent]))] * (1 / 255)
 
 
 @kernel
@@ -56,9 +83,10 @@ def rain_on(world: Row, agent: int) -> float:
 @kernel
 def look_round(world: Row, agent: int) -> None:
     """Bring the land within an agent's sight up to the present."""
-    radius = world.params.view_radius
-    side = 2 * radius + 1
-    attend(world.land, world.x[agent] - radius, world.y[agent] - radius, side, side)
+    land, radius = world.land, world.params.view_radius
+    x = world.x[agent] = on_land(land, world.x[agent])
+    y = world.y[agent] = on_land(land, world.y[agent])
+    attend(land, x - radius, y - radius, 2 * radius + 1, 2 * radius + 1)
 
 
 @kernel
@@ -71,7 +99,7 @@ def settle(world: Row, agent: int) -> None:
 
 @kernel
 def arrive(world: Row, agent: int, x: int, y: int) -> None:
-    """Put an agent in the next cell, attending to any patch that this brings into sight."""
+    """Put an agent in a cell, attending to any patch that this brings into sight."""
     radius, land = world.params.view_radius, world.land
     dx, dy = x - world.x[agent], y - world.y[agent]
     world.x[agent], world.y[agent] = x, y
@@ -82,7 +110,7 @@ def arrive(world: Row, agent: int, x: int, y: int) -> None:
     onward = dx + dy
     if (
         land.params.size % SIDE
-        or abs(onward) > 1
+        or abs(dx) + abs(dy) > 1
         or (edge + (onward < 0) & SIDE - 1) + (not onward) == 0
     ):
         look_round(world, agent)

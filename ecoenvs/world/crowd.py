@@ -2,20 +2,23 @@
 
 A body is a slot of `world.x`, `world.y` and `world.symbol`: what others see there, or 0 for no
 body. The agents come first, and a model may add bodies of its own after them.
+
+A user's rule kills an agent by setting `world.terminated`. Its body is gone by the end of the step.
 """
 
 from typing import Any
 
 import numpy as np
 
-from ecoenvs.core.kernel import kernel, large_kernel
+from ecoenvs.core.kernel import Kernel, kernel, large_kernel
+from ecoenvs.core.lowering import row_at
 from ecoenvs.core.population import Population
 from ecoenvs.core.random import integer, mix, mix32
-from ecoenvs.core.state import Fields, Row, blank
-from ecoenvs.world.bodies import STAY, ahead, arrive, look_round, settle, underfoot
-from ecoenvs.world.grid import WATER, in_frame, in_patch
+from ecoenvs.core.state import Fields, Row, State, blank, bounded, transient
+from ecoenvs.world.bodies import MOVES, STAY, ahead, arrive, look_round, settle, underfoot
+from ecoenvs.world.grid import WATER, in_frame, in_patch, on_land
 from ecoenvs.world.model import GridModel
-from ecoenvs.world.patches import plot_at
+from ecoenvs.world.patches import NONE, find, plot_at
 from ecoenvs.world.senses import see_surroundings, view_cells
 
 ABSENT = 0
@@ -32,12 +35,46 @@ class CrowdModel(GridModel, Population):
         bodies = self.body_slots()
         return {
             "land": self.land(bodies, self.patches_per_step()),
-            "x": blank(np.int64, bodies),
-            "y": blank(np.int64, bodies),
-            "symbol": blank(np.uint8, bodies),
-            "move": blank(np.uint8, bodies),
-            "turn": blank(np.uint32, bodies),
+            **self.places(bodies),
+            "symbol": bounded(blank(np.uint8, bodies), ABSENT, self.last_symbol()),
+            "move": bounded(blank(np.uint8, bodies), STAY, len(MOVES) - 1),
+            "turn": transient(blank(np.uint32, bodies)),
         }
+
+    def last_symbol(self) -> int:
+        return len(self.symbols()) - 1
+
+    def tidy_up(self) -> Kernel:
+        return tidy_crowd
+
+    def bodies_on_land(self, worlds: State) -> np.ndarray:
+        on_land = worlds["symbol"] != ABSENT
+        on_land[:, : self.agent_slots()] |= super().bodies_on_land(worlds)
+        return on_land
+
+    def rebuild(self, worlds: State) -> None:
+        """Put each body back on the land."""
+        super().rebuild(worlds)
+        symbols = worlds["symbol"]
+        if ((symbols != ABSENT) & (symbols < len(self.legend()))).any():
+            raise ValueError("one of its bodies has the symbol of an item")
+        active = worlds["alive"] & ~worlds["terminated"]
+        if (symbols[:, : self.agent_slots()][active] == ABSENT).any():
+            raise ValueError("one of its living agents has no body")
+        show_bodies(worlds["land"].row(), worlds["x"], worlds["y"], symbols)
+
+
+@large_kernel
+def show_bodies(lands: Row, xs: np.ndarray, ys: np.ndarray, symbols: np.ndarray) -> None:
+    for index in range(len(symbols)):
+        land = row_at(lands, index)
+        for body in range(symbols.shape[1]):
+            x, y = xs[index, body], ys[index, body]
+            if symbols[index, body] != ABSENT:
+                shown = plot_at(land, x, y).shown
+                if shown[in_patch(x, y)] >= land.params.first_body:
+                    raise ValueError("two of its bodies share a cell")
+                shown[in_patch(x, y)] = symbols[index, body]
 
 
 @kernel
@@ -99,6 +136,39 @@ def remove(world: Row, body: int) -> None:
     """Take a body off the land. It can still observe in this step."""
     vacate(world, world.x[body], world.y[body])
     world.symbol[body] = ABSENT
+
+
+@kernel
+def is_active(world: Row, agent: int) -> bool:
+    """Whether a slot holds an agent that no rule has terminated."""
+    return world.alive[agent] and not world.terminated[agent]
+
+
+@large_kernel
+def require_in_place(world: Row) -> None:
+    land = world.land
+    for body in range(len(world.symbol)):
+        x, y, symbol = world.x[body], world.y[body], world.symbol[body]
+        if symbol != ABSENT:
+            is_on_land = x == on_land(land, x) and y == on_land(land, y)
+            if not is_on_land or find(land, x, y) == NONE or shown_at(world, x, y) != symbol:
+                raise ValueError(
+                    "a rule has set the x, y or symbol of a body in a crowd: "
+                    "use remove, place and appear from ecoenvs.world.crowd"
+                )
+
+
+@large_kernel
+def tidy_crowd(world: Row) -> bool:
+    """Remove the terminated, and terminate the removed. True if any body went."""
+    require_in_place(world)
+    any_went = False
+    for agent in range(len(world.alive)):
+        if world.symbol[agent] != ABSENT and not is_active(world, agent):
+            remove(world, agent)
+            any_went = True
+        world.terminated[agent] = world.alive[agent] and world.symbol[agent] == ABSENT
+    return any_went
 
 
 @kernel

@@ -61,6 +61,13 @@ def wrap(land: Row, coordinate: int) -> int:
 
 
 @kernel
+def on_land(land: Row, coordinate: int) -> int:
+    """As `wrap`, from any distance."""
+    size = land.params.size
+    return coordinate % size if size and not 0 <= coordinate < size else coordinate
+
+
+@kernel
 def in_frame(x: int, y: int) -> int:
     """A cell's index in its patch's frame."""
     return ((y & SIDE - 1) + MARGIN) * FRAME + (x & SIDE - 1) + MARGIN

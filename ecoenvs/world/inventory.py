@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from ecoenvs.core.kernel import kernel
-from ecoenvs.core.state import Fields, Row, Shared, blank
+from ecoenvs.core.parameters import LONGEST_TIME
+from ecoenvs.core.state import Fields, Row, Shared, blank, bounded
 from ecoenvs.world.bodies import underfoot
 from ecoenvs.world.grid import FIRST_ITEM
 from ecoenvs.world.model import GridModel
@@ -28,7 +29,7 @@ class Inventory(GridModel):
 
     def state(self) -> Fields:
         counts = blank(np.int64, self.agent_slots(), len(self.items))
-        return {**super().state(), "inventory": counts}
+        return {**super().state(), "inventory": bounded(counts, 0, LONGEST_TIME)}
 
 
 @kernel

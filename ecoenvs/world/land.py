@@ -4,12 +4,13 @@ import math
 from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
+from numpy.lib.recfunctions import repack_fields
 from pydantic import Field, field_validator, model_validator
 
-from ecoenvs.core.state import Constant, Fields, State, blank, transient
+from ecoenvs.core.state import Constant, Fields, State, blank, bounded, transient
 from ecoenvs.core.storage import Stored
-from ecoenvs.world.climate import READING
-from ecoenvs.world.grid import FARTHEST, FIRST_ITEM, PATCH, PLOT, SIDE
+from ecoenvs.world.climate import NEVER, READING
+from ecoenvs.world.grid import FARTHEST, FIRST_ITEM, FRAME, MARGIN, PATCH, PLOT, SIDE
 from ecoenvs.world.items import (
     BANANA,
     JELLY_BEAN,
@@ -34,6 +35,13 @@ RECENT_TICKS = 8  # replayed one by one when a patch is caught up
 PATCHES_KEPT = 12  # for each agent, before idle ones are let go
 SPARE_SLOTS = 20  # as many as a lone forager comes to hold
 MOST_CHANGES = 500  # of rain, within what the land remembers
+LATEST = 2**60  # steps: beyond any phase and any run, and well short of overflowing
+
+# What files hold of each patch in use.
+STORED = {
+    "patches": ["x", "y", "tick", "regrown"],
+    "plots": [name for name in PLOT.names or () if name != "shown"],
+}
 
 
 class Landscape(Hydrology):
@@ -117,12 +125,12 @@ class Landscape(Hydrology):
         return {
             "params": Constant(self.land_params(watchers, patches_per_step)),
             "key": np.uint64(0),
-            "clock": 0,
-            "tick": 0,
-            "next_tick_at": 0,
+            "clock": bounded(0, 0, LATEST),
+            "tick": transient(0),
+            "next_tick_at": transient(0),
             "uniform": False,
-            "fault": blank(FAULT),
-            "era_ends": blank(np.int64, len(self.past_precipitation)),
+            "fault": transient(blank(FAULT)),
+            "era_ends": bounded(blank(np.int64, len(self.past_precipitation)), NEVER, LATEST),
             "diary": blank(READING, self.horizon() + 1),
             # Files hold only what is in use of these pools: see `export_land`.
             "patches": transient(blank(PATCH, slots)),
@@ -185,26 +193,52 @@ class Landscape(Hydrology):
         used = lands["patches"]["used"]
         return (
             (export_layout(lands["layout"]) if "layout" in lands else {})
-            | {f"land.{name}": lands[name][used] for name in ("patches", "plots")}
+            | {f"land.{pool}": repack_fields(lands[pool][used][STORED[pool]]) for pool in STORED}
             | {"land.patch_counts": used.sum(axis=1)}
         )
 
     def unpack_land(self, lands: State, stored: Stored) -> None:
-        counts = stored.take("land.patch_counts", blank(np.int64, lands.rows), {"": (0, 2**31)})
+        """Take back what `export_land` gave, once the clock is set, and derive the rest."""
+        lands["tick"][:] = lands["clock"] // self.tick_steps
+        lands["next_tick_at"][:] = (lands["tick"] + 1) * self.tick_steps
+        lands["uniform"][:] &= lands["params.uniform"]
+        most = {"": (0, self.patches_in_all())}
+        counts = stored.take("land.patch_counts", blank(np.int64, lands.rows), most)
         if counts.sum() != stored.length("land.plots"):
             raise ValueError("its patches are not all there")
         wanted = int((counts + lands["params.patches_per_step"]).max())
         resize_pool(lands, min(max(wanted, lands["patches"].shape[1]), self.patches_in_all()))
         used = np.arange(lands["patches"].shape[1]) < counts[:, None]
-        codes = 0, FIRST_ITEM + len(self.items) - 1
-        lands["patches"][:] = 0
-        lands["patches"][used] = stored.take("land.patches", blank(PATCH, counts.sum()))
-        lands["plots"][used] = stored.take(
-            "land.plots", blank(PLOT, counts.sum()), {"cell": codes, "laid": codes}
-        )
+
+        places = (0, (self.size - 1) // SIDE) if self.size else (-FARTHEST, FARTHEST)
+        codes = 0, len(self.legend()) - 1
+        ranges = {
+            "patches": {"x": places, "y": places, "tick": (NEVER, lands["tick"].repeat(counts))},
+            "plots": {"cell": codes, "laid": codes},
+        }
+        for pool, names in STORED.items():
+            like = blank(repack_fields(lands[pool].dtype[names]), counts.sum())
+            kept = stored.take(f"land.{pool}", like, ranges[pool])
+            for name in names:
+                lands[pool][name][used] = kept[name]
+        lands["patches"]["used"] = used
+        self.check_places(lands["patches"])
+        frames = lands["plots"]["cell"][used].reshape(-1, FRAME, FRAME)
+        own_cells = frames[:, MARGIN:-MARGIN, MARGIN:-MARGIN].reshape(-1, SIDE * SIDE)
+        lands["plots"]["shown"][used, : SIDE * SIDE] = own_cells
         if "layout" in lands:
             unpack_layout(lands["layout"], stored)
-        resize_pool(lands, used.shape[1])
+        reindex_all(lands.row(), lands.rows)
+
+    def check_places(self, patches: np.ndarray) -> None:
+        """No place has two patches. A torus kept whole has them all, in order, or none as yet."""
+        worlds, slots = np.nonzero(patches["used"])
+        x, y = patches["x"][worlds, slots], patches["y"][worlds, slots]
+        if len(np.unique(np.column_stack([worlds, x, y]), axis=0)) < len(worlds):
+            raise ValueError("two of its patches lie in one place")
+        is_in_order = (y * math.isqrt(self.patches_in_all()) + x == slots).all()
+        if self.kept_whole and not (is_in_order and patches["used"][np.unique(worlds)].all()):
+            raise ValueError("its patches do not make up its torus")
 
 
 def directory_size(slots: int) -> int:

@@ -8,21 +8,24 @@ import numpy as np
 from gymnasium import spaces
 from pydantic import Field, ValidationError, field_validator, model_validator
 
-from ecoenvs.core.kernel import kernel, large_kernel
+from ecoenvs.core.kernel import Kernel, bind, kernel, large_kernel, unbound
 from ecoenvs.core.lowering import row_at
-from ecoenvs.core.model import Model
+from ecoenvs.core.mistakes import is_users
+from ecoenvs.core.model import Model, Rules
 from ecoenvs.core.random import LAND, mix, uniform
-from ecoenvs.core.state import Fields, Row, Shared, State, blank
+from ecoenvs.core.state import Fields, Row, Shared, State, blank, bounded
 from ecoenvs.core.storage import Stored
 from ecoenvs.world import patches
-from ecoenvs.world.bodies import MOVE_KEYS, MOVES, STAY
-from ecoenvs.world.grid import FIRST_ITEM, SIDE
+from ecoenvs.world.bodies import MOVE_KEYS, MOVES, STAY, look_round
+from ecoenvs.world.grid import FARTHEST, FIRST_ITEM, SIDE
 from ecoenvs.world.items import colour_of
 from ecoenvs.world.land import Landscape
 from ecoenvs.world.rain_function import CompiledRain, notes_a_function, put_functions_back
 from ecoenvs.world.rain_tables import has_own_calendar
 from ecoenvs.world.region import Region, survey
 from ecoenvs.world.senses import FARTHEST_SIGHT, STROKE, ObservationKind, grid_space
+
+rule = tidy_up = unbound
 
 GROUND_COLOUR, WATER_COLOUR = (196, 178, 128), (48, 118, 200)
 
@@ -39,18 +42,33 @@ def land_needs_care(world: Row) -> bool:
     return patches.needs_care(world.land)
 
 
+@kernel
+def with_tidying(world: Row) -> None:
+    rule(world)
+    tidy_up(world)
+
+
+@kernel
+def look_round_all(world: Row) -> None:
+    for agent in range(len(world.alive)):
+        if world.alive[agent]:
+            look_round(world, agent)
+
+
 @large_kernel
-def all_stand_on_land(worlds: Row, count: int) -> bool:
-    for index in range(count):
-        world = row_at(worlds, index)
-        size = world.land.params.size
-        for agent in range(len(world.alive)):
-            x, y = world.x[agent], world.y[agent]
-            off_torus = size > 0 and not (0 <= x < size and 0 <= y < size)
-            is_active = world.alive[agent] and not world.terminated[agent]
-            if is_active and (off_torus or patches.find(world.land, x, y) == patches.NONE):
-                return False
-    return True
+def check_views(
+    lands: Row, xs: np.ndarray, ys: np.ndarray, radius: int, seeing: np.ndarray, dying: np.ndarray
+) -> None:
+    """Refuse a land that lacks part of a body's view, and bring each view up to the present."""
+    side = 2 * radius + 1
+    for index in range(len(xs)):
+        land = row_at(lands, index)
+        for body in range(xs.shape[1]):
+            west, north = xs[index, body] - radius, ys[index, body] - radius
+            if seeing[index, body] and not patches.holds(land, west, north, side):
+                raise ValueError("it lacks the land round an agent")
+            if seeing[index, body] and not dying[index, body]:
+                patches.attend(land, west, north, side, side)
 
 
 class GridModel(Model, Landscape):
@@ -146,9 +164,26 @@ class GridModel(Model, Landscape):
         return across**2 * self.agent_slots()
 
     def state(self) -> Fields:
+        """The land has room for each agent both to move and to jump in one step."""
         slots = self.agent_slots()
-        land = self.land(slots, self.patches_per_step())
-        return {"land": land, "x": blank(np.int64, slots), "y": blank(np.int64, slots)}
+        return {"land": self.land(slots, 2 * self.patches_per_step()), **self.places(slots)}
+
+    def places(self, bodies: int) -> Fields:
+        edges = (0, self.size - 1) if self.size else (-FARTHEST, FARTHEST)
+        return {axis: bounded(blank(np.int64, bodies), *edges) for axis in "xy"}
+
+    def tidy_up(self) -> Kernel:
+        """What follows a user's reset or step, which may have moved or terminated any agent."""
+        return look_round_all
+
+    def driven_rules(self) -> Rules:
+        rules = super().driven_rules()
+        if not is_users(type(self).rules):
+            return rules
+        return rules._replace(
+            reset=bind(with_tidying, rule=rules.reset, tidy_up=self.tidy_up()),
+            step=bind(with_tidying, rule=rules.step, tidy_up=self.tidy_up()),
+        )
 
     def region(self, world: Row, x: int, y: int, width: int, height: int) -> Region:
         return survey(self, world.land, x, y, width, height)
@@ -180,5 +215,18 @@ class GridModel(Model, Landscape):
         self.unpack_land(worlds["land"], stored)
 
     def rebuild(self, worlds: State) -> None:
-        if not all_stand_on_land(worlds.row(), worlds.rows):
-            raise ValueError("it lacks the land round an agent")
+        super().rebuild(worlds)
+        seeing = self.bodies_on_land(worlds)
+        dying = np.zeros_like(seeing)
+        dying[:, : self.agent_slots()] = worlds["terminated"]
+        check_views(worlds["land"].row(), worlds["x"], worlds["y"], self.view_radius, seeing, dying)
+        self.care_for_land(worlds["land"])
+
+    def bodies_on_land(self, worlds: State) -> np.ndarray:
+        """By world and body, those whose surroundings a step or an observation may read."""
+        return worlds["alive"] | ((self.agent_slots() == 1) & have_begun(worlds)[:, None])
+
+
+def have_begun(worlds: State) -> np.ndarray:
+    """Which worlds have been reset, and so have land."""
+    return (worlds["episodes"] > 0) | ~worlds["over"] | (worlds["land.resident"] > 0)

@@ -77,6 +77,8 @@ def reindex_all(lands: Row, count: int) -> None:
 def refresh(land: Row, slot: int, x: int, y: int) -> None:
     if slot == NONE:
         slot = land.free
+        if slot == NONE:
+            raise ValueError("too much new land came into sight in one step: take fewer jumps")
         patch = land.patches[slot]
         land.free = patch.next
         patch.x, patch.y, patch.used = x >> SHIFT, y >> SHIFT, True
@@ -108,6 +110,22 @@ def attend(land: Row, west: int, north: int, width: int, height: int) -> None:
                 refresh(land, slot, x, y)
             column += run_length(land, x, width - column)
         row += run_length(land, y, height - row)
+
+
+@large_kernel
+def holds(land: Row, west: int, north: int, side: int) -> bool:
+    """Whether the pool has a patch for every cell of a square."""
+    row = 0
+    while row < side:
+        y, column = wrap(land, north + row), 0
+        while column < side:
+            x = wrap(land, west + column)
+            slot = find(land, x, y)
+            if slot == NONE or not land.patches[slot].used:
+                return False
+            column += run_length(land, x, side - column)
+        row += run_length(land, y, side - row)
+    return True
 
 
 @large_kernel

@@ -16,7 +16,8 @@ from pydantic import Field, model_validator
 from ecoenvs.core.blocks import move_16, sum_where
 from ecoenvs.core.kernel import kernel, large_kernel
 from ecoenvs.core.lowering import as_bytes, scratch
-from ecoenvs.core.state import Fields, Row, Shared, blank, record, transient
+from ecoenvs.core.parameters import LONGEST_TIME
+from ecoenvs.core.state import Fields, Row, Shared, blank, bounded, record, transient
 from ecoenvs.world.grid import FIRST_ITEM, FRAME, PLOT, in_frame, wrap
 from ecoenvs.world.items import by_channel
 from ecoenvs.world.model import GridModel
@@ -112,9 +113,9 @@ class Scented(GridModel):
         slots = self.agent_slots()
         return {
             **super().state(),
-            "scent": blank(np.float32, slots, self.scent_channels()),
+            "scent": bounded(blank(np.float32, slots, self.scent_channels()), *self.scent_bounds()),
             "lately_eaten": blank(EATEN, 1 << (slots * len(self.scent_responses())).bit_length()),
-            "ever_eaten": 0,
+            "ever_eaten": bounded(0, 0, LONGEST_TIME),
             "smelt": transient(
                 {
                     "sums": blank(np.int32, slots, len(self.items)),

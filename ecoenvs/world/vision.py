@@ -13,7 +13,7 @@ from pydantic import Field, model_validator
 from ecoenvs.core.blocks import move_4
 from ecoenvs.core.kernel import kernel, large_kernel
 from ecoenvs.core.lowering import flat, scratch
-from ecoenvs.core.state import Fields, Row, Shared, blank, record
+from ecoenvs.core.state import Fields, Row, Shared, blank, bounded, record
 from ecoenvs.world.crowd import see_others
 from ecoenvs.world.grid import GROUND, in_frame, wrap
 from ecoenvs.world.items import Channels, by_channel
@@ -101,7 +101,7 @@ class Sighted(GridModel):
         }
 
     def state(self) -> Fields:
-        return {**super().state(), "heading": blank(np.uint8, self.agent_slots())}
+        return {**super().state(), "heading": bounded(blank(np.uint8, self.agent_slots()), 0, 3)}
 
 
 @kernel

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from ecoenvs.core.batch import check_seed
 from ecoenvs.core.kernel import large_kernel
 from ecoenvs.core.parameters import LONGEST_TIME, whole_number
-from ecoenvs.core.random import LAND, episode_key, mix
+from ecoenvs.core.random import LAND, check_seed, episode_key, mix
 from ecoenvs.core.state import Row, State
+from ecoenvs.core.storage import Stored, logical_arrays
 from ecoenvs.world.grid import SIDE
 from ecoenvs.world.land import Landscape, resize_pool
 from ecoenvs.world.patches import attend, begin_land, pass_time
@@ -94,12 +94,13 @@ class World:
         self.landscape = self.landscape.with_precipitation(self._lands, precipitation)
 
     def __getstate__(self) -> Any:
-        arrays = {
-            name: array.copy() for name, array in self.landscape.export_land(self._lands).items()
-        }
-        return self.landscape, self._followed, arrays
+        arrays = {f"land.{path}": array for path, array in logical_arrays(self._lands).items()}
+        arrays |= self.landscape.export_land(self._lands)
+        return self.landscape, self._followed, {path: arrays[path].copy() for path in arrays}
 
     def __setstate__(self, state: Any) -> None:
         self.landscape, self._followed, arrays = state
         self._lands = State(self.landscape.land(watchers=1, patches_per_step=1), 1)
-        self.landscape.restore_land(self._lands, arrays)
+        stored = Stored(arrays)
+        stored.fill(self._lands, "land.")
+        self.landscape.unpack_land(self._lands, stored)

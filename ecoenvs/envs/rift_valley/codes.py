@@ -39,6 +39,7 @@ ACHIEVEMENTS = (
 ATE_PLANT, DRANK, GATHERED_STONE, GATHERED_STICK = range(4)
 MADE_TOOL, CRACKED_NUT, HUNTED_GAME, GAVE_BIRTH = range(4, 8)
 
-# The latest thing that has happened to a forager. All but the first two are deaths.
-EVENTS = ("founder", "birth", "starvation", "thirst", "predation", "old age")
-FOUNDER, BIRTH, STARVATION, THIRST, PREDATION, OLD_AGE = range(len(EVENTS))
+# The latest thing that has happened to a forager. All but the first two are deaths, and the last
+# is death by a user's rule.
+EVENTS = ("founder", "birth", "starvation", "thirst", "predation", "old age", "other")
+FOUNDER, BIRTH, STARVATION, THIRST, PREDATION, OLD_AGE, OTHER = range(len(EVENTS))

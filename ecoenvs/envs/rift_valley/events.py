@@ -3,7 +3,8 @@
 import numpy as np
 
 from ecoenvs.core.kernel import kernel, large_kernel
-from ecoenvs.core.state import Fields, Row, State, blank, record
+from ecoenvs.core.parameters import LONGEST_TIME
+from ecoenvs.core.state import Fields, Row, State, blank, bounded, record
 from ecoenvs.envs.rift_valley.codes import EVENTS
 
 ENTRY = record(
@@ -18,6 +19,7 @@ ENTRY = record(
     x=np.int64,
     y=np.int64,
 )
+MOST_ENTRIES = 3  # for each slot in a step: a death, a birth, and the death of the newborn
 COLUMNS = ENTRY.names or ()
 EVENT_NAMES = np.array(EVENTS)
 TABLE = np.dtype(
@@ -27,7 +29,8 @@ TABLE = np.dtype(
 
 
 def log_fields(slots: int, wanted: bool) -> Fields:
-    return {"log": blank(ENTRY, 2 * slots * wanted), "logged": 0}
+    log = blank(ENTRY, (MOST_ENTRIES + 1) * slots * wanted)
+    return {"log": bounded(log, event=(0, len(EVENTS) - 1)), "logged": bounded(0, 0, LONGEST_TIME)}
 
 
 @large_kernel
@@ -45,12 +48,12 @@ def note(world: Row, agent: int, event: int, t: int) -> None:
 
 @kernel
 def log_is_filling(world: Row) -> bool:
-    """A reset or a step makes at most one entry for each slot."""
-    return world.params.log_events and world.logged + len(world.alive) > len(world.log)
+    wanted = world.logged + MOST_ENTRIES * len(world.alive)
+    return world.params.log_events and wanted > len(world.log)
 
 
 def make_room(worlds: State) -> None:
-    wanted = int(worlds["logged"].max()) + worlds["alive"].shape[1]
+    wanted = int(worlds["logged"].max()) + MOST_ENTRIES * worlds["alive"].shape[1]
     if wanted > worlds["log"].shape[1]:
         worlds.resize("log", 2 * wanted)
 

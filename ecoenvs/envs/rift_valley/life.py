@@ -3,9 +3,10 @@
 import numpy as np
 
 from ecoenvs.core.kernel import kernel, large_kernel
+from ecoenvs.core.parameters import LONGEST_TIME
 from ecoenvs.core.population import give_birth
 from ecoenvs.core.random import chance, integer
-from ecoenvs.core.state import Fields, Row, blank
+from ecoenvs.core.state import Fields, Row, blank, bounded, transient
 from ecoenvs.envs.rift_valley.codes import (
     ACHIEVEMENTS,
     ATE_PLANT,
@@ -15,14 +16,16 @@ from ecoenvs.envs.rift_valley.codes import (
     FORAGER,
     FOUNDER,
     GAVE_BIRTH,
+    MOST_TAGS,
     OLD_AGE,
+    OTHER,
     STARVATION,
     THIRST,
 )
 from ecoenvs.envs.rift_valley.events import note
 from ecoenvs.envs.rift_valley.neighbours import SIDES, by_water
 from ecoenvs.world.bodies import STAY, ahead, eat
-from ecoenvs.world.crowd import ABSENT, place, place_within, remove, shown_at
+from ecoenvs.world.crowd import ABSENT, is_active, place, place_within, remove, shown_at
 
 # Energy: endowed + eaten = what the living hold + burnt + spilt + buried.
 ENERGY_BOOKS = ("endowed", "eaten", "burnt", "spilt", "buried")
@@ -40,7 +43,8 @@ COUNTED_BOOKS = (
 
 
 def life_fields(slots: int, bodies: int) -> Fields:
-    counts = ("age", "fertile_at", "lineage", "generation", "tag", "calling", "fate", "expecting")
+    counts = ("age", "fertile_at", "lineage", "generation", "calling")
+    each = blank(np.int64, slots)
     books = {
         **dict.fromkeys(ENERGY_BOOKS, 0.0),
         **dict.fromkeys(COUNTED_BOOKS, 0),
@@ -48,11 +52,14 @@ def life_fields(slots: int, bodies: int) -> Fields:
         "achieved": blank(np.int64, len(ACHIEVEMENTS)),
     }
     return {
-        **{name: blank(np.int64, slots) for name in counts},
+        **dict.fromkeys(counts, bounded(each, 0, 2 * LONGEST_TIME)),
+        "tag": bounded(each, 0, MOST_TAGS - 1),
+        "fate": bounded(each, 0, len(EVENTS) - 1),
+        "expecting": transient(each),
         "energy": blank(float, slots),
         "hydration": blank(float, bodies),
         "achieved": blank(np.int64, slots, len(ACHIEVEMENTS)),
-        "population": 0,
+        "population": transient(0),
         "books": books,
     }
 
@@ -128,6 +135,14 @@ def die(world: Row, agent: int, cause: int) -> None:
 
 
 @kernel
+def bury_the_terminated(world: Row) -> None:
+    """Those whom a user's rule has killed die as any other does."""
+    for agent in range(len(world.alive)):
+        if world.symbol[agent] != ABSENT and not is_active(world, agent):
+            die(world, agent, OTHER)
+
+
+@kernel
 def live_on(world: Row, agent: int) -> None:
     params = world.params
     burn(world, agent, params.metabolism + params.move_cost * (world.move[agent] != STAY))
@@ -187,6 +202,7 @@ def bear(world: Row, parent: int) -> bool:
         x, y = ahead(world, parent, 1 + (first + turn) % SIDES)
         if not params.blocks[shown_at(world, x, y)]:
             child = give_birth(world, parent)
+            world.terminated[child] = False  # which a user's rule may have set in the empty slot
             begin_life(world, child, params.newborn_energy)
             inherit(world, child, parent)
             place(world, child, x, y, looks(world, child))

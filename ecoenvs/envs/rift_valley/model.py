@@ -5,12 +5,25 @@ from typing import Any
 
 import numpy as np
 
+from ecoenvs.core.kernel import Kernel
 from ecoenvs.core.model import Rules
 from ecoenvs.core.policy import Policy
-from ecoenvs.core.state import Fields, Row, State, blank
+from ecoenvs.core.state import Fields, Row, State, blank, transient
 from ecoenvs.core.storage import Stored
 from ecoenvs.envs.rift_valley import events, rules, senses
-from ecoenvs.envs.rift_valley.codes import ACTIONS, CALL, CRAFT, HUNT, LAST_SYMBOL, SENSES
+from ecoenvs.envs.rift_valley.codes import (
+    ACTIONS,
+    CALL,
+    CRAFT,
+    EVENTS,
+    FORAGER,
+    GAME,
+    HUNT,
+    LAST_SYMBOL,
+    OTHER,
+    PREDATOR,
+    SENSES,
+)
 from ecoenvs.envs.rift_valley.life import life_fields
 from ecoenvs.envs.rift_valley.neighbours import register_fields
 from ecoenvs.envs.rift_valley.parameters import TOOL_ITEMS, ValleyParameters
@@ -18,11 +31,14 @@ from ecoenvs.envs.rift_valley.policy import HunterGatherer
 from ecoenvs.envs.rift_valley.tools import tool_fields
 from ecoenvs.envs.rift_valley.wildlife import wildlife_fields
 from ecoenvs.world.bodies import MOVE_KEYS
+from ecoenvs.world.crowd import ABSENT
 from ecoenvs.world.grid import SIDE
+from ecoenvs.world.model import have_begun
 from ecoenvs.world.senses import observer
 
 
 class RiftValley(ValleyParameters):
+    actions = ACTIONS
     keys = MOVE_KEYS | {"space": HUNT, "t": CRAFT, "c": CALL}
     render_fps = 10
     body_colours = {  # noqa: RUF012
@@ -38,15 +54,18 @@ class RiftValley(ValleyParameters):
     def breeds(self) -> bool:  # type: ignore[override]
         return self.births
 
-    def action_names(self) -> tuple[str, ...]:
-        return ACTIONS
-
     def species(self) -> tuple[str, ...]:
         return ("forager",)
 
     def rules(self) -> Rules:
         observe = observer(self.observation, senses.feel, senses.see)
         return Rules(rules.reset, rules.step, observe, senses.describe, rules.needs_care)
+
+    def tidy_up(self) -> Kernel:
+        return rules.tidy_up
+
+    def last_symbol(self) -> int:
+        return LAST_SYMBOL
 
     def params(self) -> dict[str, Any]:
         params, legend = super().params(), self.legend()
@@ -75,14 +94,14 @@ class RiftValley(ValleyParameters):
         return {
             **super().state(),
             **life_fields(slots, bodies),
-            **tool_fields(slots),
+            **tool_fields(slots, self.tool_uses),
             **wildlife_fields(bodies),
             **register_fields(slots),
             **events.log_fields(slots, self.log_events),
-            "hunting": blank(bool, slots),
-            "is_night": False,
-            "daylight": 0.0,
-            "rain": 0.0,
+            "hunting": transient(blank(bool, slots)),
+            "is_night": transient(False),
+            "daylight": transient(0.0),
+            "rain": transient(0.0),
         }
 
     def body_senses(self) -> tuple[str, ...]:
@@ -103,14 +122,37 @@ class RiftValley(ValleyParameters):
             events.make_room(worlds)
         super().care(worlds)
 
+    def export(self, worlds: State) -> dict[str, np.ndarray]:
+        return super().export(worlds) | {"log": worlds["log"][:, : worlds["logged"].max()]}
+
     def unpack(self, worlds: State, stored: Stored) -> None:
         if self.log_events:
             worlds.resize("log", stored.length("log", axis=-1))
+        if stored.length("books.events", axis=-1) == len(EVENTS) - 1:  # format 1 has no "other"
+            stored.arrays["books.events"] = np.insert(stored.arrays["books.events"], OTHER, 0, -1)
         super().unpack(worlds, stored)
-        if not np.all((worlds["logged"] >= 0) & (worlds["logged"] <= worlds["log"].shape[1])):
+
+    def rebuild(self, worlds: State) -> None:
+        if worlds["logged"].max() > worlds["log"].shape[1]:
             raise ValueError("its log of births and deaths is not all there")
         if self.log_events:
             events.make_room(worlds)
+        foragers, predators, game = self.by_kind(worlds["symbol"])
+        for symbols, expected in (
+            (foragers, FORAGER + 2 * worlds["tag"] + (worlds["calling"] > 0)),
+            (predators, len(self.legend()) + PREDATOR),
+            (game, len(self.legend()) + GAME),
+        ):
+            if ((symbols != ABSENT) & (symbols != expected)).any():
+                raise ValueError("one of its bodies has the symbol of another")
+        super().rebuild(worlds)
+        worlds["population"][:] = np.count_nonzero(foragers, axis=1)
+        for index in np.flatnonzero(have_begun(worlds)):
+            rules.read_the_sky(worlds.row(index), worlds["t"][index])
+
+    def by_kind(self, by_body: np.ndarray) -> list[np.ndarray]:
+        """The columns of the foragers, of the predators and of the game."""
+        return np.hsplit(by_body, [self.agent_slots(), self.first_game()])
 
     def picture(self, world: Row) -> np.ndarray:
         from ecoenvs.display.rift_valley import draw_valley

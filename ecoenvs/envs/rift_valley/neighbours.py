@@ -6,7 +6,7 @@ import numpy as np
 
 from ecoenvs.core.kernel import kernel, large_kernel
 from ecoenvs.core.random import mix
-from ecoenvs.core.state import Fields, Row, blank
+from ecoenvs.core.state import Fields, Row, blank, transient
 from ecoenvs.envs.rift_valley.codes import FORAGER
 from ecoenvs.world.bodies import MOVES, ahead
 from ecoenvs.world.crowd import ABSENT, shown_at
@@ -20,7 +20,8 @@ SIDES = 4  # the cells of the ring that share an edge with its centre come first
 
 def register_fields(slots: int) -> Fields:
     """A hash table from cells to foragers, filled in only in those steps that need it."""
-    return {"register": blank(np.int32, 1 << (2 * slots).bit_length()), "registered": False}
+    register = blank(np.int32, 1 << (2 * slots).bit_length())
+    return {"register": transient(register), "registered": transient(False)}
 
 
 @kernel

@@ -10,14 +10,14 @@ from ecoenvs.core.lowering import scratch
 from ecoenvs.core.parameters import Chance
 from ecoenvs.core.policy import Behaviour, Policy
 from ecoenvs.core.random import chance, integer
-from ecoenvs.core.state import Fields, Row, blank
+from ecoenvs.core.state import Fields, Row, blank, bounded
 from ecoenvs.envs.forager import NOWHERE, TURNING, Forager, set_out, step_towards
 from ecoenvs.envs.rift_valley import codes
 from ecoenvs.envs.rift_valley.codes import CALL, CRAFT, FORAGER, HUNT, SENSE_COUNT
 from ecoenvs.envs.rift_valley.neighbours import RING
 from ecoenvs.envs.rift_valley.senses import distance
 from ecoenvs.world.bodies import DX, DY, STAY
-from ecoenvs.world.grid import FIRST_ITEM, WATER
+from ecoenvs.world.grid import FARTHEST, FIRST_ITEM, WATER
 from ecoenvs.world.senses import READERS, VIEW_ROOM, view_cells
 
 read = unbound
@@ -180,7 +180,9 @@ class HunterGatherer(Policy):
     """The humidity below which it turns back."""
 
     def memory(self, model: Any) -> Fields:
-        bearings = {name: blank(np.int64, 2) for name in ("to_water", "to_damp")}
+        bearings = dict.fromkeys(
+            ("to_water", "to_damp"), bounded(blank(np.int64, 2), -FARTHEST, FARTHEST)
+        )
         own = {"knows_water": False, "dampest": 0.0, "waited": 0}
         return {**Forager().memory(model), **bearings, **own}
 

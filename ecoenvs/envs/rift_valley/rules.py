@@ -5,7 +5,16 @@ from ecoenvs.core.state import Row
 from ecoenvs.envs.rift_valley.codes import CALL, HUNT
 from ecoenvs.envs.rift_valley.events import log_is_filling
 from ecoenvs.envs.rift_valley.game import game_acts, game_arrives, game_comes_and_goes
-from ecoenvs.envs.rift_valley.life import breed, burn, found, graze, live_on, looks, open_books
+from ecoenvs.envs.rift_valley.life import (
+    breed,
+    burn,
+    bury_the_terminated,
+    found,
+    graze,
+    live_on,
+    looks,
+    open_books,
+)
 from ecoenvs.envs.rift_valley.predators import (
     predator_arrives,
     predators_act,
@@ -14,7 +23,15 @@ from ecoenvs.envs.rift_valley.predators import (
 from ecoenvs.envs.rift_valley.tools import craft, gather
 from ecoenvs.envs.rift_valley.wildlife import TRIES_AT_FIRST
 from ecoenvs.world.bodies import STAY
-from ecoenvs.world.crowd import ABSENT, appear, clear_crowd, move_crowd, settle_crowd
+from ecoenvs.world.crowd import (
+    ABSENT,
+    appear,
+    clear_crowd,
+    move_crowd,
+    require_in_place,
+    settle_crowd,
+    tidy_crowd,
+)
 from ecoenvs.world.model import land_needs_care, open_land
 from ecoenvs.world.patches import pass_time
 from ecoenvs.world.rain import rainfall
@@ -53,7 +70,7 @@ def foragers_choose(world: Row) -> bool:
     params, any_hunt = world.params, False
     world.registered = False
     for agent in range(len(world.alive)):
-        if world.alive[agent]:
+        if world.symbol[agent] != ABSENT:
             world.age[agent] += 1
             action = world.action[agent]
             world.move[agent] = action if action < HUNT else STAY
@@ -85,6 +102,7 @@ def foragers_live(world: Row) -> None:
 
 @large_kernel
 def step(world: Row) -> None:
+    bury_the_terminated(world)
     any_hunt = foragers_choose(world)
     game_acts(world, any_hunt)
     predators_act(world)
@@ -97,6 +115,13 @@ def step(world: Row) -> None:
     if pass_time(world.land, 1):
         settle_crowd(world)
     read_the_sky(world, world.t + 1)
+
+
+@large_kernel
+def tidy_up(world: Row) -> None:
+    require_in_place(world)
+    bury_the_terminated(world)
+    tidy_crowd(world)
 
 
 @kernel

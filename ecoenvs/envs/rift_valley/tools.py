@@ -3,7 +3,7 @@
 import numpy as np
 
 from ecoenvs.core.kernel import kernel
-from ecoenvs.core.state import Fields, Row, blank
+from ecoenvs.core.state import Fields, Row, blank, bounded
 from ecoenvs.envs.rift_valley.codes import (
     CRACKED_NUT,
     CRAFT,
@@ -16,9 +16,10 @@ from ecoenvs.world.bodies import underfoot
 from ecoenvs.world.patches import harvest
 
 
-def tool_fields(slots: int) -> Fields:
+def tool_fields(slots: int, uses: int) -> Fields:
     """A forager carries one stone and one stick at most. `tool` is the uses left in its tool."""
-    return {name: blank(np.int64, slots) for name in ("stones", "sticks", "tool")}
+    most = {"stones": 1, "sticks": 1, "tool": uses}
+    return {name: bounded(blank(np.int64, slots), 0, most[name]) for name in most}
 
 
 @kernel

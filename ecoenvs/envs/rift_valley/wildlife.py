@@ -3,11 +3,12 @@
 import numpy as np
 
 from ecoenvs.core.kernel import kernel, large_kernel
+from ecoenvs.core.parameters import LONGEST_TIME
 from ecoenvs.core.random import chance, integer
-from ecoenvs.core.state import Fields, Row, blank
+from ecoenvs.core.state import Fields, Row, blank, bounded
 from ecoenvs.world.bodies import EAST, NORTH, SOUTH, STAY, WEST, look_round
 from ecoenvs.world.crowd import shown_at
-from ecoenvs.world.grid import WATER
+from ecoenvs.world.grid import FARTHEST, WATER
 
 STAYS = 4000  # the mean steps before an animal moves on of its own accord
 TRIES_AT_FIRST = 4  # places that each animal looks at as an episode begins
@@ -15,8 +16,11 @@ TRIES_AT_FIRST = 4  # places that each animal looks at as an episode begins
 
 def wildlife_fields(bodies: int) -> Fields:
     """`busy` counts down a predator's digestion or game's flight, which is towards `heading`."""
-    counts = {name: blank(np.int64, bodies) for name in ("busy", "heading")}
-    return {**counts, "to_water": blank(np.int64, bodies, 2)}
+    return {
+        "busy": bounded(blank(np.int64, bodies), 0, LONGEST_TIME),
+        "heading": bounded(blank(np.int64, bodies), STAY, WEST),
+        "to_water": bounded(blank(np.int64, bodies, 2), -FARTHEST, FARTHEST),
+    }
 
 
 @large_kernel
