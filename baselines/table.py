@@ -18,7 +18,7 @@ from train import STANDARD_PLAN
 from ecoenvs import cli
 from ecoenvs.core.files import write_atomically
 from ecoenvs.core.registry import full_id
-from ecoenvs.core.threads import all_cores
+from ecoenvs.core.resources import all_cores
 from ecoenvs.sb3.agent import Agent
 from ecoenvs.sb3.algorithms import Recipe, use_one_core
 from ecoenvs.sb3.scoring import score, score_script, scripts

@@ -10,7 +10,7 @@ from ecoenvs.api.lifetimes import Learning, run_lives
 from ecoenvs.api.solution import Solution
 from ecoenvs.core.parameters import whole_number
 from ecoenvs.core.policy import Policy
-from ecoenvs.core.threads import all_cores
+from ecoenvs.core.resources import all_cores
 from ecoenvs.learners.player import Player, find_policy
 
 DEFAULT_STEPS = 2_000_000

@@ -11,9 +11,8 @@ from ecoenvs.core.batch import Batch, check_seed
 from ecoenvs.core.model import Model
 from ecoenvs.core.parameters import whole_number
 from ecoenvs.core.policy import Policy
-from ecoenvs.core.resources import require_memory
+from ecoenvs.core.resources import all_cores, require_memory
 from ecoenvs.core.state import row_bytes
-from ecoenvs.core.threads import all_cores
 from ecoenvs.learners.lives import Lives, lives_at_once
 from ecoenvs.learners.player import Player, find_policy
 from ecoenvs.learners.teams import team

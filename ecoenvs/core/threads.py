@@ -3,6 +3,7 @@
 import itertools
 import os
 import threading
+from collections import deque
 from queue import SimpleQueue
 from typing import Any
 
@@ -11,16 +12,13 @@ import numpy as np
 from ecoenvs.core.kernel import Kernel, entry_point, kernel
 from ecoenvs.core.lowering import read_afresh
 from ecoenvs.core.parameters import whole_number
+from ecoenvs.core.resources import all_cores
 
 MOST_THREADS = 1024
 PATIENCE = 1_000_000  # turns of a spin: under a millisecond
 COURTESY = 8_000  # turns more, in which the other thread lets go of the GIL
+FOREVER = 2**62
 POSTED, FINISHED = 0, 1
-
-
-def all_cores() -> int:
-    """How many cores this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @kernel
@@ -36,16 +34,16 @@ def watch_for(counts: np.ndarray, index: int, wanted: int, patience: int) -> Non
             return
 
 
-def serve(
-    jobs: SimpleQueue, results: SimpleQueue, counts: np.ndarray, watch: Kernel, patience: int
-) -> None:
+def serve(jobs: SimpleQueue, counts: np.ndarray, watch: Kernel, patience: int) -> None:
     while (job := jobs.get()) is not None:
+        results, work, arguments = job
         try:
-            results.put(job[0](*job[1:]))
+            result = work(*arguments)
         except Exception as error:
-            results.put(error)
-        del job  # it would keep the worlds alive
+            result = error
         counts[FINISHED] += 1
+        results.put(result)
+        del job, results, arguments, result  # they would keep the worlds alive
         watch(counts, POSTED, counts.item(POSTED) + jobs.empty(), patience)
 
 
@@ -60,20 +58,29 @@ class Crew:
         self.own, *self.others = itertools.pairwise(edges)
 
     def run(self, work: Kernel, *arguments: Any) -> int:
-        """Call `work(*arguments, start, stop)` for each share, and OR the results together."""
+        """Call `work(*arguments, start, stop)` for each share, and OR the results together.
+
+        However it ends, no thread is left writing to the worlds.
+        """
         if not self.others:
             return work(*arguments, *self.own)
         if self.process != os.getpid():  # the first call, or the first after a fork
             self.hire()
-        for inbox, share in zip(self.inboxes, self.others, strict=True):
-            inbox.put((work, *arguments, *share))
-        finished = self.counts.item(FINISHED) + len(self.others)
-        self.counts[POSTED] += 1
+        outbox: SimpleQueue = SimpleQueue()  # a new one, which can hold no result of an older call
+        jobs = [(outbox, work, arguments + share) for share in self.others]
+        finished = self.counts, FINISHED, self.counts.item(FINISHED) + len(jobs)
+        # These do their work as they are iterated over.
+        posting = map(SimpleQueue.put, self.inboxes, jobs)
+        finishing = itertools.chain(posting, itertools.starmap(self.watch, [(*finished, FOREVER)]))
         try:
+            deque(posting, 0)
+            self.counts[POSTED] += 1
             flags = work(*arguments, *self.own)
-            self.watch(self.counts, FINISHED, finished, self.patience)
-        finally:  # even on Ctrl-C, nobody may be left writing to the worlds
-            results = [self.results.get() for _ in self.others]
+            self.watch(*finished, self.patience)
+            results = [outbox.get() for _ in jobs]
+        except BaseException:
+            deque(finishing, 0)  # runs no Python, so that a second Ctrl-C has to wait for it
+            raise
         for result in results:
             if isinstance(result, Exception):
                 raise result
@@ -81,19 +88,20 @@ class Crew:
         return flags
 
     def hire(self) -> None:
-        self.process = os.getpid()
-        self.results: SimpleQueue = SimpleQueue()
-        self.inboxes = [SimpleQueue() for _ in self.others]
+        self.dismiss()  # any threads from an attempt that was interrupted
         self.counts = np.zeros(2, np.int64)
         self.watch = entry_point(watch_for, self.counts, 0, 0, 0)
         self.patience = PATIENCE if self.threads <= all_cores() else 0
-        shared = self.results, self.counts, self.watch, self.patience
+        self.inboxes = [SimpleQueue() for _ in self.others]
+        shared = self.counts, self.watch, self.patience
         for inbox in self.inboxes:
             threading.Thread(target=serve, args=(inbox, *shared), daemon=True).start()
+        self.process = os.getpid()
 
     def dismiss(self) -> None:
+        self.process = 0
         for inbox in self.inboxes:
             inbox.put(None)
-        self.inboxes, self.process = [], 0
+        self.inboxes = []
 
     __del__ = dismiss

@@ -10,6 +10,12 @@ os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
 import pygame
 import pygame.font
 
+if not getattr(pygame, "IS_CE", False):
+    raise ImportError(
+        "ecoenvs draws with pygame-ce, but plain pygame has been installed over it. To repair it, "
+        "run: pip uninstall -y pygame pygame-ce && pip install pygame-ce"
+    )
+
 Colour = tuple[int, int, int]
 
 NIGHT: Colour = (24, 30, 38)

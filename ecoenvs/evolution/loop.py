@@ -13,7 +13,8 @@ import numpy as np
 from ecoenvs.core import progress as bars
 from ecoenvs.core.files import FilePath
 from ecoenvs.core.parameters import whole_number
-from ecoenvs.core.threads import MOST_THREADS, all_cores
+from ecoenvs.core.resources import all_cores
+from ecoenvs.core.threads import MOST_THREADS
 from ecoenvs.evolution.births import Births
 from ecoenvs.evolution.blueprint import Blueprint
 from ecoenvs.evolution.culture import Culture

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
 from ecoenvs.core.progress import track
-from ecoenvs.core.threads import all_cores
+from ecoenvs.core.resources import all_cores
 
 Result = TypeVar("Result")
 

@@ -15,7 +15,7 @@ from ecoenvs.api.learning import learn, solve
 from ecoenvs.api.policies import rollout
 from ecoenvs.api.solution import Solution
 from ecoenvs.core.progress import track
-from ecoenvs.core.threads import all_cores
+from ecoenvs.core.resources import all_cores
 from ecoenvs.display.charts import BLUE, GREEN, GREY, PINK, panels
 from ecoenvs.envs.bird_cues import BirdForagingCues
 from ecoenvs.envs.bird_foraging import BirdForaging

@@ -24,7 +24,7 @@ from matplotlib.figure import Figure
 from threadpoolctl import threadpool_limits
 
 from ecoenvs.core.progress import track
-from ecoenvs.core.threads import all_cores
+from ecoenvs.core.resources import all_cores
 from ecoenvs.display.charts import BLUE, GREEN, GREY, ORANGE, style
 from ecoenvs.learners.lives import Lives
 from ecoenvs.sb3.lifelong import LifelongPPO

@@ -11,7 +11,7 @@ from typing import Any, get_args
 import numpy as np
 
 from ecoenvs.core.progress import track
-from ecoenvs.core.threads import all_cores
+from ecoenvs.core.resources import all_cores
 from ecoenvs.display.charts import BLUE, GREY, ORANGE, panels
 from ecoenvs.envs.hungry_thirsty import HUNGRY, THIRSTY, Corner, HungryThirsty
 from ecoenvs.evolution.loop import evolve

@@ -4,7 +4,7 @@ import statistics
 from collections.abc import Callable
 from functools import partial
 
-from ecoenvs.core.threads import all_cores
+from ecoenvs.core.resources import all_cores
 from measure.timing import Timer, agent_rows, lifetimes, vector
 
 WORK: dict[str, Callable[..., Timer]] = {

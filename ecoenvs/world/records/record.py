@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import Field, PositiveFloat, model_validator
 
+from ecoenvs.core.configs import find_shipped
 from ecoenvs.world.records.amounts import decoded
 from ecoenvs.world.records.gaps import Filling, filled, refuse_gaps
 from ecoenvs.world.records.labelled import is_labelled, read_values
@@ -15,7 +16,6 @@ from ecoenvs.world.records.timeline import DAY, describe_hole, has_dates, timeli
 from ecoenvs.world.records.totals import refuse_last_total, refuse_running_total
 
 Days = Annotated[float, Field(ge=1 / 86_400, le=36_525)]
-from ecoenvs.core.configs import find_shipped
 
 
 class Record(Source):
