@@ -41,6 +41,9 @@ class CrowdModel(GridModel, Population):
             "turn": transient(blank(np.uint32, bodies)),
         }
 
+    def params(self) -> dict[str, Any]:
+        return super().params() | {"checks_places": int(self.has_users_rules())}
+
     def last_symbol(self) -> int:
         return len(self.symbols()) - 1
 
@@ -158,6 +161,13 @@ def require_in_place(world: Row) -> None:
                 )
 
 
+@kernel
+def check_places(world: Row) -> None:
+    """A user's rule may have run since the bodies were last moved."""
+    if world.params.checks_places:
+        require_in_place(world)
+
+
 @large_kernel
 def tidy_crowd(world: Row) -> bool:
     """Remove the terminated, and terminate the removed. True if any body went."""
@@ -178,6 +188,7 @@ def move_crowd(world: Row) -> None:
     Cells that were occupied when the step began are refused. Bodies claim the others in an order
     drawn afresh in each step, so all who want a cell are equally likely to get it.
     """
+    check_places(world)
     land, moves, symbols, turn = world.land, world.move, world.symbol, world.turn
     bodies, blocks, wading = (
         len(symbols),

@@ -172,13 +172,16 @@ class GridModel(Model, Landscape):
         edges = (0, self.size - 1) if self.size else (-FARTHEST, FARTHEST)
         return {axis: bounded(blank(np.int64, bodies), *edges) for axis in "xy"}
 
+    def has_users_rules(self) -> bool:
+        return is_users(type(self).rules)
+
     def tidy_up(self) -> Kernel:
         """What follows a user's reset or step, which may have moved or terminated any agent."""
         return look_round_all
 
     def driven_rules(self) -> Rules:
         rules = super().driven_rules()
-        if not is_users(type(self).rules):
+        if not self.has_users_rules():
             return rules
         return rules._replace(
             reset=bind(with_tidying, rule=rules.reset, tidy_up=self.tidy_up()),
