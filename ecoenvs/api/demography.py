@@ -1,10 +1,12 @@
 """Who lived and died in the rift valley: a census through time, and the table of events."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from ecoenvs.api.face import face_of, model_of
+from ecoenvs.api.policies import as_players
 from ecoenvs.core.parameters import whole_number
 from ecoenvs.core.policy import Policy
 from ecoenvs.core.progress import track
@@ -14,7 +16,8 @@ from ecoenvs.envs.rift_valley.codes import ACHIEVEMENTS, EVENTS
 from ecoenvs.envs.rift_valley.events import event_table
 from ecoenvs.envs.rift_valley.model import RiftValley
 from ecoenvs.learners.lives import Lives
-from ecoenvs.learners.player import find_policy
+from ecoenvs.learners.player import Player, as_player
+from ecoenvs.learners.teams import team
 
 COUNTS = ("t", "population", "predators", "game", "births_refused", *EVENTS, *ACHIEVEMENTS)
 CENSUS = np.dtype([("rain", float), *((name, np.int64) for name in COUNTS)])
@@ -47,16 +50,17 @@ def life_events(env: Any, clear: bool = False) -> np.ndarray:
 
 
 class Census:
-    """Compiled runs of whole populations under one policy. World i has seed `seed + i`.
+    """Compiled runs of whole populations under one policy, or a list with one for each slot.
 
     `counts` is a table indexed [world, time]. Its events and achievements are running totals. A
-    population that has died out stays so. `env` itself is not touched.
+    population that has died out stays so. `seeds` has the seed of each world, made from `seed`.
+    `env` itself is not touched.
     """
 
     def __init__(
         self,
         env: Any,
-        policy: str | Policy = "reference",
+        policy: str | Policy | Player | Sequence[Any] = "reference",
         steps: int | None = None,
         every: int = 100,
         worlds: int = 1,
@@ -69,8 +73,12 @@ class Census:
         times = range(every, steps + every, every)
         require_memory(worlds * len(times) * CENSUS.itemsize, f"A census at {len(times):,} times")
         self.model = model.but(max_episode_steps=None, others=None)
-        lives = Lives(self.model, find_policy(self.model, policy), worlds, seed, threads)
+        if isinstance(policy, Sequence) and not isinstance(policy, str):
+            policy = team(self.model, as_players(self.model, policy))
+        player = as_player(self.model, policy)
+        lives = Lives(self.model, player.policy, worlds, seed, threads, like=player.minds)
         self.worlds = lives.worlds
+        self.seeds = lives.worlds["seed"].copy()
         self.counts = np.zeros((worlds, len(times)), CENSUS)
         for time, counts in zip(track(times, "Counting"), self.counts.T, strict=True):
             lives.run(episodes=1, steps=min(time, steps))
