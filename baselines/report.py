@@ -1,13 +1,13 @@
 """The baselines' results as a CSV file, a table and a picture."""
 
-import csv
 import io
 import re
 from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
-from ecoenvs.core.files import write_atomically
+from ecoenvs.core.files import as_csv, write_atomically
+from ecoenvs.core.run_folder import RunFolder
 from ecoenvs.display.charts import COLOURS, GREY, panels
 from ecoenvs.studies.study import Estimate, estimate
 
@@ -105,22 +105,27 @@ def picture(results: list[Result]) -> bytes:
     return image.getvalue()
 
 
-def as_csv(results: list[Result]) -> bytes:
+def results_csv(results: list[Result]) -> bytes:
     """Once each, though several learners bring the same yardsticks."""
-    text = io.StringIO()
     rows = [
         result
         for task in tasks(results)
         for group in (task.yardsticks.values(), *task.learners.values())
         for result in group
     ]
-    csv.writer(text, lineterminator="\n").writerows([Result._fields, *rows])
-    return text.getvalue().encode()
+    return as_csv([Result._fields, *rows], line_end="\n")
+
+
+def check_folder(out: Path) -> None:
+    """An earlier table can be made again from its runs. Any other file of its names cannot."""
+    rows, heading = out / "results.csv", as_csv([Result._fields], line_end="\n")
+    if not (rows.exists() and rows.read_bytes().startswith(heading)):
+        RunFolder(out, ("results.csv", "table.md", "table.png")).require_unused()
 
 
 def publish(results: list[Result], out: Path, project: Path | None) -> list[Path]:
     """Write the results into `out`, and into the docs of the `project` if there is one."""
-    rows, table, image = as_csv(results), markdown(results), picture(results)
+    rows, table, image = results_csv(results), markdown(results), picture(results)
     files = {out / "results.csv": rows, out / "table.md": table.encode(), out / "table.png": image}
     if project is not None:
         page = project / "docs" / "baselines.md"

@@ -1,6 +1,5 @@
 """Train and score every baseline, and write the table. Stop it at any time, and run it to go on."""
 
-import json
 import os
 import threading
 from collections.abc import Iterator
@@ -12,11 +11,11 @@ import psutil
 import typer
 from loky import ProcessPoolExecutor
 from optima import optimum
-from report import Result, publish
+from report import Result, check_folder, publish
 from train import STANDARD_PLAN
 
 from ecoenvs import cli
-from ecoenvs.core.files import write_atomically
+from ecoenvs.core.files import as_json, read_json, write_atomically
 from ecoenvs.core.registry import full_id
 from ecoenvs.core.resources import all_cores
 from ecoenvs.sb3.agent import Agent
@@ -27,7 +26,7 @@ from ecoenvs.sb3.training import MODEL, train
 from ecoenvs.studies.study import estimate
 
 ROOT = Path(__file__).parents[1]
-FORMAT = 1  # of a run's score.json
+FORMAT = 2  # of a run's score.json
 
 
 class Job(NamedTuple):
@@ -60,11 +59,11 @@ def complete(job: Job) -> list[Result]:
     if not is_trained:
         path.unlink(missing_ok=True)
     agent = train(job.recipe, job.folder)
-    stored: dict[str, Any] = json.loads(path.read_bytes()) if is_trained else {}
+    stored: dict[str, Any] = read_json(path) if is_trained else {}
     if stored.get("conditions") != conditions:
         stored = {"conditions": conditions, "results": list(measure(agent, job.trial))}
         with write_atomically(path) as file:
-            file.write(json.dumps(stored).encode())
+            file.write(as_json(stored))
     return [Result(*row) for row in stored["results"]]
 
 
@@ -120,6 +119,7 @@ def main(
     todo = list_jobs(chosen, [full_id(name) for name in ids or []], seeds, out)
     if not todo:
         raise ValueError(f"{chosen.path} names no learner for any id")
+    check_folder(out)
     done: dict[Path, list[Result]] = {}
     for count, (job, outcome) in enumerate(outcomes(todo, jobs or all_cores()), 1):
         if isinstance(outcome, BaseException):

@@ -20,7 +20,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-console = Console(markup=False, highlight=False)
+console = Console(markup=False, highlight=False, emoji=False)
 
 EnvId = Annotated[str, typer.Argument(metavar="ID", help="As `ecoenvs list` shows it.")]
 Config = Annotated[Path | None, typer.Option(help="A TOML file of parameters.")]
@@ -133,7 +133,9 @@ def evolve(
     config: Annotated[Path, typer.Argument(help="A TOML file that describes the experiment.")],
     out: Annotated[Path, typer.Option(help="The run's folder. Give it again to resume.")],
     threads: Annotated[int | None, typer.Option(help="All cores if not given.")] = None,
-    scheduler: Annotated[str | None, typer.Option(help="The address of a Dask scheduler.")] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(help="A Dask scheduler's address, or its .json scheduler file.")
+    ] = None,
     settings: Settings = None,
 ) -> None:
     """Evolve genomes whose lives are spent in an environment."""
@@ -141,7 +143,7 @@ def evolve(
 
     def report(row: Any) -> None:
         line = f"Generation {row['generation']}: best {row['best']:.6g}, mean {row['mean']:.6g}"
-        if "births" in row.dtype.names:
+        if row.dtype.names[1] == "step":  # a census, in a run with births
             line = f"Step {row['step']:,}: {row['population']:,.0f} alive, {row['births']:,} born"
         print(line, flush=True)
 

@@ -15,6 +15,11 @@ BLUE, ORANGE, GREEN, PINK, YELLOW, GREY = (
 COLOURS = (BLUE, ORANGE, GREEN, PINK, YELLOW, GREY)
 
 
+def as_text(name: str) -> str:
+    """A user's name for something, which matplotlib must not read as a formula."""
+    return name.replace("$", r"\$")
+
+
 def style(axes: Any) -> None:
     axes.spines[["top", "right"]].set_visible(False)
     axes.set_prop_cycle(color=COLOURS)

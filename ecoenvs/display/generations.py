@@ -1,37 +1,43 @@
 """Fitness and genes over the generations of a run."""
 
 import math
+from collections.abc import Mapping
 
 import numpy as np
 from matplotlib.figure import Figure
 
-from ecoenvs.display.charts import GREY, panels
+from ecoenvs.display.charts import GREY, as_text, panels
 
 MOST_PANELS = 12
+MOST_LABELS = 14  # a larger legend would hide the lines
 
 
-def draw_generations(history: np.ndarray, genes: list[str], champion: float) -> Figure:
-    names, generation = history.dtype.names or (), history["generation"]
-    groups = {"fitness": ["best", "mean"]}
-    if "births" in names:  # there is no fitness function
-        groups = {"heads": ["population", "births"]}
-    if "opponent_best" in names:
-        groups["opponent's fitness"] = [f"opponent_{name}" for name in groups["fitness"]]
-    for gene in genes[: MOST_PANELS - len(groups)]:
-        starts = tuple(gene + mark for mark in "=[ ")
-        groups[gene] = [name for name in names if name == gene or name.startswith(starts)]
+def draw_generations(
+    history: np.ndarray, genes: Mapping[str, Mapping[str, str]], champion: float
+) -> Figure:
+    """`genes` has each gene's columns, by what follows the gene's name."""
+    of_genes = {name for columns in genes.values() for name in columns.values()}
+    own = set(history.dtype.names or ()) - of_genes
+    groups: list[tuple[str, Mapping[str, str]]] = [("fitness", {"best": "best", "mean": "mean"})]
+    if "births" in own:  # there is no fitness function
+        groups = [("heads", {"population": "population", "births": "births"})]
+    if "opponent_best" in own:
+        groups.append(("opponent's fitness", {"best": "opponent_best", "mean": "opponent_mean"}))
+    groups += list(genes.items())[: max(MOST_PANELS - len(groups), 0)]
     columns = min(len(groups), 2 if len(groups) == 4 else 3)
     figure, _ = panels(math.ceil(len(groups) / columns), columns)
-    for axes, (title, lines) in zip(figure.axes, groups.items(), strict=False):
-        for name in lines:
-            label = name.removeprefix(title).removeprefix("opponent_").lstrip("= ") or "mean"
-            axes.plot(generation, history[name], label=label, marker="." * (len(history) < 10))
-        if title == "fitness" and math.isfinite(champion):
-            axes.axhline(champion, color=GREY, linestyle=":", label="champion, in fresh worlds")
-        is_choice = lines[0].startswith(f"{title}=")
-        axes.set(title=title, xlabel="generation", ylabel="share" * is_choice)
+    for axes, (title, lines) in zip(figure.axes, groups, strict=False):
+        for name in lines.values():
+            axes.plot(history["generation"], history[name], marker="." * (len(history) < 10))
+        labels = [as_text(label.removeprefix("=").strip() or "mean") for label in lines]
+        if axes is figure.axes[0] and "births" not in own and math.isfinite(champion):
+            axes.axhline(champion, color=GREY, linestyle=":")
+            labels.append("champion, in fresh worlds")
+        is_choice = next(iter(lines)).startswith("=")
+        axes.set(title=as_text(title), xlabel="generation", ylabel="share" * is_choice)
         axes.locator_params(axis="x", integer=True)
-        axes.legend(frameon=False, fontsize=8, ncols=1 + len(lines) // 7)
+        if len(labels) <= MOST_LABELS:
+            axes.legend(axes.lines, labels, frameon=False, fontsize=8, ncols=1 + len(lines) // 7)
     for spare in figure.axes[len(groups) :]:
         spare.remove()
     return figure

@@ -10,13 +10,14 @@ from ecoenvs.core.resources import require_memory
 from ecoenvs.core.state import row_bytes
 from ecoenvs.evolution.blueprint import Blueprint
 from ecoenvs.evolution.experiment import Experiment
-from ecoenvs.evolution.history import as_table, gene_columns
+from ecoenvs.evolution.history import Columns
 from ecoenvs.evolution.lineage import Extinction, Lineage
 from ecoenvs.evolution.reserve import Founding, Stored, Stretch, within
 from ecoenvs.evolution.trials import BREEDING, FINAL, GENERATION, random
 from ecoenvs.evolution.workers import Workers
 
 UNUSED = ("population", "conditions", "change", "opponent", "fitness", "common_worlds", "imitation")
+CENSUS = ("generation", "step", "worlds", "population", "births", "depth", "best", "mean")
 
 
 class LastDeath(Extinction):
@@ -68,7 +69,8 @@ class Descent(Lineage):
         each = self.slots * each + row_bytes(world_fields(organism.env))
         worlds = 2 * experiment.worlds + self.final_worlds
         require_memory(worlds * each, f"Populations of {self.slots:,} in {worlds:,} worlds")
-        self.history = np.zeros(0)
+        self.columns = Columns(CENSUS, blueprint.loci, mutations=True)
+        self.history = np.zeros(0, self.columns.dtype)
         self.worlds: dict[int, Stored] = {}
         """Those in which some still live, by number."""
         self.lasted = np.zeros(experiment.worlds, np.int64)
@@ -104,22 +106,11 @@ class Descent(Lineage):
         if not self.worlds:
             raise LastDeath(generation, self.lasted)
         offspring, mutations = self.of_the_living("offspring"), self.of_the_living("mutations")
-        row: dict[str, float] = {
-            "generation": generation,
-            "step": step,
-            "worlds": len(self.worlds),
-            "population": len(offspring),
-            "births": born,
-            "depth": self.of_the_living("depth").mean(),
-            "best": offspring.max(),
-            "mean": offspring.mean(),
-        }
+        depth = self.of_the_living("depth").mean()
+        census = [generation, step, len(self.worlds), len(offspring), born, depth]
         genomes = self.settings.genomes(self.of_the_living("alleles"))
-        for locus in self.blueprint.loci:
-            row.update(gene_columns(locus, genomes))
-            row[f"mutations in {locus.name}"] = locus.read(mutations).mean()
-        latest = as_table(row)
-        self.history = np.concatenate([self.history, latest]) if generation else latest
+        row = self.columns.row([*census, offspring.max(), offspring.mean()], genomes, mutations)
+        self.history = np.append(self.history, row)
 
     def most_fertile(self) -> np.ndarray:
         return self.of_the_living("alleles")[self.of_the_living("offspring").argmax()]
@@ -149,5 +140,6 @@ class Descent(Lineage):
         }
 
     def restore(self, arrays: Mapping[str, np.ndarray]) -> None:
-        self.history, self.lasted = arrays["history"], arrays["lasted"]
+        self.history = self.columns.restored(arrays["history"])
+        self.lasted = arrays["lasted"]
         self.worlds = {n: within(f"{n}.", arrays) for n in arrays["inhabited"].tolist()}

@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import inspect
-import json
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -13,8 +12,8 @@ from pydantic import AfterValidator, BaseModel, Field, field_validator, model_va
 
 from ecoenvs.core.cache import digest
 from ecoenvs.core.configs import read_config
-from ecoenvs.core.files import FilePath
 from ecoenvs.core.parameters import Chance, Parameters, Steps
+from ecoenvs.core.files import FilePath, read_json
 from ecoenvs.core.policy import Policy
 from ecoenvs.core.registry import full_id
 from ecoenvs.evolution.genes import ROOTS, Gene
@@ -272,16 +271,6 @@ def nested(name: str, value: Any) -> dict[str, Any]:
     """`fitness.mean`, as a command line gives it, is `mean` in the table `fitness`."""
     table, dot, rest = name.partition(".")
     return {table: nested(rest, value) if dot else value}
-
-
-def read_json(path: Path) -> dict[str, Any]:
-    try:
-        values = json.loads(path.read_bytes())
-    except ValueError as error:
-        raise ValueError(f"{path} is damaged or is not JSON: {error}") from None
-    if not isinstance(values, dict):
-        raise ValueError(f"{path} must hold a JSON object")
-    return values
 
 
 def read_experiment(

@@ -1,39 +1,22 @@
-"""A run's folder. A crash or a full disk loses at most the generation under way."""
+"""What an evolution run keeps in its folder. A crash loses at most the generation under way."""
 
-import contextlib
-import csv
-import io
-import json
 import platform
-import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Mapping
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from filelock import FileLock, Timeout
 
 import ecoenvs
-from ecoenvs.core.archive import read_archive, write_archive
-from ecoenvs.core.files import write_atomically
-from ecoenvs.evolution.experiment import Experiment, read_experiment, read_json
+from ecoenvs.core.archive import DamagedFile, write_archive
+from ecoenvs.core.files import FilePath, as_csv, as_json, read_json
+from ecoenvs.core.run_folder import CHECKPOINTS, RunFolder
+from ecoenvs.evolution.experiment import Experiment, read_experiment
 from ecoenvs.evolution.genome import FORMAT, KIND
 
-CHECKPOINTS_KEPT = 3
-LOCK, DRAFTS = ".lock", ".*.part"
+RESULTS = ("history.csv", "history.png", "best.npz", "best.json")
 LIBRARIES = ("numpy", "numba", "gymnasium", "cma")
-
-
-def differences(old: Any, new: Any, path: str = "") -> Iterator[str]:
-    if not isinstance(old, dict) or not isinstance(new, dict):
-        if json.dumps(old) != json.dumps(new) and old != new:
-            yield f"{path} was {old!s:.60} and is now {new!s:.60}"
-    elif path.endswith("genes") and list(old) != list(new):  # their order is the genome's
-        yield f"{path} were {list(old)} and are now {list(new)}"
-    else:
-        for name in old | new:
-            yield from differences(old.get(name), new.get(name), f"{path}.{name}".lstrip("."))
 
 
 def versions(experiment: Experiment) -> dict[str, str]:
@@ -43,110 +26,88 @@ def versions(experiment: Experiment) -> dict[str, str]:
     return ours | found | {"platform": platform.platform()}
 
 
-def as_csv(rows: Any) -> bytes:
-    text = io.StringIO()
-    csv.writer(text).writerows(rows)
-    return text.getvalue().encode()
+def with_gene_order(experiment: Experiment) -> dict[str, Any]:
+    """The order of the genes is that of the genome, so it too must stay the same."""
+    order = [list(species.genes) for species in experiment.species]
+    return experiment.described() | {"the order of the genes": order}
 
 
-class Folder:
-    def __init__(self, path: Path, experiment: Experiment) -> None:
-        self.path, self.experiment = path, experiment
-        self.described = experiment.described()
-        self.checkpoints = path / "checkpoints"
-
-    @contextlib.contextmanager
-    def claimed(self) -> Iterator[None]:
-        """Hold the folder, which must be new, empty or this experiment's own."""
-        self.check_is_ours()
-        self.path.mkdir(parents=True, exist_ok=True)
-        try:
-            lock = FileLock(self.path / LOCK).acquire(blocking=False)
-        except Timeout:
-            raise ValueError(f"another process is running in {self.path}") from None
-        with lock:
-            self.check_is_ours()
-            for draft in self.path.rglob(DRAFTS):
-                draft.unlink()
-            yield
+class Folder(RunFolder):
+    def __init__(self, path: FilePath, experiment: Experiment) -> None:
+        super().__init__(path, ("config.json", "versions.json", *RESULTS, CHECKPOINTS))
+        self.experiment, self.described = experiment, experiment.described()
 
     def check_is_ours(self) -> None:
+        """The folder must hold this experiment, or nothing that a run would write over."""
         config = self.path / "config.json"
-        if not config.exists():
-            files = self.path.iterdir() if self.path.exists() else ()
-            if any(file.name != LOCK and not file.match(DRAFTS) for file in files):
-                raise ValueError(f"{self.path} holds files that are not a run: choose another")
-            return
-        if self.stored_versions()["format"] > FORMAT:
-            raise ValueError(f"{self.path} is from a later ecoenvs: upgrade to resume it")
-        self.check_is_same(config)
+        if self.versions_used() is None and not self.files(CHECKPOINTS):
+            is_as_written = config.is_file() and config.read_bytes() == as_json(self.described)
+            self.require_unused(but=[config] * is_as_written)
+        elif config.exists():
+            self.check_is_same(config)
 
-    def check_is_same(self, config: Any) -> None:
+    def check_is_same(self, config: Path | Mapping[str, Any]) -> None:
         stored = read_experiment(config, {"generations": self.experiment.generations})
-        if changed := "; ".join(list(differences(stored.described(), self.described))[:5]):
-            raise ValueError(f"{self.path} holds a different run, so choose another: {changed}")
+        self.require_same(with_gene_order(stored), with_gene_order(self.experiment))
 
-    def stored_versions(self) -> dict[str, Any]:
+    def versions_used(self) -> list[Any] | None:
+        """What versions.json lists, if a run wrote that file."""
         path = self.path / "versions.json"
-        return {"format": FORMAT, "used": []} | (read_json(path) if path.exists() else {})
+        stored = read_json(path) if path.exists() else {}
+        if not isinstance(stored.get("format"), int):
+            return None
+        if stored["format"] > FORMAT:
+            raise ValueError(f"{self.path} is from a later ecoenvs: upgrade to resume it")
+        return stored["used"] if isinstance(stored.get("used"), list) else None
 
-    def latest(self) -> dict[str, np.ndarray] | None:
-        """The arrays of the newest checkpoint that is whole."""
-        paths, damage = sorted(self.checkpoints.glob("*.npz"), reverse=True), []
-        for path in paths:
-            try:
-                header, arrays = read_archive(path, KIND, FORMAT)
-            except (ValueError, OSError) as error:
-                damage.append(f"{path}: {error}" if str(path) not in str(error) else str(error))
-                continue
+    def resume(self, restore: Callable[[Mapping[str, np.ndarray]], None]) -> bool:
+        """Pass the latest checkpoint to `restore`, and say whether there was one."""
+        if (latest := self.latest_checkpoint(KIND, FORMAT)) is None:
+            if results := ", ".join(path.name for path in self.files(*RESULTS)):
+                raise ValueError(
+                    f"{self.path} has no checkpoint to go on from, and starting again would "
+                    f"replace {results}. Move them, or choose another folder."
+                )
+            return False
+        path, header, arrays = latest
+        try:
             self.check_is_same(header["experiment"])
-            done = len(arrays["history"])
-            if done > self.experiment.generations:
-                raise ValueError(f"{self.path} already has {done} generations: ask for as many")
-            for problem in damage:
-                warnings.warn(f"{problem}; going on from generation {done}", stacklevel=1)
-            return arrays
-        if damage:
-            raise ValueError(f"{damage[0]}; no checkpoint is whole. Delete them to start again.")
-        return None
+            done = max(len(arrays["history"]), self.generations_recorded())
+            wanted = self.experiment.generations
+            self.require_no_shorter({"generations": done}, {"generations": wanted})
+            restore(arrays)
+        except KeyError as error:
+            raise DamagedFile(f"{path} is damaged: it lacks {error}") from None
+        return True
 
-    def begin(self, history: np.ndarray) -> None:
-        """Note the config and versions, and make the CSV agree with the checkpoint."""
-        self.write_json("config.json", self.described)
-        known, now = self.stored_versions(), versions(self.experiment)
-        if now not in known["used"]:
-            self.write_json("versions.json", {"format": FORMAT, "used": [*known["used"], now]})
+    def generations_recorded(self) -> int:
+        """By history.csv, which outlasts the checkpoints."""
+        path = self.path / "history.csv"
+        return path.read_bytes().count(b"\r\n") - 1 if path.exists() else 0
+
+    def note_settings(self) -> None:
+        """versions.json comes first, since it marks the folder as a run's."""
+        used, now = self.versions_used() or [], versions(self.experiment)
+        used += [now] * (now not in used)
+        self.write("versions.json", as_json({"format": FORMAT, "used": used}))
+        self.write("config.json", as_json(self.described))
+
+    def write_history(self, history: np.ndarray) -> None:
         self.write("history.csv", as_csv([history.dtype.names, *history.tolist()]))
 
     def save(self, arrays: Mapping[str, np.ndarray]) -> None:
         """Add the generation that has just ended."""
         history = arrays["history"]
         if len(history) == 1:  # not before, so that a config which cannot run claims nothing
-            self.begin(history)
-        self.write_genome(f"checkpoints/{len(history):07}.npz", arrays)
-        if len(history) > 1:
+            self.note_settings()
+        self.write_checkpoint(len(history), KIND, FORMAT, {"experiment": self.described}, arrays)
+        if len(history) == 1:
+            self.write_history(history)
+        else:
             with self.writing("history.csv") as path, path.open("ab") as file:
                 file.write(as_csv([history[-1].tolist()]))
-        (self.checkpoints / f"{len(history) - CHECKPOINTS_KEPT:07}.npz").unlink(missing_ok=True)
 
-    @contextlib.contextmanager
-    def writing(self, name: str) -> Iterator[Path]:
-        try:
-            yield self.path / name
-        except OSError as error:
-            advice = "Earlier generations are safe: put it right, and rerun to resume"
-            message = f"Could not write {self.path / name}: {error.strerror}. {advice}."
-            raise OSError(error.errno, message) from error
-
-    def write(self, name: str, data: bytes) -> None:
-        with self.writing(name) as path, write_atomically(path) as file:
-            file.write(data)
-
-    def write_json(self, name: str, values: Mapping[str, Any]) -> None:
-        self.write(name, json.dumps(values, indent=2).encode() + b"\n")
-
-    def write_genome(self, name: str, arrays: Mapping[str, np.ndarray]) -> None:
-        with self.writing(name) as path:
-            write_archive(
-                path, KIND, FORMAT, {"experiment": self.described}, arrays, compress=False
-            )
+    def write_champion(self, numbers: np.ndarray) -> None:
+        with self.writing("best.npz") as path:
+            header, arrays = {"experiment": self.described}, {"genome": numbers}
+            write_archive(path, KIND, FORMAT, header, arrays, compress=False)

@@ -16,7 +16,7 @@ from ecoenvs.evolution.experiment import read_experiment, require_objects
 from ecoenvs.evolution.slow_lives import Habitat, home_of, train
 from ecoenvs.learners.player import Player
 
-KIND, FORMAT = "genome", 1  # a checkpoint is its generation's best genome, with more beside it
+KIND, FORMAT = "genome", 2  # a checkpoint is its generation's best genome, with more beside it
 
 
 class Trained:

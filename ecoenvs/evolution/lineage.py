@@ -7,7 +7,7 @@ import numpy as np
 
 from ecoenvs.core.resources import require_memory
 from ecoenvs.evolution.blueprint import Blueprint
-from ecoenvs.evolution.history import as_table, fitness_columns, gene_columns
+from ecoenvs.evolution.history import FITNESS, Columns, fitness_columns
 from ecoenvs.evolution.optimisers import Optimiser, Search
 from ecoenvs.evolution.trials import (
     BREEDING,
@@ -49,7 +49,9 @@ class Lineage:
         require_memory(needed, f"A population of {experiment.population:,} in {worlds:,} worlds")
         self.searches = [self.search(species) for species in range(len(experiment.species))]
         self.optimisers: list[Optimiser] = [experiment.optimiser(one) for one in self.searches]
-        self.history: np.ndarray = np.zeros(0)
+        opponents = [f"opponent_{name}" for name in FITNESS if experiment.opponent]
+        self.columns = Columns(["generation", "condition", *FITNESS, *opponents], blueprint.loci)
+        self.history: np.ndarray = np.zeros(0, self.columns.dtype)
         self.finalists: list[np.ndarray] = []
         """The fittest few of the latest generation, best first."""
 
@@ -100,7 +102,7 @@ class Lineage:
         last = int(self.history["condition"][-1]) if generation else -1
         condition = next_condition(experiment, generation, last)
         populations = [self.ask(species) for species in range(len(self.optimisers))]
-        row: dict[str, float] = {"generation": generation, "condition": condition}
+        row: list[float] = [generation, condition]
         self.finalists = []
         for species, genomes in enumerate(populations):
             worlds = experiment.worlds
@@ -108,12 +110,8 @@ class Lineage:
             self.check_survival(species, fitness)
             self.optimisers[species].tell(fitness.copy())
             self.finalists.append(genomes[np.argsort(-fitness, kind="stable")[:FINALISTS]])
-            row |= fitness_columns(fitness, species)
-        whole = np.hstack(populations)
-        for locus in self.blueprint.loci:
-            row.update(gene_columns(locus, whole))
-        latest = as_table(row)
-        self.history = np.concatenate([self.history, latest]) if generation else latest
+            row += fitness_columns(fitness)
+        self.history = np.append(self.history, self.columns.row(row, np.hstack(populations)))
 
     def check_survival(self, species: int, fitness: np.ndarray) -> None:
         every = f"every {'opponent' if species else 'genome'}'s fitness was"
@@ -150,7 +148,7 @@ class Lineage:
         return arrays
 
     def restore(self, arrays: Mapping[str, np.ndarray]) -> None:
-        self.history = arrays["history"]
+        self.history = self.columns.restored(arrays["history"])
         for species, optimiser in enumerate(self.optimisers):
             self.finalists.append(arrays[f"finalists.{species}"])
             prefix = f"optimiser.{species}."

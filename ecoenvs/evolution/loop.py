@@ -5,13 +5,12 @@ import io
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ecoenvs.core import progress as bars
-from ecoenvs.core.files import FilePath
+from ecoenvs.core.files import FilePath, as_json
 from ecoenvs.core.parameters import whole_number
 from ecoenvs.core.resources import all_cores
 from ecoenvs.core.threads import MOST_THREADS
@@ -43,12 +42,14 @@ class Run:
     """Spent on the generations of this call, checkpoints included."""
     seconds_living: float = field(repr=False)
     """The part of that which the average worker spent inside lifetimes."""
+    columns: Mapping[str, Mapping[str, str]] = field(repr=False)
+    """Each gene's columns in `history`, by what follows its name."""
 
     def plot(self) -> "Figure":
         """Fitness and genes over the generations."""
         from ecoenvs.display.generations import draw_generations
 
-        return draw_generations(self.history, list(self.best.genes), self.fitness)
+        return draw_generations(self.history, self.columns, self.fitness)
 
 
 def evolve(
@@ -65,20 +66,21 @@ def evolve(
 
     The experiment is `config`, a TOML file or a mapping, with `settings` merged into it. Each
     generation is saved in `out`, and the same call resumes the run. It uses `threads` cores (by
-    default all) or the Dask `scheduler` at an address. `report` is given each new row of history.
+    default all) or a Dask `scheduler`: its address, or its scheduler file. `report` is given each
+    new row of history.
     """
     threads = all_cores() if threads is None else whole_number("threads", threads, 1, MOST_THREADS)
     experiment = read_experiment(config, settings)
     check_code(experiment)
     blueprint = Blueprint(experiment)
     lineage = lineage_for(blueprint)
-    folder = None if out is None else Folder(Path(out), experiment)
+    folder = None if out is None else Folder(out, experiment)
     with contextlib.ExitStack() as stack:
         if folder is not None:
-            stack.enter_context(folder.claimed())
-            if (stored := folder.latest()) is not None:
-                lineage.restore(stored)
-                folder.begin(lineage.history)
+            stack.enter_context(folder.claimed(folder.check_is_ours))
+            if folder.resume(lineage.restore):
+                folder.note_settings()
+                folder.write_history(lineage.history)
         workers = stack.enter_context(hire(blueprint, threads, scheduler))
         bar = bars.progress("Evolving", experiment.generations + 1)
         show = stack.enter_context(bar) if progress else lambda done: None
@@ -92,7 +94,8 @@ def evolve(
         seconds = time.perf_counter() - started, workers.seconds
         show(experiment.generations)
         numbers, fitness, lives = lineage.champion(workers)
-        run = Run(lineage.history, Genome(blueprint, numbers), fitness, lives, *seconds)
+        best = Genome(blueprint, numbers)
+        run = Run(lineage.history, best, fitness, lives, *seconds, lineage.columns.by_gene)
         if folder is not None:
             write_results(folder, run)
         return run
@@ -117,9 +120,9 @@ def check_code(experiment: Experiment) -> None:
 
 
 def write_results(folder: Folder, run: Run) -> None:
-    folder.write_genome("best.npz", {"genome": run.best.numbers})
+    folder.write_champion(run.best.numbers)
     result = {"fitness": run.fitness, "generations": len(run.history), "genes": run.best.genes}
-    folder.write_json("best.json", plain(result | {"lives": run.lives}))
+    folder.write("best.json", as_json(plain(result | {"lives": run.lives})))
     picture = io.BytesIO()
     run.plot().savefig(picture, format="png")
     folder.write("history.png", picture.getvalue())

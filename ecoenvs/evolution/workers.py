@@ -5,15 +5,18 @@ import itertools
 import math
 import sys
 import threading
+import time
 import uuid
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 import ecoenvs
+from ecoenvs.core.files import read_json
 from ecoenvs.core.model import Model
 from ecoenvs.core.registry import register
 from ecoenvs.evolution.births import Births
@@ -26,7 +29,12 @@ from ecoenvs.evolution.trials import Trials
 
 # Many pieces keep every worker busy to the end, but each has a price: so they follow the work.
 PIECES_EACH, SECONDS_EACH = (1, 4, 16), 0.005
-CONNECTION_SECONDS = 10
+# A cluster's scheduler may be slow to start, so it is tried again and again.
+SECONDS_TO_WAIT, SECONDS_TO_CONNECT = 600, 10
+WORKERS_DIED = (
+    "the workers died while running some lives, perhaps for want of memory. "
+    "Finished generations are in the run's folder, if it has one: rerun to resume"
+)
 
 here = threading.local()
 
@@ -121,24 +129,50 @@ def on_threads(blueprint: Blueprint, threads: int) -> Iterator[Workers]:
 
 @contextlib.contextmanager
 def on_processes(assignment: Assignment, processes: int) -> Iterator[Workers]:
-    from loky import ProcessPoolExecutor
+    from loky import BrokenProcessPool, ProcessPoolExecutor
 
     # The timeout ends workers whose parent was killed.
     pool = ProcessPoolExecutor(processes, timeout=60, env={"OMP_NUM_THREADS": "1"})
     try:
         yield Workers(lambda pieces: pool.map(assignment, pieces), lambda: processes)
+    except BrokenProcessPool as error:
+        raise ChildProcessError(f"{WORKERS_DIED} ({error})") from error
     finally:
         pool.shutdown(kill_workers=True)
+
+
+def connect(scheduler: str) -> Any:
+    """A Dask client. A scheduler file is read at each try, as it may be absent or an old one."""
+    from distributed import Client
+
+    deadline = time.monotonic() + SECONDS_TO_WAIT
+    for tries in itertools.count():
+        try:
+            is_file = scheduler.endswith(".json")
+            is_written = is_file and Path(scheduler).read_bytes().rstrip().endswith(b"}")
+            if is_file and not is_written:
+                raise OSError("its file is unfinished")
+            address = read_json(Path(scheduler)).get("address") if is_file else scheduler
+            if not isinstance(address, str):
+                raise ValueError(f"{scheduler} is not a Dask scheduler file: it has no address")
+            return Client(address, timeout=SECONDS_TO_CONNECT, set_as_default=False)
+        except OSError as error:
+            if time.monotonic() > deadline:
+                raise ConnectionError(f"no Dask scheduler at {scheduler} ({error})") from None
+            if not tries:
+                wait = f"waiting up to {SECONDS_TO_WAIT} s for the scheduler at {scheduler}"
+                print(f"ecoenvs: {wait} ({error})", file=sys.stderr)
+            time.sleep(0.5)
 
 
 @contextlib.contextmanager
 def on_cluster(assignment: Assignment, scheduler: str) -> Iterator[Workers]:
     try:
-        from distributed import Client
+        from distributed import KilledWorker
     except ModuleNotFoundError as error:
         raise ModuleNotFoundError(f"{error}: install ecoenvs with its [cluster] extra") from error
 
-    with Client(scheduler, timeout=CONNECTION_SECONDS, set_as_default=False) as client:
+    with connect(scheduler) as client:
 
         def count() -> int:
             while not (threads := sum(client.nthreads().values())):
@@ -151,6 +185,8 @@ def on_cluster(assignment: Assignment, scheduler: str) -> Iterator[Workers]:
                 return client.gather(client.map(assignment, pieces, key="lives", pure=False))
             except CancelledError as error:
                 raise ConnectionError(f"lost {scheduler}; rerun to resume ({error})") from None
+            except KilledWorker:
+                raise ChildProcessError(WORKERS_DIED) from None
 
         yield Workers(run, count)
 
@@ -161,7 +197,7 @@ def hire(
     """Compiled lives release the GIL and so share a process. Python's need one each."""
     assignment = Assignment(blueprint.experiment, type(blueprint.organisms[0].env))
     if scheduler is not None:
-        return on_cluster(assignment, scheduler)
+        return on_cluster(assignment, str(scheduler))
     if blueprint.is_compiled or threads == 1:
         return on_threads(blueprint, threads)
     return on_processes(assignment, threads)

@@ -1,16 +1,13 @@
 """Training in a folder. A run that is stopped and resumed ends exactly as one that was not."""
 
 import contextlib
-import json
 import math
 import time
-from collections.abc import Callable, Iterator, Mapping
-from pathlib import Path
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 import torch
-from filelock import FileLock, Timeout
 from sb3_contrib import RecurrentPPO
 from sb3_contrib.common.recurrent.type_aliases import RNNStates
 from stable_baselines3 import DQN
@@ -20,12 +17,14 @@ from stable_baselines3.common.utils import set_random_seed
 
 from ecoenvs.core.files import FilePath
 from ecoenvs.core.progress import progress
+from ecoenvs.core.run_folder import RunFolder
 from ecoenvs.core.storage import copy_by_name
 from ecoenvs.sb3.agent import Agent, opened
 from ecoenvs.sb3.algorithms import Recipe
 from ecoenvs.sb3.settings import PPOSettings
 
-MODEL, LOGS, LOCK, DRAFTS = "model.npz", "tensorboard", ".lock", ".*.part"
+MODEL, LOGS = "model.npz", "tensorboard"
+REPORTS = ("curve.csv", "curve.png", "agent.gif")  # which baselines/train.py adds
 ROUND = 2048  # steps, at the least, between one entry in the logs and the next
 SAVE_EVERY = 10  # seconds
 REPLAY = ("observations", "next_observations", "actions", "rewards", "dones", "timeouts")
@@ -85,10 +84,10 @@ class Rounds(BaseCallback):
     """Divides training into rounds, between which it logs, saves and may stop."""
 
     def __init__(
-        self, agent: Agent, path: Path, seconds: float, report: Callable[[float], None]
+        self, agent: Agent, folder: RunFolder, seconds: float, report: Callable[[float], None]
     ) -> None:
         super().__init__()
-        self.agent, self.path, self.report = agent, path, report
+        self.agent, self.folder, self.report = agent, folder, report
         self.algorithm, self.began_at = agent.algorithm, agent.algorithm.num_timesteps
         self.clock, self.saved = time.process_time(), time.monotonic()
         self.deadline, self.stopped = self.saved + seconds, False
@@ -114,7 +113,8 @@ class Rounds(BaseCallback):
         self.report(self.algorithm.num_timesteps)
         self.stopped = time.monotonic() >= self.deadline
         if agent.finished or self.stopped or time.monotonic() >= self.saved + SAVE_EVERY:
-            agent.save(self.path, None if agent.finished else under_way(self.algorithm))
+            with self.folder.writing(MODEL) as path:
+                agent.save(path, None if agent.finished else under_way(self.algorithm))
             self.saved = time.monotonic()
 
     def _on_training_start(self) -> None:
@@ -137,38 +137,13 @@ class Rounds(BaseCallback):
             self.end_round()
 
 
-def differences(old: Any, new: Any, name: str = "") -> Iterator[str]:
-    if isinstance(old, dict) and isinstance(new, dict):
-        for key in old | new:
-            yield from differences(old.get(key), new.get(key), key)
-    elif len({json.dumps(one, default=np.ndarray.tolist) for one in (old, new)}) > 1:
-        yield f"{name} was {old!s:.60} and is now {new!s:.60}"
-
-
-@contextlib.contextmanager
-def claimed(folder: Path) -> Iterator[None]:
-    """Hold a folder that is new, empty or a run's."""
-    folder.mkdir(parents=True, exist_ok=True)
-    names = {file.name for file in folder.iterdir() if not file.match(DRAFTS)}
-    if MODEL not in names and names - {LOGS, LOCK}:
-        raise ValueError(f"{folder} holds files that are not a run: choose another folder")
-    try:
-        lock = FileLock(folder / LOCK).acquire(blocking=False)
-    except Timeout:
-        raise ValueError(f"another process is training in {folder}") from None
-    with lock:
-        for draft in folder.glob(DRAFTS):
-            draft.unlink()
-        yield
-
-
-def resume(agent: Agent, path: Path) -> None:
-    with opened(path) as header:
-        changed = list(differences(header["recipe"], agent.recipe.described()))
-        if changed:
-            raise ValueError(
-                f"it is another run, so choose another folder: {'; '.join(changed[:5])}"
-            )
+def resume(agent: Agent, folder: RunFolder) -> None:
+    with opened(folder.path / MODEL) as header:
+        stored, wanted = header["recipe"], agent.recipe.described()
+        # A parameter that is newer than the file had its default.
+        changed = agent.recipe.model.model_dump(exclude_defaults=True)
+        defaults = {name: one for name, one in wanted["parameters"].items() if name not in changed}
+        folder.require_same(stored | {"parameters": defaults | stored["parameters"]}, wanted)
         agent.restore(header)
         if not agent.finished:
             carry_on(agent.algorithm, header["under_way"])
@@ -176,21 +151,21 @@ def resume(agent: Agent, path: Path) -> None:
 
 def train(recipe: Recipe, folder: FilePath, seconds: float = math.inf) -> Agent:
     """Start or resume a run, and go on until its steps are spent or `seconds` have passed."""
-    agent, folder, steps = Agent(recipe), Path(folder), recipe.settings.steps
-    algorithm = agent.algorithm
-    with claimed(folder):
-        if (folder / MODEL).exists():
-            resume(agent, folder / MODEL)
+    agent, run = Agent(recipe), RunFolder(folder, (MODEL, *REPORTS))
+    algorithm, steps = agent.algorithm, recipe.settings.steps
+    with run.claimed(lambda: run.files(MODEL) or run.require_unused()):
+        if run.files(MODEL):
+            resume(agent, run)
         if agent.finished:
             return agent
         if algorithm.num_timesteps == 0:  # compile the rules before the clock starts
             algorithm.env.unwrapped.batch.reset(0)
-        logger = configure(str(folder / LOGS), ["tensorboard"])
+        logger = configure(str(run.path / LOGS), ["tensorboard"])
         algorithm.set_logger(logger)
         with contextlib.closing(logger), progress(f"Training on {recipe.env_id}", steps) as report:
             algorithm.learn(
                 steps - algorithm.num_timesteps,
-                Rounds(agent, folder / MODEL, seconds, report),
+                Rounds(agent, run, seconds, report),
                 log_interval=None,
                 reset_num_timesteps=False,
             )

@@ -2,9 +2,9 @@
 
 A study is a module here with a docstring and a function `run(out, quick) -> list[Claim]`. It writes
 its figures and tables into the folder `out`. `quick` shrinks it to a few seconds, to try it out.
+A study whose size is the user's to set, in the folder's config.toml, has a `Design` of counts.
 """
 
-import csv
 import importlib
 import math
 import pkgutil
@@ -16,9 +16,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ecoenvs import studies
+from ecoenvs.core.files import as_csv, as_json, read_json, write_atomically
+from ecoenvs.core.run_folder import RunFolder
 
 # Student's t at 97.5% for 1 to 4 degrees of freedom; beyond that a series is good to 0.1%.
 T_FOR_FEW = (12.706, 4.303, 3.182, 2.776)
+RECORD, FORMAT = "study.json", 1  # which study a folder holds, and at what size
+RESULTS = ("*.csv", "*.png")
 
 
 class Estimate(NamedTuple):
@@ -64,8 +68,8 @@ class Claim(NamedTuple):
 
 
 def write_table(path: Path, columns: Mapping[str, Iterable[Any]]) -> None:
-    with path.open("w", newline="", encoding="utf-8") as file:
-        csv.writer(file).writerows([list(columns), *zip(*columns.values(), strict=True)])
+    with write_atomically(path) as file:
+        file.write(as_csv([list(columns), *zip(*columns.values(), strict=True)]))
 
 
 def names() -> list[str]:
@@ -79,12 +83,35 @@ def find(name: str) -> ModuleType:
     return importlib.import_module(f"ecoenvs.studies.{name.replace('-', '_')}")
 
 
+def check_folder(folder: RunFolder, record: dict[str, Any]) -> None:
+    """A study's results may be replaced by those of a run at least as large, and by no others."""
+    claims = folder.path / "claims.csv"
+    if folder.files(RECORD):
+        stored = read_json(folder.path / RECORD)
+    elif claims.exists() and claims.read_bytes().startswith(as_csv([Claim._fields])):
+        stored = record | {"quick": False, "sizes": {}}  # release 0.1 kept no record
+    else:
+        return folder.require_unused()
+    if stored.keys() != record.keys() or stored["format"] != FORMAT:
+        raise ValueError(f"{folder.path / RECORD} is damaged, or is not from this ecoenvs")
+    if folder.files(*RESULTS):
+        folder.require_same({"study": stored["study"]}, {"study": record["study"]})
+        if record["quick"] and not stored["quick"]:
+            raise ValueError(
+                f"{folder.path} holds the results of a full run, which a quick one would replace: "
+                "choose another folder"
+            )
+        folder.require_no_shorter(stored["sizes"], record["sizes"])
+
+
 def reproduce(name: str, out: Path, quick: bool = False) -> list[Claim]:
     """Run a study into the folder `out`, where `claims.csv` records what it found."""
-    study = find(name)
-    out.mkdir(parents=True, exist_ok=True)
-    claims = study.run(out, quick)
-    write_table(
-        out / "claims.csv", dict(zip(Claim._fields, zip(*claims, strict=True), strict=True))
-    )
+    study, folder, sizes = find(name), RunFolder(out, (RECORD, *RESULTS)), {}
+    if hasattr(study, "Design") and not quick:
+        sizes = study.Design.from_keywords(*folder.files("config.toml")).model_dump()
+    record = {"format": FORMAT, "study": name, "quick": quick, "sizes": sizes}
+    with folder.claimed(lambda: check_folder(folder, record)):
+        folder.write(RECORD, as_json(record))
+        claims = study.run(out, quick)
+        folder.write("claims.csv", as_csv([Claim._fields, *claims]))
     return claims
