@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import numpy as np
 import typer
+from ecoenvs.core.configs import shipped_configs
 from rich.table import Table
 
 from ecoenvs import cli
@@ -18,7 +19,7 @@ from ecoenvs.sb3.settings import LEARNERS, Plan
 from ecoenvs.sb3.training import MODEL, train
 from ecoenvs.studies.study import estimate, write_table
 
-STANDARD_PLAN = Path(__file__).parents[1] / "configs" / "baselines.toml"
+STANDARD_PLAN = shipped_configs()["baselines"]
 GIF_STEPS = 300
 
 

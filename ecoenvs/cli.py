@@ -12,6 +12,7 @@ from rich.table import Table
 from rich.text import Text
 
 import ecoenvs
+from ecoenvs.core.configs import shipped_configs
 from ecoenvs.core.registry import ENTRIES, full_id
 
 app = typer.Typer(
@@ -22,8 +23,14 @@ app = typer.Typer(
 )
 console = Console(markup=False, highlight=False, emoji=False)
 
+USES = {  # of the shipped configs, by folder
+    "evolution": "ecoenvs evolve NAME",
+    "jelly-bean": "ecoenvs watch JellyBean --config NAME",
+    "rainfall": "ecoenvs watch Climate --config NAME",
+}
+
 EnvId = Annotated[str, typer.Argument(metavar="ID", help="As `ecoenvs list` shows it.")]
-Config = Annotated[Path | None, typer.Option(help="A TOML file of parameters.")]
+Config = Annotated[Path | None, typer.Option(help="A TOML file of parameters, or a shipped name.")]
 Settings = Annotated[
     list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="One parameter, as in TOML.")
 ]
@@ -45,12 +52,16 @@ def keywords(config: Path | None, settings: list[str] | None) -> dict[str, Any]:
 
 @app.command("list")
 def list_environments() -> None:
-    """List the environments."""
+    """List the environments, and the configs that come with them."""
     table = Table("id", "what it asks", box=None, pad_edge=False)
     table.columns[0].no_wrap = True
     for env_id, entry in ENTRIES.items():
         table.add_row(env_id, entry.summary)
     console.print(table)
+    configs = Table("config", "for", box=None, pad_edge=False)
+    for name, path in shipped_configs().items():
+        configs.add_row(name, USES.get(path.parent.name, "baselines/train.py --plan"))
+    console.print("", configs)
 
 
 @app.command()
@@ -98,7 +109,8 @@ def watch(
         if stored.env_id != full_id(env_id):
             homes = f"{stored.env_id}, not on {full_id(env_id)}"
             raise ValueError(f"{policy} trained or evolved on {homes}")
-        env = stored.make_env(**keywords(config, settings))
+        make = getattr(stored, "make_world", stored.make_env)
+        env = make(**keywords(config, settings))
         act = stored.policy(env, seed or 0)
     else:
         env = Env(full_id(env_id), **keywords(config, settings))
@@ -112,7 +124,7 @@ def watch(
 
 @app.command()
 def preview(
-    config: Annotated[Path | None, typer.Argument(help="A world's or an env's TOML file.")] = None,
+    config: Annotated[Path | None, typer.Argument(help="A TOML file, or a shipped name.")] = None,
     env: Annotated[str | None, typer.Option(metavar="ID", help="Whose defaults to use.")] = None,
     out: Annotated[Path, typer.Option(help="The PNG file to write.")] = Path("preview.png"),
     cells: Annotated[int, typer.Option(help="The side of the square shown.")] = 128,
@@ -130,7 +142,7 @@ def preview(
 
 @app.command()
 def evolve(
-    config: Annotated[Path, typer.Argument(help="A TOML file that describes the experiment.")],
+    config: Annotated[Path, typer.Argument(help="The experiment: a TOML file or a shipped name.")],
     out: Annotated[Path, typer.Option(help="The run's folder. Give it again to resume.")],
     threads: Annotated[int | None, typer.Option(help="All cores if not given.")] = None,
     scheduler: Annotated[

@@ -22,6 +22,7 @@ import ecoenvs
 from ecoenvs import cli
 from ecoenvs.core.archive import HEADER
 from ecoenvs.core.registry import build_model
+from ecoenvs.core.run_folder import differences
 from ecoenvs.envs import CATALOGUE
 from ecoenvs.sb3 import load_agent, scoring, training
 from ecoenvs.sb3.agent import Agent, stored_recipe
@@ -134,7 +135,8 @@ def test_a_folder_is_refused_if_it_is_not_this_runs(tmp_path):
             train(other, tmp_path)
     with FileLock(tmp_path / ".lock"), pytest.raises(ValueError, match="another process"):
         train(recipe("Niches"), tmp_path)
-    with pytest.raises(ValueError, match="files that are not a run"):
+    (tmp_path / "tensorboard" / "curve.csv").write_text("mine")
+    with pytest.raises(ValueError, match=r"files that are not a run.*curve\.csv"):
         train(recipe("Niches"), tmp_path / "tensorboard")
     assert (tmp_path / MODEL).read_bytes() == before
 
@@ -202,7 +204,7 @@ def test_a_recurrent_agent_remembers_until_it_is_reset():
 def test_a_file_holds_the_parameters_of_any_id(env_id):
     run = recipe(env_id)
     again = stored_recipe({"recipe": run.described()}, {})
-    assert list(training.differences(run.described(), again.described())) == []
+    assert list(differences(run.described(), again.described())) == []
 
 
 @pytest.mark.parametrize(

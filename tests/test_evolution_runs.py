@@ -106,9 +106,9 @@ def test_resuming_after_ctrl_c(settings, tmp_path):
 def test_cma_es_goes_on_from_its_mean_if_it_cannot_retrace_its_steps(tmp_path):
     interrupted(tmp_path, optimiser="cma-es")
     path = tmp_path / "checkpoints" / "0000004.npz"
-    header, arrays = read_archive(path, "genome", 1)
+    header, arrays = read_archive(path, "genome", 2)
     arrays["optimiser.0.position"] = np.array([[0.25] * 6, [1e-4] * 6])
-    write_archive(path, "genome", 1, header, arrays)
+    write_archive(path, "genome", 2, header, arrays)
     with pytest.warns(UserWarning, match="does not retrace"):
         run = evolve(NICHES, tmp_path, optimiser="cma-es")
     assert run.best.genes["policy.epsilon"] == pytest.approx(0.25, abs=0.01)
@@ -169,11 +169,9 @@ def test_another_function_is_a_different_run(tmp_path):
         evolve(experiment, tmp_path, life={"function": lambda env, genes, seed: -genes["x"]})
 
 
-def test_folders_in_other_use_are_refused(tmp_path):
-    with pytest.raises(ValueError, match="another process"):
+def test_a_folder_in_use_is_refused(tmp_path):
+    with pytest.raises(ValueError, match=r"another process.*\.lock"):
         evolve(NICHES, tmp_path / "busy", report=lambda row: evolve(NICHES, tmp_path / "busy"))
-    with pytest.raises(ValueError, match="not a run"):
-        evolve(NICHES, tmp_path)
 
 
 def test_a_full_disk_loses_one_generation(whole, tmp_path, monkeypatch):

@@ -1,6 +1,7 @@
 """Playing an environment by hand, and watching a policy in a window or a GIF."""
 
 import itertools
+import secrets
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -12,6 +13,8 @@ from ecoenvs.core.model import Model
 from ecoenvs.core.progress import progress
 from ecoenvs.display.gif import MOST_FRAMES, write_gif
 from ecoenvs.display.window import Window
+from ecoenvs.learners.lives import Lives
+from ecoenvs.learners.player import Player
 
 Act = Callable[[Any], Any]
 
@@ -54,13 +57,34 @@ def play(env: Any, seed: int | None = None) -> Iterator[float]:
     yield score
 
 
+def frames_of_clones(
+    model: Model, player: Player, steps: int | None, every: int, seed: int
+) -> Iterator[np.ndarray]:
+    """Pictures of a world in which each founder and each newborn begins with the player's mind."""
+    lives = Lives(model, player.policy, 1, like=player.minds)
+    lives.reseed(np.uint64(seed))
+    world, known = lives.worlds.row(), lives.state["known_id"][0]
+    for step in itertools.count(1) if steps is None else range(1, steps + 1):
+        lives.run(steps=step)
+        newborn = np.flatnonzero(world.alive & (world.id != known))
+        for path, inborn in player.minds.arrays():
+            if inborn.flags.writeable and path not in ("rng", "slot"):
+                lives.minds[path][newborn] = inborn
+        if step % every == 0:
+            yield model.picture(world)
+
+
 def frames(
     env: Any, act: Act, steps: int | None, every: int, seed: int | None
 ) -> Iterator[np.ndarray]:
     """Pictures of a policy at work, one episode after another."""
     face = face_of(env)
+    seed = secrets.randbits(53) if seed is None else seed
     observation, _ = env.reset(seed=seed)
     yield face.picture()
+    if isinstance(act, Player) and face.batch.slots > 1:
+        yield from frames_of_clones(face.model, act, steps, every, seed)
+        return
     for step in itertools.count(1) if steps is None else range(1, steps + 1):
         observation, reward, terminated, truncated, _ = env.step(act(observation))
         if hasattr(act, "learn"):

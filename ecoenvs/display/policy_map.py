@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-from ecoenvs.display.charts import COLOURS, panels
+from ecoenvs.display.charts import COLOURS, as_text, panels
 
 LONGEST_LEGEND = 12
 
@@ -37,6 +37,6 @@ def policy_map(
     if len(used) > LONGEST_LEGEND:
         axes.figure.colorbar(mesh, label="action")
     elif len(used):
-        keys = [Patch(color=mesh.to_rgba(action), label=names[action]) for action in used]
+        keys = [Patch(color=mesh.to_rgba(action), label=as_text(names[action])) for action in used]
         axes.legend(handles=keys, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
     return axes.figure

@@ -18,7 +18,7 @@ from ecoenvs.core.policy import seed_mind
 from ecoenvs.core.random import MINDS, chance, integer, mix, normal, start_stream
 from ecoenvs.core.state import Row, record
 
-mate_of = unbound
+mate_of = observe = unbound
 
 MOST_BITS = 16
 CROSSOVERS = ("none", "uniform", "one-point")
@@ -134,3 +134,12 @@ def pass_genes_on(life: Row, minds: Row, first: int) -> None:
             key = mix(mix(world.key, MINDS), world.id[child])
             inherit(heredity, key, child, world.parent_slot[child], mate_of(world, child))
             seed_mind(row_at(minds, first + child), key, child)
+
+
+@kernel
+def look_around(life: Row, outputs: Row) -> None:
+    """What each agent last observed is not stored, since it follows from the world."""
+    world = life.world
+    for agent in range(len(world.alive)):
+        if world.alive[agent]:
+            observe(world, agent, row_at(outputs, agent).observation)

@@ -16,6 +16,7 @@ from ecoenvs.core.model import Model
 from ecoenvs.core.policy import Policy
 from ecoenvs.core.registry import build_model
 from ecoenvs.core.state import Fields, Repeated, Shared, State, undeclared
+from ecoenvs.core.storage import logical_fields, require_within
 from ecoenvs.evolution.experiment import LEARNERS, Experiment
 from ecoenvs.evolution.genes import ADDRESS, Address, Gene
 from ecoenvs.learners.player import find_policy
@@ -43,7 +44,10 @@ class Organism(NamedTuple):
 
     def entries(self) -> dict[str, np.ndarray]:
         """Every array that a gene could address, by address."""
-        fields = {"env": self.env.params(), "reward": self.reward.params() if self.reward else {}}
+        fields = {
+            "env": self.env.kernel_params(),
+            "reward": self.reward.params() if self.reward else {},
+        }
         if isinstance(self.policy, Policy):
             fields |= {"policy": self.policy.params(), "memory": dict(self.policy.memory(self.env))}
         return dict(leaves(fields))
@@ -175,6 +179,8 @@ class Blueprint:
         _, root, name, part = address
         if root == "env" and any(name in one.parameters for one in self.experiment.conditions):
             raise ValueError(f"{name} is set by a condition, so it cannot be inherited too")
+        if root == "env" and name in dict(self.organisms[0].env.evolved_traits):
+            raise ValueError(f"{name} is among the evolved_traits, so it cannot be inherited too")
         shapes = set()
         for organism in self.organisms:
             entries, keywords = organism.entries(), organism.keywords(root)
@@ -206,6 +212,8 @@ class Blueprint:
         is_algorithms = address.root == "policy" and not self.is_compiled
         if address.name not in first.keywords(address.root) and not is_algorithms:
             check_fits(locus.gene, samples, first.entries()[path].dtype)
+            for organism in self.organisms:
+                check_is_no_index(organism, address, samples)
             return Site(locus, address, is_keyword=False, is_written=True)
 
         trials = [[one.but([(address, value)]) for value in samples] for one in self.organisms]
@@ -256,11 +264,23 @@ class Blueprint:
         return sizes[0]
 
     def organism(self, condition: int, genome: np.ndarray, every: bool = False) -> Organism:
-        """Built with the keywords that cannot be written in later, or with `every` keyword."""
+        """Built with the keywords that cannot be written in later, or with `every` keyword.
+
+        With `every`, the model also has its traits that are no keywords.
+        """
         sites = [site for site in self.sites if site.is_keyword and (every or not site.is_written)]
-        return self.organisms[condition].but(
+        organism = self.organisms[condition].but(
             [(site.address, site.values(genome[None])[0]) for site in sites]
         )
+        sites = [site for site in self.sites if site.address.root == "env" and not site.is_keyword]
+        if not (every and sites):
+            return organism
+        params = State(organism.env.kernel_params(), 1)
+        for site in sites:
+            site.write(genome[None], params, "")
+        traits = dict(organism.env.evolved_traits)
+        traits |= {site.address.name: params[site.address.name][0] for site in sites}
+        return organism._replace(env=organism.env.but(evolved_traits=traits))
 
     def builds(self, genomes: np.ndarray) -> np.ndarray:
         """For each genome, a number that it shares with those whose `organism` is the same."""
@@ -274,9 +294,14 @@ class Blueprint:
         return builds
 
     def express(self, genomes: np.ndarray, worlds: State | None, minds: State | None) -> None:
-        """Write genes, and any lessons, into worlds and minds built from their `organism`."""
+        """Write genes, and any lessons, into worlds and minds built from their `organism`.
+
+        With no worlds, minds keep the params of the model that they were made for.
+        """
         for site in self.sites:
-            if site.is_written and worlds is not None and site.address.root == "env":
+            if site.is_written and site.address.root == "env":
+                if worlds is None:
+                    continue
                 site.write(genomes, worlds, "params.")
             if site.is_written and minds is not None:
                 site.write(genomes, minds, IN_MIND[site.address.root])
@@ -306,6 +331,29 @@ def check_fits(gene: Gene, samples: list[Any], dtype: np.dtype) -> None:
     is_stepped = gene.choices is not None or (gene.whole and not gene.sets)
     if dtype.kind != "f" and not (is_stepped and (values.astype(dtype) == values).all()):
         raise ValueError(f"that entry holds {dtype}: give choices that fit, or whole = true")
+
+
+def may_vary(owner: Any, dtype: np.dtype) -> bool:
+    """Whether an entry of some params can take any value. Our own kernels index unchecked."""
+    owner = owner.learner if isinstance(owner, Rewarded) else owner
+    homes = [base.__module__ for base in type(owner).__mro__]
+    is_ours = any(home.startswith(("ecoenvs.envs", "ecoenvs.learners")) for home in homes)
+    return dtype.kind in "fb" or not is_ours
+
+
+def check_is_no_index(organism: Organism, address: Address, samples: list[Any]) -> None:
+    """A gene on an entry that is no keyword must keep within any range declared for it."""
+    _, root, name, part = address
+    if root == "memory":
+        for path, array, ranges in logical_fields(organism.mind().minds(organism.env, 1)):
+            if path == name:
+                for sample in samples:
+                    array[0, ...][part] = sample
+                    require_within(path, array, ranges)
+                return
+    owner = organism.env if root == "env" else organism.policy
+    if not may_vary(owner, organism.entries()[f"{root}.{name}"].dtype):
+        raise ValueError(f"{name} may be an index, so evolve the keyword that it comes from")
 
 
 def differ_only_at(path: str, organisms: list[Organism]) -> bool:

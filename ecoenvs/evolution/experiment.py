@@ -12,8 +12,8 @@ from pydantic import AfterValidator, BaseModel, Field, field_validator, model_va
 
 from ecoenvs.core.cache import digest
 from ecoenvs.core.configs import read_config
-from ecoenvs.core.parameters import Chance, Parameters, Steps
 from ecoenvs.core.files import FilePath, read_json
+from ecoenvs.core.parameters import Chance, Parameters, Steps
 from ecoenvs.core.policy import Policy
 from ecoenvs.core.registry import full_id
 from ecoenvs.evolution.genes import ROOTS, Gene

@@ -7,13 +7,15 @@ import numpy as np
 
 from ecoenvs.api.face import model_of
 from ecoenvs.api.single import Env
+from ecoenvs.api.whole_world import WholeWorld
 from ecoenvs.core.archive import read_archive
 from ecoenvs.core.configs import read_config
 from ecoenvs.core.files import FilePath
 from ecoenvs.core.parameters import whole_number
+from ecoenvs.core.registry import build_model
 from ecoenvs.evolution.blueprint import Blueprint
 from ecoenvs.evolution.experiment import read_experiment, require_objects
-from ecoenvs.evolution.slow_lives import Habitat, home_of, train
+from ecoenvs.evolution.slow_lives import Habitat, keywords_of, train
 from ecoenvs.learners.player import Player
 
 KIND, FORMAT = "genome", 2  # a checkpoint is its generation's best genome, with more beside it
@@ -44,10 +46,26 @@ class Genome:
         return f"Genome({self.env_id!r}, {self.genes})"
 
     def make_env(self, condition: int = 0, config: FilePath | None = None, **keywords: Any) -> Env:
-        """Its environment in one of the run's conditions, with its heritable traits."""
+        """Its environment in one of the run's conditions, with its heritable traits.
+
+        As with `gym.make`, you play one agent, and a script plays any others.
+        """
+        return Env(self.env_id, **self._keywords(condition, config, keywords))
+
+    def make_world(
+        self, condition: int = 0, config: FilePath | None = None, **keywords: Any
+    ) -> Env | WholeWorld:
+        """As `make_env`, but with every agent that had this genome in the run for you to play."""
+        keywords = self._keywords(condition, config, keywords)
+        is_crowd = self.blueprint.is_compiled and build_model(self.env_id, **keywords).players() > 1
+        return (WholeWorld if is_crowd else Env)(self.env_id, **keywords)
+
+    def _keywords(
+        self, condition: int, config: FilePath | None, changes: dict[str, Any]
+    ) -> dict[str, Any]:
         whole_number("condition", condition, least=0, most=len(self.blueprint.organisms) - 1)
-        keywords = ({} if config is None else read_config(config)) | keywords
-        return home_of(self.blueprint, self.numbers, condition, **keywords)
+        own = keywords_of(self.blueprint, self.numbers, condition)
+        return own | ({} if config is None else read_config(config)) | changes
 
     def policy(self, env: Any = None, seed: int = 0) -> Player | Trained:
         """A newborn with these genes, for any face with the observations that it evolved with.

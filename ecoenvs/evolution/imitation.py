@@ -50,6 +50,11 @@ class Imitation(Parameters):
             own = minds[name].reshape(len(part), -1, part.shape[1])
             mixed = (1 - self.weight) * own + self.weight * part[:, None]
             minds[name][:] = np.where(np.isfinite(mixed), mixed, own).reshape(minds[name].shape)
+            is_table = "visits" in minds and minds["visits"].shape == minds[name].shape
+            if name == "values" and is_table and self.weight:
+                # A copy counts as experience, or a step size of 1 / visits would wipe it out.
+                copied = np.isfinite(mixed).reshape(minds[name].shape)
+                np.maximum(minds["visits"], copied, out=minds["visits"])
 
     def sizes(self, minds: State) -> list[int]:
         """How many numbers each array adds to a lesson."""

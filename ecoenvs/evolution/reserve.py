@@ -1,18 +1,18 @@
 """One breeding population at a time, taken from one census to the next on the calling thread."""
 
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ecoenvs.core.driver import world_fields
+from ecoenvs.core import storage
+from ecoenvs.core.driver import episode_kernels, world_fields
 from ecoenvs.core.kernel import bind, entry_point
 from ecoenvs.core.random import STREAM
 from ecoenvs.core.state import Fields, Shared, State, blank
-from ecoenvs.core.storage import copy_by_name
 from ecoenvs.evolution import births
-from ecoenvs.evolution.blueprint import IN_MIND, Blueprint
+from ecoenvs.evolution.blueprint import IN_MIND, Blueprint, blaming, may_vary
 from ecoenvs.learners.lives import Lives
 
 Stored = dict[str, np.ndarray]
@@ -109,13 +109,17 @@ class Reserve:
         self.develop = entry_point(births.develop, self.heredity.row(), 0)
         records = self.heredity["minds"].reshape(-1).view(layout)
         lives.minds = lives.minds.viewing({path: records[path] for path in layout.names})
-        self.remembered = layout.names
+        self.params = [path for path in layout.names if path.startswith("params.")]
+        self.roots = lives.state.row(), lives.outputs.row()
+        look_around = bind(births.look_around, observe=episode_kernels(model)["observe"])
+        self.look_around = entry_point(look_around, *self.roots)
 
     def measure(self, stretch: Stretch) -> Stored:
         if isinstance(stretch.world, Founding):
             self.found(stretch.world)
         else:
-            self.restore(stretch.world)
+            with blaming("A world in the run's checkpoint is damaged"):
+                self.restore(stretch.world)
         started = time.perf_counter()
         self.lives.run(episodes=1, steps=stretch.until, report=self.check)
         self.seconds += time.perf_counter() - started
@@ -129,43 +133,58 @@ class Reserve:
             lives.state[name][:] = 0
         heredity["alleles"][0] = founding.alleles
         heredity["params.mutation_rate"][:] = self.settings.mutation_rate * founding.mutates
-        for agent in range(lives.slots):
-            self.develop(heredity.row(), agent)
+        self.make_newborn_minds(range(lives.slots))
         lives.worlds["over"][:], lives.worlds["episodes"][:] = True, 0
         lives.reseed(np.uint64(founding.seed))
 
-    def by_slot(self) -> Iterator[tuple[str, np.ndarray]]:
-        yield from ((name, self.heredity[name][0]) for name in PERSONAL)
-        yield from ((f"mind.{path}", self.lives.minds[path]) for path in self.remembered)
-        for path, array in self.lives.outputs.arrays():
-            if path.startswith("observation"):
-                yield path, array
+    def make_newborn_minds(self, agents: Iterable[int]) -> None:
+        heredity = self.heredity.row()
+        for agent in agents:
+            self.develop(heredity, agent)
 
-    def living(self) -> np.ndarray:
-        return self.lives.worlds["alive"][0] & ~self.lives.worlds["terminated"][0]
+    def living(self) -> list[int]:
+        worlds = self.lives.worlds
+        return np.flatnonzero(worlds["alive"][0] & ~worlds["terminated"][0]).tolist()
 
     def export(self) -> Stored:
+        """The end of a stretch. A mind's params are stored only if its life has changed them."""
         lives, living = self.lives, self.living()
         world = lives.model.export(lives.worlds)
+        minds = {path: array[living] for path, array in storage.logical_arrays(lives.minds).items()}
+        params = {path: lives.minds[path][living] for path in self.params}
+        self.make_newborn_minds(living)
+        for path, array in params.items():
+            if array.tobytes() != lives.minds[path][living].tobytes():
+                minds[path] = array
         return {
             **{f"world.{path}": array.copy() for path, array in world.items()},
             **{name: lives.state[name].copy() for name in TALLIES},
-            **{name: array[living] for name, array in self.by_slot()},
+            **{name: self.heredity[name][0, living] for name in PERSONAL},
+            **{f"mind.{path}": array for path, array in minds.items()},
         }
 
-    def restore(self, stored: Stored) -> None:
-        lives = self.lives
-        lives.model.restore(lives.worlds, within("world.", stored))
+    def restore(self, world: Stored) -> None:
+        lives, heredity, stored = self.lives, self.heredity, storage.Stored(world)
+        lives.model.restore(lives.worlds, within("world.", world))
         for name in TALLIES:
-            copy_by_name(lives.state[name], stored[name], name)
+            lives.state[name][:] = stored.take(name, lives.state[name], {"": (-1, np.inf)})
         living = self.living()
-        for name, array in self.by_slot():
-            rows = array[living]
-            copy_by_name(rows, stored[name], name)
-            array[living] = rows
-        if stored["alleles"].max() >= self.settings.levels:
-            raise ValueError(f"a stored allele is not one of the {self.settings.levels} there are")
-        self.heredity["params.mutation_rate"][:] = self.settings.mutation_rate
+        for name in PERSONAL:
+            ranges = {"": (0, self.settings.levels - 1 if name == "alleles" else np.inf)}
+            heredity[name][0, living] = stored.take(name, heredity[name][0, living], ranges)
+        heredity["params.mutation_rate"][:] = self.settings.mutation_rate
+        self.make_newborn_minds(living)
+        self.restore_minds(within("mind.", world), living)
+        self.look_around(*self.roots)
+
+    def restore_minds(self, arrays: Stored, living: list[int]) -> None:
+        minds, stored = self.lives.minds, storage.Stored(arrays)
+        for path, array, ranges in storage.logical_fields(minds):
+            array[living] = stored.take(path, array[living], ranges)
+        for path in arrays.keys() & self.params:
+            if may_vary(self.lives.policy, minds[path].dtype):
+                minds[path][living] = stored.take(path, minds[path][living])
+        stored.require_all_taken(minds)
 
 
 def within(prefix: str, arrays: Mapping[str, np.ndarray]) -> Stored:

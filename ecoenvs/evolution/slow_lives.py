@@ -16,15 +16,10 @@ from ecoenvs.evolution.trials import Trials
 ONE_AT_A_TIME = threading.Lock()  # Stable-Baselines3 seeds generators that a whole process shares
 
 
-def home_of(blueprint: Blueprint, genome: np.ndarray, condition: int, **keywords: Any) -> Env:
-    """The environment of one condition, with a genome's traits."""
+def keywords_of(blueprint: Blueprint, genome: np.ndarray, condition: int) -> dict[str, Any]:
+    """Those of one condition's environment, with a genome's traits."""
     model = blueprint.organism(condition, genome, every=True).env
-    given = {name: getattr(model, name) for name in model.model_fields_set}
-    env = Env(blueprint.experiment.env, **given | keywords)
-    for site in blueprint.sites:
-        if site.address.root == "env" and not site.is_keyword:
-            site.write(genome[None], env.batch.worlds, "params.")
-    return env
+    return {name: getattr(model, name) for name in model.model_fields_set}
 
 
 class Habitat(gymnasium.Env):
@@ -35,7 +30,8 @@ class Habitat(gymnasium.Env):
 
     def __init__(self, blueprint: Blueprint, genome: np.ndarray, course: Any, seed: int) -> None:
         life = blueprint.experiment.life
-        homes = {condition: home_of(blueprint, genome, condition) for condition in set(course)}
+        env_id = blueprint.experiment.env
+        homes = {one: Env(env_id, **keywords_of(blueprint, genome, one)) for one in set(course)}
         self.homes = [homes[condition] for condition in course]
         self.ends = np.cumsum(life.spell_lengths(len(course))).tolist()
         self.counts_steps, self.world_seed = life.unit == "steps", seed

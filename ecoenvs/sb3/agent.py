@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 import torch
 
-from ecoenvs.api.face import Face, model_of
+from ecoenvs.api.face import model_of
 from ecoenvs.api.single import Env
+from ecoenvs.api.whole_world import WholeWorld
 from ecoenvs.core.archive import read_archive, write_archive
 from ecoenvs.core.configs import read_config
 from ecoenvs.core.files import FilePath
@@ -17,22 +18,6 @@ from ecoenvs.sb3.algorithms import Recipe, build
 from ecoenvs.sb3.settings import find_learner
 
 KIND, FORMAT = "trained agent", 1
-
-
-class WholeWorld(Face):
-    """One world that takes an action for every slot, in which to watch a shared policy."""
-
-    one_player = False
-
-    def __init__(self, env_id: str, **keywords: Any) -> None:
-        self._open(env_id, 1, 1, None, keywords)
-
-    def reset(self, seed: int | None = None) -> tuple[Any, dict[str, Any]]:
-        return self.batch.reset(seed), {}
-
-    def step(self, actions: np.ndarray) -> tuple[Any, np.ndarray, bool, bool, dict[str, Any]]:
-        ended = self.batch.step(actions)
-        return self.batch.observations(), self.batch.reward.copy(), ended, False, {}
 
 
 class Agent:

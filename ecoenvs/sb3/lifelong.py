@@ -107,7 +107,8 @@ class LifelongPPO:
         env = make_vec_env(env_id, max_episode_steps=-1, **keywords)
         self.ppo = PPO("MlpPolicy", env, seed=seed, device="cpu", **settings)
         self.ppo.set_logger(Logger(None, []))
-        self.life = Lives(env.model, Actor(rollout_steps=self.ppo.n_steps), 1, seed)
+        self.life = Lives(env.model, Actor(rollout_steps=self.ppo.n_steps), 1)
+        self.life.reseed(np.uint64(seed))
         self._copy_weights()
 
     def run(self, steps: int) -> None:
