@@ -86,7 +86,7 @@ class Bookmarked(QLearning):
     [
         (
             {"env": "Climate-v0", "life": {"policy": "random", "steps": 1}},
-            "env.action_count",
+            "env.first_step",
             "index",
         ),
         ({"env": "Niches-v0", "life": {"policy": "random"}}, "memory.action_count", "index"),

@@ -14,6 +14,7 @@ import numpy as np
 from ecoenvs.core.driver import world_fields
 from ecoenvs.core.model import Model
 from ecoenvs.core.policy import Policy
+from ecoenvs.core.population import Population
 from ecoenvs.core.registry import build_model
 from ecoenvs.core.state import Fields, Repeated, Shared, State, undeclared
 from ecoenvs.core.storage import logical_fields, require_within
@@ -336,8 +337,8 @@ def check_fits(gene: Gene, samples: list[Any], dtype: np.dtype) -> None:
 def may_vary(owner: Any, dtype: np.dtype) -> bool:
     """Whether an entry of some params can take any value. Our own kernels index unchecked."""
     owner = owner.learner if isinstance(owner, Rewarded) else owner
-    homes = [base.__module__ for base in type(owner).__mro__]
-    is_ours = any(home.startswith(("ecoenvs.envs", "ecoenvs.learners")) for home in homes)
+    with_kernels = set(type(owner).__mro__) - {*Population.__mro__, Policy}
+    is_ours = any(base.__module__.startswith("ecoenvs.") for base in with_kernels)
     return dtype.kind in "fb" or not is_ours
 
 
