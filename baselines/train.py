@@ -6,11 +6,11 @@ from typing import Annotated, Any
 
 import numpy as np
 import typer
-from ecoenvs.core.configs import shipped_configs
 from rich.table import Table
 
 from ecoenvs import cli
 from ecoenvs.api.viewing import record
+from ecoenvs.core.configs import shipped_configs
 from ecoenvs.display.charts import BLUE, GREEN, GREY, panels
 from ecoenvs.sb3.agent import Agent
 from ecoenvs.sb3.algorithms import Recipe, use_one_core

@@ -20,9 +20,9 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import ecoenvs
 from ecoenvs import cli
-from ecoenvs.core.archive import HEADER
+from ecoenvs.core.archive import HEADER, read_archive
 from ecoenvs.core.registry import build_model
-from ecoenvs.core.run_folder import differences
+from ecoenvs.core.run_folder import RunFolder, differences
 from ecoenvs.envs import CATALOGUE
 from ecoenvs.sb3 import load_agent, scoring, training
 from ecoenvs.sb3.agent import Agent, stored_recipe
@@ -188,6 +188,18 @@ def test_a_stored_run_of_format_1_opens_and_resumes(tmp_path, learner):
     assert train(agent.recipe, tmp_path, seconds=0).steps_lived > agent.steps_lived
 
 
+@pytest.mark.parametrize("learner", ["ppo", "shared-ppo"])
+def test_a_stored_run_among_many_agents_resumes_in_its_own_worlds(tmp_path, learner):
+    shutil.copy(ROOT / "tests" / "stored" / f"agent-1-{learner}.npz", tmp_path / MODEL)
+    (tmp_path / ".gitkeep").touch()
+    stored = read_archive(tmp_path / MODEL, "trained agent", 1)[0]["under_way"]["worlds"]
+    agent = Agent(load_agent(tmp_path / MODEL).recipe)
+    training.resume(agent, RunFolder(tmp_path, [MODEL]))
+    worlds = agent.algorithm.env.unwrapped.batch.worlds
+    assert all(np.array_equal(worlds[name], stored[name]) for name in ("t", "id", "alive", "rng"))
+    assert train(agent.recipe, tmp_path, seconds=0).steps_lived > agent.steps_lived > 0
+
+
 def test_a_recurrent_agent_remembers_until_it_is_reset():
     agent = load_agent(ROOT / "tests" / "stored" / "agent-1-recurrent-ppo.npz")
     first, second = np.eye(4, dtype=np.float32)[:2]
@@ -295,6 +307,8 @@ def test_the_table_goes_on_from_where_it_stopped(command, baselines):
     table = baselines("table")
     first = table.list_jobs(Plan("plan.toml"), [], 2, Path("out"))[0]
     done = table.complete(first)
+    Path("table.md").write_text("mine")
+    assert "table.md" in command("table.py", "--plan", "plan.toml", "--out", ".")[0]
     written = (first.folder / MODEL).stat().st_mtime_ns
     assert command("table.py", "--plan", "plan.toml", "--out", "out", "--seeds", 2)[0] == 0
     assert (first.folder / MODEL).stat().st_mtime_ns == written

@@ -96,7 +96,7 @@ class Bookmarked(QLearning):
 def test_a_gene_cannot_put_an_index_out_of_range(experiment, gene, message):
     genes = {gene: {"high": 10**6, "whole": True}}
     with pytest.raises(ValueError, match=message):
-        Blueprint(read_experiment(experiment | {"genes": genes, "change": {}}, {}))
+        evolve(experiment | {"genes": genes, "change": {}})
 
 
 def test_watching_after_births_shows_the_genome_in_every_slot(tmp_path, monkeypatch):

@@ -213,8 +213,6 @@ class Blueprint:
         is_algorithms = address.root == "policy" and not self.is_compiled
         if address.name not in first.keywords(address.root) and not is_algorithms:
             check_fits(locus.gene, samples, first.entries()[path].dtype)
-            for organism in self.organisms:
-                check_is_no_index(organism, address, samples)
             return Site(locus, address, is_keyword=False, is_written=True)
 
         trials = [[one.but([(address, value)]) for value in samples] for one in self.organisms]
@@ -232,6 +230,13 @@ class Blueprint:
             codes = np.array([one.flat[0] for one in found])
             return rebuilt._replace(is_written=True, codes=codes)
         return rebuilt
+
+    def check_indices(self) -> None:
+        """Needed before anything lives. The genes of a stored genome can be read without it."""
+        for locus, address, is_keyword, _, _ in self.sites:
+            for organism in () if is_keyword else self.organisms:
+                with blaming(f"Bad gene {locus.name!r}"):
+                    check_is_no_index(organism, address, locus.gene.samples(address.text))
 
     def check_lives(self) -> None:
         experiment, life = self.experiment, self.experiment.life

@@ -75,6 +75,7 @@ class Genome:
         blueprint, experiment = self.blueprint, self.blueprint.experiment
         if experiment.life.function is not None:
             raise ValueError("this genome's life is a Python function: pass it the `genes`")
+        blueprint.check_indices()
         organism = blueprint.organism(0, self.numbers, every=True)
         model = organism.env if env is None else model_of(env)
         ours = type(organism.env), organism.env.observation_space(), organism.env.action_space()

@@ -73,6 +73,7 @@ def evolve(
     experiment = read_experiment(config, settings)
     check_code(experiment)
     blueprint = Blueprint(experiment)
+    blueprint.check_indices()
     lineage = lineage_for(blueprint)
     folder = None if out is None else Folder(out, experiment)
     with contextlib.ExitStack() as stack:
