@@ -102,6 +102,14 @@ def assert_points_at(caught, line, place, words):
         ("world.nuts = 1 + 'one'", "numba cannot compile add("),
         ("import math", "IMPORT_NAME"),
         ("world.caches[0] = np.random.random()", "ignores the seed"),
+        ("world.nuts = world.rng.poisson(2.0)", "a random stream has no 'poisson': draw from"),
+        ("world.rng.seed = 1", "a random stream has no 'seed'"),
+        ("world.nuts = world['nutz']", "Did you mean 'nuts'?"),
+        ("world.nuts = kit.poisson(2.0)", "has no attribute 'poisson'"),
+        ("kit.uniform(world)", "the first argument must be a random stream"),
+        ("kit.chance(0.5, world.rng)", "the first argument must be a random stream"),
+        ("kit.integer(world.rng, 1, 6)", "too many positional arguments"),
+        ("room = kit.scratch(3, float)", "a constant length and a NumPy type"),
     ],
 )
 def test_code_that_cannot_be_compiled(edit, line, words):
@@ -116,6 +124,12 @@ def test_code_that_cannot_be_compiled(edit, line, words):
     [
         ("def step(world):", "def step(world):", "step, given as `step`, is a plain function"),
         ("@kit.kernel\ndef step(world, action):", "def step(world, action):", "'action'"),
+        ("@kit.kernel\ndef step(world):\n    yield", "def step(world):", "would never run"),
+        (
+            "import numba\n@numba.njit\ndef step(world):\n    world.nutz += 1",
+            "world.nutz += 1",
+            "Did you mean 'nuts'?",
+        ),
     ],
 )
 def test_a_rule_that_is_declared_wrongly(edit, new, line, words):
@@ -123,6 +137,28 @@ def test_a_rule_that_is_declared_wrongly(edit, new, line, words):
     with pytest.raises(ModelError) as caught:
         play()
     assert_points_at(caught, line, place, words)
+
+
+@pytest.mark.parametrize("body", ["pass", "return 0, 1", "return observation"])
+def test_a_policy_that_returns_no_action(edit, body):
+    line = "def act(mind, observation):"
+    policy = f"""
+@kit.kernel
+{line}
+    {body}
+
+class Lazy(kit.Policy):
+    def behaviour(self, model):
+        return kit.Behaviour(act)
+
+class Hoarder(kit.Model):
+    def policies(self):
+        return {{"lazy": Lazy()}}
+"""
+    place = edit("class Hoarder(kit.Model):", policy)
+    with pytest.raises(ModelError) as caught:
+        ecoenvs.rollout(gym.make(ID, max_episode_steps=5), "lazy")
+    assert_points_at(caught, line, place, "and not a number")
 
 
 def test_an_index_out_of_range_is_placed_even_after_its_kernel_has_moved(edit):

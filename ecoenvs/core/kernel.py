@@ -8,7 +8,7 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core.compiler import Compiler
 from numba.core.dispatcher import Dispatcher
-from numba.core.errors import ForceLiteralArg, NumbaError, UnsupportedBytecodeError
+from numba.core.errors import ForceLiteralArg
 from numba.core.registry import CPUDispatcher
 from numba.core.types.misc import unliteral
 
@@ -55,6 +55,15 @@ class OwnKernel(CPUDispatcher):
             return super().compile(signature)
         except ModelError as error:  # in a kernel that this one calls: hide the compiler's frames
             raise error.with_traceback(None) from None
+        except ForceLiteralArg:
+            raise
+        except Exception as error:
+            if (mistake := self.explain(error, signature)) is None:
+                raise
+            raise mistake from None
+
+    def explain(self, error: Exception, signature: Any) -> ModelError | None:
+        return mistakes.blamed(error, self.py_func, signature)
 
 
 class UsersKernel(OwnKernel):
@@ -79,13 +88,8 @@ class UsersKernel(OwnKernel):
             raise ModelError(mistakes.pointing_at(self.__code__, None, problem)) from None
         return super().get_call_template(args, kws)
 
-    def compile(self, signature: Any) -> Any:
-        try:
-            return super().compile(signature)
-        except (ModelError, ForceLiteralArg):
-            raise
-        except (NumbaError, UnsupportedBytecodeError) as error:
-            raise mistakes.explained(error, self.__code__, signature) from None
+    def explain(self, error: Exception, signature: Any) -> ModelError:
+        return mistakes.explained(error, self.__code__, signature)
 
 
 def compiled(function: Function, inline: bool) -> Function:

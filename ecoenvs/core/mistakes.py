@@ -1,10 +1,12 @@
 """Mistakes in a user's kernels, told in a few lines that point at the source."""
 
 import difflib
+import inspect
 import linecache
 import random
 import re
-from collections.abc import Iterable, Iterator
+import traceback
+from collections.abc import Collection, Iterable, Iterator
 from types import CodeType, FunctionType
 from typing import Any
 
@@ -12,6 +14,7 @@ import numpy as np
 from numba import types
 from numba.core import callconv, compiler, cpu, ir, lowering, typed_passes
 from numba.core.compiler_machinery import register_pass
+from numba.extending import is_jitted
 
 from ecoenvs.core.cache import bytecode, digest
 from ecoenvs.core.lowering import RowType
@@ -20,6 +23,10 @@ ALLOCATION = (
     "a kernel cannot create or copy an array, list or string, as arithmetic on a whole array "
     "would. Loop over the elements (even world.action is an array), and keep room in state() or "
     "take it from scratch(length, dtype)."
+)
+DRAWS = (
+    "draw from world.rng or mind.rng with uniform, chance, integer or normal, "
+    "as in uniform(world.rng)."
 )
 # What numba says, and what that means.
 MEANINGS = {
@@ -34,6 +41,12 @@ MEANINGS = {
         "kernels cannot use {1}, a {0}: use a tuple or an array."
     ),
     r"Cannot cast \w+ to array": "this field is an array: assign to an element, as in reward[0].",
+    r"Cannot cast (\w+) to (\w+)": "{} cannot be used as {}.",
+    r"Cannot bind .*TypeError: (.*)\"": "this call does not fit the function: {}.",
+    r"Unknown attribute 'draws'": "the first argument must be a random stream, such as world.rng.",
+    r"attribute 'instance_type'|>>> scratch": (
+        "scratch takes a constant length and a NumPy type, as in scratch(8, np.float64)."
+    ),
     r"Unknown attribute '(\w+)' of type Module\(<module '(\S+)'": (
         "{1}.{0} is not a kernel, or anything else that numba can compile."
     ),
@@ -95,6 +108,9 @@ def require_kernel(role: str, value: Any) -> None:
     if isinstance(value, FunctionType) and is_users(value):
         problem = f"{value.__name__}, given as `{role}`, is a plain function: put @kernel on it."
         raise ModelError(pointing_at(value.__code__, None, problem))
+    if inspect.isgeneratorfunction(getattr(value, "py_func", None)):
+        problem = f"{value.__name__}, given as `{role}`, would never run: take out its `yield`."
+        raise ModelError(pointing_at(value.__code__, None, problem))
 
 
 def rows_among(kinds: Iterable[Any]) -> Iterator[RowType]:
@@ -104,16 +120,32 @@ def rows_among(kinds: Iterable[Any]) -> Iterator[RowType]:
             yield from rows_among(kind.fields.values())
 
 
+def locals_of(error: Exception) -> list[dict[str, Any]]:
+    """The variables of the frames that an error has passed through, the innermost first."""
+    return [frame.f_locals for frame, _ in traceback.walk_tb(error.__traceback__)][::-1]
+
+
+def no_such_field(name: Any, fields: Collection[str]) -> str:
+    if set(fields) == {"key", "draws"}:
+        return f"a random stream has no '{name}': {DRAWS}"
+    close = difflib.get_close_matches(str(name), fields, n=1)
+    hint = f"Did you mean '{close[0]}'?" if close else f"There are: {', '.join(fields)}."
+    return f"there is no field {name!r} here. {hint if fields else ''}".strip()
+
+
 def meaning(error: Exception, arguments: Iterable[Any]) -> str:
+    if isinstance(error, KeyError):  # numba does not explain a field that a record lacks
+        for value in locals_of(error)[0].values():
+            if isinstance(value, RowType | types.Record):
+                return no_such_field(error.args[0], value.fields)
     said = re.sub(r"\x1b\[[\d;]*m", "", str(error))
     rows = {row.name: row.fields for row in rows_among(arguments)}
     for pattern in UNKNOWN_FIELD:
-        if (found := re.search(pattern, said)) and (fields := rows.get(found["row"])) is not None:
-            if found["name"] in fields:
+        found = re.search(pattern, said)
+        if found and found["row"] in rows and found["name"] != "draws":
+            if found["name"] in rows[found["row"]]:
                 return f"the field '{found['name']}' cannot hold this value."
-            close = difflib.get_close_matches(found["name"], fields, n=1)
-            hint = f"Did you mean '{close[0]}'?" if close else f"There are: {', '.join(fields)}."
-            return f"there is no field '{found['name']}' here. {hint if fields else ''}".strip()
+            return no_such_field(found["name"], rows[found["row"]])
     for pattern, words in MEANINGS.items():
         if found := re.search(pattern, said):
             return words.format(*found.groups())
@@ -123,21 +155,42 @@ def meaning(error: Exception, arguments: Iterable[Any]) -> str:
 
 def explained(error: Exception, code: CodeType, arguments: Iterable[Any]) -> ModelError:
     """Why a kernel failed to compile. numba's own account is kept as `__context__`."""
-    file = re.escape(code.co_filename)
-    named = re.search(rf"{file} \((\d+)", f"{getattr(error, 'loc', '')} {error}")
+    places = [getattr(error, "loc", ""), error]
+    for variables in locals_of(error):  # for an error that numba did not expect
+        at_work = (variables.get(name) for name in ("constraint", "inst", "stmt", "expr"))
+        places += [getattr(one, "loc", "") for one in at_work]
+    named = re.search(rf"{re.escape(code.co_filename)} \((\d+)", " ".join(map(str, places)))
     return ModelError(pointing_at(code, named and int(named[1]), meaning(error, arguments)))
+
+
+def blamed(error: Exception, caller: FunctionType, arguments: Iterable[Any]) -> ModelError | None:
+    """The same for a kernel of this package, if it failed where it calls one of the user's."""
+    line = linecache.getline(
+        caller.__code__.co_filename, getattr(error, "loc", ir.unknown_loc).line
+    )
+    for role in re.findall(r"(\w+)\(", line):
+        callee = caller.__globals__.get(role)
+        if is_jitted(callee) and is_users(callee):
+            if callee.__code__.co_filename in str(error) or not callee.nopython_signatures:
+                return explained(error, callee.__code__, arguments)
+            returned = callee.nopython_signatures[-1].return_type
+            problem = f"{callee.__name__}, given as `{role}`, returns {returned} and not a number."
+            return ModelError(pointing_at(callee.__code__, None, problem))
+    return None
 
 
 class PointingCalls(callconv.CPUCallConv):
     """Has each failed bounds check in one function say where it was."""
 
-    def return_user_exc(self, builder: Any, exc: Any, exc_args: Any = None, **place: Any) -> None:
+    def return_user_exc(
+        self, builder: Any, exc: Any, exc_args: Any = None, *loc: Any, **place: Any
+    ) -> None:
         lower = self.context.lower
         if builder is lower.builder and exc_args == ("index is out of bounds",):
             function, here = lower.func_ir.func_id.func, lower.loc.line
             offsets = (start for start, _, line in function.__code__.co_lines() if line == here)
             exc, exc_args = KernelIndexError, (note_source(function), next(offsets, 0))
-        super().return_user_exc(builder, exc, exc_args, **place)
+        super().return_user_exc(builder, exc, exc_args, *loc, **place)
 
 
 class PointingContext(cpu.CPUContext):
@@ -162,10 +215,7 @@ class CarefulLower(lowering.Lower):
 
     def refuse_other_generators(self, attribute: Any) -> None:
         if getattr(self.typeof(attribute.value.name), "pymod", None) in (random, np.random):
-            raise TypeError(
-                "this generator ignores the seed: draw from world.rng or mind.rng with "
-                "uniform, chance, integer or normal."
-            )
+            raise TypeError(f"this generator ignores the seed: {DRAWS}")
 
     def refuse_truncation(self, inst: Any) -> None:
         row, value = self.typeof(inst.target.name), self.typeof(inst.value.name)
