@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from ecoenvs.api.learning import solve as solve
     from ecoenvs.api.policies import policy as policy
     from ecoenvs.api.policies import reference_policy as reference_policy
-    from ecoenvs.api.policies import rollout as rollout
+    from ecoenvs.api.rollouts import rollout as rollout
     from ecoenvs.api.snapshots import load as load
     from ecoenvs.api.snapshots import save as save
     from ecoenvs.conformance.suite import check as check
@@ -41,7 +41,7 @@ _HOMES = {
     "load_genome": "evolution.genome",
     "policy": "api.policies",
     "reference_policy": "api.policies",
-    "rollout": "api.policies",
+    "rollout": "api.rollouts",
     "save": "api.snapshots",
     "solve": "api.learning",
 }

@@ -82,10 +82,10 @@ def test_a_table_of_chances_is_followed():
 def test_a_life_depends_on_its_seed_alone(monkeypatch):
     whole = ecoenvs.learn(BIRD, lives=5, steps=5000, seed=3, threads=2)
     monkeypatch.setattr(lives, "BYTES_AT_ONCE", 1)
-    parts = ecoenvs.learn(BIRD, lives=4, steps=5000, seed=4, threads=1, keep=2)
-    np.testing.assert_array_equal(whole.returns[1:], parts.returns)
+    parts = ecoenvs.learn(BIRD, lives=4, steps=5000, seed=3, threads=1, keep=2)
+    np.testing.assert_array_equal(whole.returns[:4], parts.returns)
     assert len(parts.policies) == 2
-    np.testing.assert_array_equal(whole.learners[2].mind.values, parts.learners[1].mind.values)
+    np.testing.assert_array_equal(whole.learners[1].mind.values, parts.learners[1].mind.values)
     assert not np.array_equal(whole.returns[0], whole.returns[1])
 
 

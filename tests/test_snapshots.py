@@ -7,10 +7,14 @@ from pathlib import Path
 import gymnasium as gym
 import numpy as np
 import pytest
+from toy import Gambler
 
 import ecoenvs
+from ecoenvs import kit
 from ecoenvs.conformance.subject import play, same
 from ecoenvs.core.archive import HEADER
+from ecoenvs.core.batch import Batch
+from ecoenvs.core.storage import Stored
 
 ID = "ecoenvs/Climate-v0"
 WALK = np.repeat([2, 3, 4, 1, 2], 150)
@@ -95,9 +99,11 @@ def test_the_sb3_face_keeps_its_episode_statistics(tmp_path):
         (lambda header, arrays: header.update(face="os:system"), "Cannot load"),
         (lambda header, arrays: header["parameters"].update(view_radius=-1), "view_radius"),
         (lambda header, arrays: arrays.pop("x"), "lacks 'x'"),
+        (lambda header, arrays: arrays.update(thirst=np.zeros(1)), "holds 'thirst'"),
+        (lambda header, arrays: arrays.update(x=np.zeros((1, 1))), "float64"),
         (lambda header, arrays: arrays.update(x=np.zeros((2, 2), int)), "shape"),
         (lambda header, arrays: arrays.update(x=np.array([print])), "damaged"),
-        (lambda header, arrays: arrays["land.plots"]["cell"].fill(99), "items"),
+        (lambda header, arrays: arrays["land.plots"]["cell"].fill(99), "outside its range"),
         (lambda header, arrays: arrays["x"].fill(10**6), "land round"),
     ],
 )
@@ -134,11 +140,48 @@ def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
     sorted(Path(__file__).with_name("stored").glob("snapshot-*.npz")),
     ids=lambda path: path.stem,
 )
-def test_snapshots_from_every_release_open_whole(path):
+def test_snapshots_from_every_release_open_whole(path, tmp_path):
+    """Whatever both the file and today's export hold is equal, and the run goes on from either."""
     env = ecoenvs.load(path)
-    now = env.model.export(env.batch.worlds)
-    with np.load(path) as stored:
-        assert stored["t"][0] > 0
-        for name in stored.keys() - {HEADER}:
-            assert name.startswith("header.") or np.array_equal(stored[name], now[name]), name
-    assert len(play(env, [0] * 60)) >= 60
+    with np.load(path) as file:
+        then = Stored({name: file[name] for name in file if not name.startswith("header.")}).arrays
+    now = Stored(env.model.export(env.batch.worlds)).arrays
+    shared = [name for name in now if name in then and now[name].shape == then[name].shape]
+    assert then["t"][0] > 0 and len(shared) > 0.9 * len(now)
+    for name in shared:
+        assert same(then[name], now[name]), name
+    ecoenvs.save(env, tmp_path / "again.npz")
+    assert same(play(ecoenvs.load(tmp_path / "again.npz"), [1] * 60), play(env, [1] * 60))
+
+
+class Renovated(Gambler):
+    """A later version, whose purse has a new name and which has gained two fields."""
+
+    migrations = (
+        kit.Renamed("purse", "wallet.coins"),
+        kit.Added("peak", lambda arrays: arrays["wallet.coins"]),
+        kit.Added("debts"),
+        kit.Dropped("notes"),
+    )
+
+    def state(self):
+        wallet = {"coins": kit.bounded(0, 0, self.goal)}
+        return {"wallet": wallet, "peak": 0, "debts": 7, "workings": kit.transient(0.0)}
+
+
+def test_migrations_rename_add_and_drop_fields():
+    old = Batch(Gambler(stake=4), 2)
+    old.reset(seed=0)
+    stored = old.model.export(old.worlds) | {"notes.first": np.zeros(2), "workings": np.ones(2)}
+    new = Batch(Renovated(stake=4), 2)
+    new.restore(stored, started=True)
+    fields = [new.worlds[name].tolist() for name in ("wallet.coins", "peak", "debts", "workings")]
+    assert fields == [[4, 4], [4, 4], [7, 7], [0, 0]]
+
+    new.worlds["peak"][:] = 9
+    current = {name: array.copy() for name, array in new.model.export(new.worlds).items()}
+    assert "workings" not in current
+    new.restore(current, started=True)
+    assert new.worlds["peak"].tolist() == [9, 9]
+    with pytest.raises(ValueError, match=r"'wallet\.coins' holds 11, outside its range of 0 to 10"):
+        new.restore(current | {"wallet.coins": np.array([3, 11])}, started=True)

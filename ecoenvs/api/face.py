@@ -1,5 +1,6 @@
 """What the faces have in common."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -37,7 +38,9 @@ class Face:
     """The names of the face's own arrays that a snapshot must hold."""
     one_player = True
     """Whether the user has just the first agent of each world, leaving the rest to a script."""
+    closed = False
     _window: Any = None
+    _parameter_names: frozenset[str] = frozenset()
 
     def _open(
         self,
@@ -50,11 +53,47 @@ class Face:
         if render_mode not in (None, *RENDER_MODES):
             raise ValueError(f"render_mode is None or one of {RENDER_MODES}, not {render_mode!r}")
         self.env_id, self.render_mode = env_id, render_mode
-        model = build_model(env_id, **keywords)
-        if self.one_player and model.players() > 1:
-            model = model.but(others="reference")
+        model = keywords.get("stored_model")  # which `load` has built already
+        if not isinstance(model, Model):
+            model = build_model(env_id, **keywords)
+            if self.one_player and model.players() > 1:
+                model = model.but(others="reference")
+            if not self.one_player and model.players() < model.agent_slots():
+                raise ValueError(
+                    "this interface gives you every agent, which leaves none for `others`: "
+                    "leave it out, or play one agent with gym.make or gym.make_vec"
+                )
         self.batch = Batch(model, size, threads)
         self.metadata = {"render_modes": RENDER_MODES, "render_fps": self.model.render_fps}
+        self._parameter_names = frozenset([*type(model).model_fields, "threads"])
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        """An assignment takes effect or raises."""
+        if name in self._parameter_names and not hasattr(type(self), name):
+            raise AttributeError(
+                f"{name} cannot be assigned: give it when the environment is made, "
+                f"or change a parameter between episodes with reset(options={{{name!r}: ...}})"
+            )
+        if name == "np_random":
+            self.batch.draw_from(value)
+        object.__setattr__(self, name, value)
+
+    def _apply(self, options: Mapping[str, Any] | None) -> None:
+        """Take `reset`'s options as parameters, for this episode and later ones."""
+        if not options:
+            return
+        if "max_episode_steps" in options:
+            raise ValueError("max_episode_steps is given when the environment is made")
+        batch, model = self.batch, self.model.but(**options)
+        shape = batch.observation_space, batch.action_space, batch.slots
+        if (model.observation_space(), model.action_space(), model.players()) != shape:
+            raise ValueError(
+                f"the options {list(options)} would change the spaces or the number of agents: "
+                "make a new environment"
+            )
+        self.batch = batch.with_model(model)
+        if self.spec is not None:
+            self.spec.kwargs.update({name: getattr(model, name) for name in options})
 
     @property
     def model(self) -> Model:
@@ -67,13 +106,22 @@ class Face:
 
     @spec.setter
     def spec(self, spec: Any) -> None:
-        """It keeps the keywords, so any that holds a lambda takes its checked, picklable form."""
+        """Complete a spec, so that it states the time limit and makes this environment again."""
         if spec is not None:
             checked = vars(self.model)
             for name in spec.kwargs.keys() & checked.keys():
-                if holds_a_function(spec.kwargs[name]):
+                if holds_a_function(spec.kwargs[name]):  # a lambda takes its picklable form
                     spec.kwargs[name] = checked[name]
+            spec.max_episode_steps = self.model.max_episode_steps
+            spec.kwargs.pop("max_episode_steps", None)
+            was_given = "max_episode_steps" in self.model.model_fields_set
+            if spec.max_episode_steps is None and was_given:
+                spec.kwargs["max_episode_steps"] = -1
         self._spec = spec
+
+    def _attribute(self, name: str) -> Any:
+        """What all the worlds share: an attribute of this object, or else a parameter."""
+        return getattr(self if hasattr(self, name) else self.model, name)
 
     def options(self) -> dict[str, Any]:
         """The constructor's keywords, other than the model's."""
@@ -116,6 +164,7 @@ class Face:
         return self.picture() if self.render_mode == "rgb_array" else None
 
     def close(self, **_: Any) -> None:
+        self.closed = True
         self.batch.crew.dismiss()
         if self._window is not None:
             self._window.close()

@@ -38,9 +38,9 @@ def learn(
     """Run independent lifetimes of a learner, compiled. `env` itself is not touched.
 
     Each life lasts so many `episodes` or `steps` (two million steps if neither is given), and is
-    noted at up to 50 even checkpoints; a rising list gives the checkpoints themselves. Life i has
-    the seed `seed + i`. `score` is asked about each learned policy at each checkpoint. The minds of
-    the first `keep` lives are kept, by default all. Other keywords are the learner's parameters.
+    noted at up to 50 even checkpoints; a rising list gives the checkpoints themselves. Each has
+    its own hash of `seed`. `score` is asked about each learned policy at each checkpoint. The minds
+    of the first `keep` lives are kept, by default all. Other keywords are the learner's parameters.
     """
     model = model_of(env)
     if not isinstance(learner, str | Policy):

@@ -45,7 +45,7 @@ class Players(Sequence[Player]):
 
 @dataclass(eq=False)
 class Learning:
-    """Curves are indexed `[life, checkpoint]`. Rewards are averaged over a world's agent slots."""
+    """Curves are indexed `[life, checkpoint]`. With many agents, rewards are for each founder."""
 
     model: Model = field(repr=False)
     learner: Policy
@@ -119,8 +119,8 @@ def run_lives(
             for point, until in enumerate(checkpoints):
                 lives.run(**{unit: until}, report=report)
                 episodes[group, point], steps[group, point] = lives.episodes, lives.steps
-                earned[group, point] = lives.earned.mean(axis=1)
-                banked[group, point] = lives.banked.mean(axis=1)
+                earned[group, point] = lives.per_founder(lives.earned)
+                banked[group, point] = lives.per_founder(lives.banked)
                 if score is not None:
                     scores[group, point] = [
                         score(learned_policy(model, learner, lives.minds.example(life * slots)))

@@ -28,6 +28,7 @@ class ParallelEnv(Face, pettingzoo.ParallelEnv):
     """
 
     one_player = False
+    agents: list[str] = []  # noqa: RUF012
 
     def __init__(
         self,
@@ -42,7 +43,7 @@ class ParallelEnv(Face, pettingzoo.ParallelEnv):
         self._open(env_id, 1, 1, render_mode, keywords)
         self.metadata |= {"name": env_id, "is_parallelizable": True}
         self.roster = bool(roster)
-        self.agents: list[str] = []
+        self.agents = []
         self._species = self.model.species()
         founders = self.model.founder_species()[: self.batch.slots]
         self._slot_names = [f"{self._species[kind]}_{slot}" for slot, kind in enumerate(founders)]
@@ -83,6 +84,8 @@ class ParallelEnv(Face, pettingzoo.ParallelEnv):
         return self._action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: Any = None) -> tuple[dict, dict]:
+        # PettingZoo's own tests give every environment the option "options".
+        self._apply({name: options[name] for name in options or () if name != "options"})
         self.batch.reset(seed)
         self.resume()
         if self.render_mode == "human":

@@ -27,6 +27,7 @@ class VecEnv(Face, vec_env.VecEnv):
         num_envs: int = 1,
         threads: int = 1,
         render_mode: str | None = None,
+        seed: int | None = None,
         **keywords: Any,
     ) -> None:
         self._open(full_id(env_id), num_envs, threads, render_mode, keywords)
@@ -36,11 +37,17 @@ class VecEnv(Face, vec_env.VecEnv):
         self.episode_returns = np.zeros(self.num_envs)
         self.episode_lengths = np.zeros(self.num_envs, np.int64)
         self._started_at = time.time()
+        if seed is not None:
+            self.seed(seed)
 
     def options(self) -> dict[str, Any]:
-        return {"num_envs": self.batch.size, "threads": self.batch.crew.threads}
+        seed = None if self._seeds[0] is None else int(self._seeds[0])  # for the next reset
+        return {"num_envs": self.batch.size, "threads": self.batch.crew.threads, "seed": seed}
 
     def reset(self) -> Any:
+        if len(set(map(repr, self._options))) > 1:
+            raise ValueError("the worlds of a native VecEnv share their options")
+        self._apply(self._options[0])
         observations = self.batch.reset(self._seeds[: self.batch.size])
         self._reset_seeds()
         self._reset_options()
@@ -102,18 +109,20 @@ class VecEnv(Face, vec_env.VecEnv):
             info["terminal_observation"], info["TimeLimit.truncated"] = observation, not terminated
             info["episode"] = {"r": earned, "l": length, "t": seconds}
 
+    def render(self, mode: str | None = None) -> np.ndarray | None:
+        if self.render_mode == "human" and mode in (None, "human"):
+            return self._render_one()
+        return super().render(mode)
+
     def get_images(self) -> Sequence[np.ndarray]:
         return [self.picture(index) for index in range(self.batch.size)]
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
         """The worlds share their attributes: those of this object, then the model's parameters."""
-        owner = self if hasattr(self, attr_name) else self.model
-        return [getattr(owner, attr_name) for _ in self._get_indices(indices)]
+        return [self._attribute(attr_name) for _ in self._get_indices(indices)]
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
         self._require_all(indices)
-        if attr_name in type(self.model).model_fields:
-            raise AttributeError(f"{attr_name} is fixed when the environment is made")
         setattr(self, attr_name, value)
 
     def env_method(
@@ -142,3 +151,16 @@ class AgentsVecEnv(VecEnv):
     """
 
     one_player = False
+
+    def env_is_wrapped(
+        self, wrapper_class: type[gymnasium.Wrapper], indices: VecEnvIndices = None
+    ) -> list[bool]:
+        """`VecMonitor` and `evaluate_policy` ask this first, so here they can be refused."""
+        if wrapper_class is Monitor and not self.model.has_fixed_agents():
+            raise ValueError(
+                f"the rows of {self.env_id} can be empty or unlike, which VecMonitor, "
+                "evaluate_policy and EvalCallback would miscount. Each life's statistics are in "
+                "info['episode'] already. To score an agent, use ecoenvs.rollout("
+                f"{self.env_id!r}, lambda seen: agent.predict(seen)[0], batched=True)"
+            )
+        return super().env_is_wrapped(wrapper_class, indices)

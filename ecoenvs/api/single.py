@@ -9,37 +9,53 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 
 from ecoenvs.api.face import RENDER_MODES, Face
-from ecoenvs.core.batch import check_seed
 from ecoenvs.core.driver import STEP
+from ecoenvs.core.random import check_seed
 
 
-def limit_given_to_make() -> dict[str, Any]:
-    """The `max_episode_steps` of the `gym.make` call that is building an env, if it has one.
+def limit_given_to_make() -> int | None:
+    """The time limit, -1 included, of the `gym.make` call that is giving an env its spec.
 
-    Gymnasium keeps that keyword for its `TimeLimit` wrapper, which can shorten an episode but not
-    lengthen one. Reading it from the caller lets it mean the same here as in every other face.
+    Gymnasium passes it only to `TimeLimit`, a wrapper that cannot lengthen an episode, and that
+    the rules, the solver, snapshots and `env.unwrapped` never see.
     """
     frame = inspect.currentframe()
-    while frame is not None and frame.f_globals is globals():
+    while frame is not None and frame.f_code.co_name in ("limit_given_to_make", "__setattr__"):
         frame = frame.f_back
     if frame is None or frame.f_code is not gymnasium.make.__code__:
-        return {}
-    steps = frame.f_locals["max_episode_steps"] or frame.f_locals["env_spec"].max_episode_steps
-    return {} if steps is None else {"max_episode_steps": steps}
+        return None
+    return frame.f_locals["max_episode_steps"] or frame.f_locals["env_spec"].max_episode_steps
 
 
 class Env(Face, gymnasium.Env):
     metadata = {"render_modes": RENDER_MODES, "render_fps": 10}  # noqa: RUF012
 
     def __init__(self, env_id: str, render_mode: str | None = None, **keywords: Any) -> None:
-        self._open(env_id, 1, 1, render_mode, keywords | limit_given_to_make())
+        self._open(env_id, 1, 1, render_mode, keywords)
         self.observation_space = self.batch.observation_space
         self.action_space = self.batch.action_space
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name == "spec" and (limit := limit_given_to_make()) is not None:
+            model = self.model.but(max_episode_steps=limit)
+            if model.max_episode_steps == self.model.max_episode_steps:
+                self.batch.model = model
+            else:
+                self.batch = self.batch.with_model(model)
+                self.observation_space = self.batch.observation_space
+        super().__setattr__(name, value)
+
+    def set_wrapper_attr(self, name: str, value: Any, *, force: bool = True) -> bool:
+        """A parameter is refused here, and not left on a wrapper where nothing reads it."""
+        if is_ours := force or hasattr(self, name) or name in self._parameter_names:
+            setattr(self, name, value)
+        return is_ours
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
         super().reset(seed=None if seed is None else check_seed(seed))
+        self._apply(options)
         self.batch.reset(seed)
         if self.render_mode == "human":
             self._show()

@@ -1,5 +1,6 @@
 """Saving a running environment to a file, and carrying on from it."""
 
+import dataclasses
 import pkgutil
 from typing import Any
 
@@ -10,7 +11,7 @@ import pettingzoo
 from ecoenvs.api.face import face_of
 from ecoenvs.core.archive import read_archive, write_archive
 from ecoenvs.core.files import FilePath
-from ecoenvs.core.registry import full_id, model_class
+from ecoenvs.core.registry import build_model, full_id, model_class
 
 FORMAT = 2
 
@@ -52,19 +53,19 @@ def load(path: FilePath, render_mode: str | None = None, **functions: Any) -> An
     try:
         env_id, kind = full_id(header["id"]), header["face"]
         parameters = model_class(env_id).with_functions(header["parameters"], functions)
-        keywords = {**header["options"], **parameters, "render_mode": render_mode}
-        if "config" in keywords:
+        if "config" in parameters:
             raise ValueError("it names a config file")
+        model = build_model(env_id, **parameters)
+        keywords = {**header["options"], "stored_model": model, "render_mode": render_mode}
+        env = pkgutil.resolve_name(f"{FACES[kind]}:{kind}")(env_id, **keywords)
         if kind == "Env":
-            limit = keywords.pop("max_episode_steps")
-            env = gymnasium.make(env_id, max_episode_steps=limit or -1, **keywords).unwrapped
-        else:
-            env = pkgutil.resolve_name(f"{FACES[kind]}:{kind}")(env_id, **keywords)
-        face = face_of(env)
-        face.batch.restore(arrays, header["started"])
-        for name in face.bookkeeping:
-            np.copyto(getattr(face, name), header["bookkeeping"][name])
-        face.resume()
+            given = {name: getattr(model, name) for name in parameters}
+            kwargs = {"env_id": env_id, **given, "render_mode": render_mode}
+            env.spec = dataclasses.replace(gymnasium.spec(env_id), kwargs=kwargs)
+        env.batch.restore(arrays, header["started"])
+        for name in env.bookkeeping:  # what an older file never counted is unknown
+            np.copyto(getattr(env, name), header["bookkeeping"].get(name, np.nan))
+        env.resume()
     except (KeyError, TypeError, ValueError) as error:
         problem = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise ValueError(f"Cannot load {path}: {problem}") from None

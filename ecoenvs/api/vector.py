@@ -1,5 +1,6 @@
 """Many worlds as a native Gymnasium `VectorEnv`."""
 
+import inspect
 from typing import Any
 
 import gymnasium
@@ -47,13 +48,17 @@ class VectorEnv(Face, gymnasium.vector.VectorEnv):
     def reset(
         self, *, seed: Seeds = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
-        mask = (options or {}).get("reset_mask")
+        options = dict(options or {})
+        mask = options.pop("reset_mask", None)
         if mask is not None:
+            if options:
+                raise ValueError(f"all worlds share {list(options)}, so there can be no reset_mask")
             mask = np.asarray(mask)
             if mask.dtype != bool or mask.shape != (self.num_envs,) or not mask.any():
                 raise ValueError(
                     f"reset_mask must be {self.num_envs} booleans, at least one True, not {mask!r}"
                 )
+        self._apply(options)
         observations = self.batch.reset(seed, mask)
         if isinstance(seed, int | np.integer):
             super().reset(seed=int(seed))
@@ -69,7 +74,7 @@ class VectorEnv(Face, gymnasium.vector.VectorEnv):
                 "reset them with options={'reset_mask': ...} before stepping again."
             )
         ended = batch.step(actions)
-        outcome = batch.reward.copy(), batch.terminated.copy(), self._truncated()
+        outcome = batch.reward.copy(), batch.terminated.copy(), batch.truncated.copy()
         final: dict[str, Any] = {}
         if ended and self.autoreset_mode is SAME_STEP:
             final = self._final(batch.over.copy())
@@ -79,9 +84,6 @@ class VectorEnv(Face, gymnasium.vector.VectorEnv):
         info = self._info()
         info.update(final)
         return batch.observations(), *outcome, info
-
-    def _truncated(self) -> np.ndarray:
-        return self.batch.truncated.copy()
 
     def _info(self, mask: np.ndarray | None = None) -> dict[str, Any]:
         """The info of the rows in `mask`, or of all that hold an agent."""
@@ -109,3 +111,24 @@ class VectorEnv(Face, gymnasium.vector.VectorEnv):
             return tuple(self.picture(index) for index in range(self.batch.size))
         self._render_one()
         return None
+
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        """As in `SyncVectorEnv`: an attribute or a parameter, once for each row."""
+        return self.call(name)
+
+    def set_attr(self, name: str, values: Any) -> None:
+        if isinstance(values, list | tuple) and name not in self._parameter_names:
+            if len(values) != self.num_envs or any(one is not values[0] for one in values):
+                raise ValueError(f"the worlds of a native VectorEnv share one value of {name}")
+            values = values[0]
+        setattr(self, name, values)
+
+    def call(self, name: str, *arguments: Any, **keywords: Any) -> tuple[Any, ...]:
+        """Call a method once, on behalf of all the worlds, or read an attribute."""
+        if name in ("reset", "step", "close"):
+            raise ValueError(f"call {name}() on the vector env itself")
+        if name == "render":
+            return self.render() or (None,) * self.num_envs
+        found = self._attribute(name)
+        is_method = inspect.ismethod(found) or inspect.isfunction(found)
+        return (found(*arguments, **keywords) if is_method else found,) * self.num_envs

@@ -32,17 +32,17 @@ DICT_WARNINGS = [r"Observation is not a NumPy array", r"Observation space for ea
 
 def seeded(env: Any) -> Any:
     """PettingZoo's tests reset without a seed, and should still go the same way each time."""
-    env.unwrapped.batch.worlds["seed"][:] = 0
+    env.unwrapped.np_random = np.random.default_rng(0)
     env.unwrapped.batch.action_space.seed(0)
     return env
 
 
 def parallel(subject: Subject, **extra: Any) -> Any:
-    return seeded(pettingzoo.make("parallel", subject.env_id, **subject.settings(**extra)))
+    return seeded(pettingzoo.make("parallel", subject.env_id, **subject.all_agents(**extra)))
 
 
 def aec(subject: Subject, **extra: Any) -> Any:
-    return seeded(pettingzoo.make("aec", subject.env_id, **subject.settings(**extra)))
+    return seeded(pettingzoo.make("aec", subject.env_id, **subject.all_agents(**extra)))
 
 
 def play_parallel(env: Any, steps: int) -> list[Any]:
@@ -138,7 +138,7 @@ def check_bad_agent_actions_are_refused(subject: Subject) -> None:
 
 
 def check_agent_rows_match_pettingzoo(subject: Subject) -> None:
-    rows = make_vec_agents(subject.env_id, 2, threads=2, **subject.settings())
+    rows = make_vec_agents(subject.env_id, 2, threads=2, **subject.all_agents())
     listed, slots = parallel(subject, roster=True), rows.batch.slots
     names = listed.possible_agents
     batched, info = rows.reset(seed=32)
@@ -157,7 +157,7 @@ def check_agent_rows_match_pettingzoo(subject: Subject) -> None:
 
 
 def check_agent_outputs_are_never_overwritten(subject: Subject) -> None:
-    rows, env = make_vec_agents(subject.env_id, 3, **subject.settings()), parallel(subject)
+    rows, env = make_vec_agents(subject.env_id, 3, **subject.all_agents()), parallel(subject)
     rows.reset(seed=34)
     require_never_overwritten(rows.step, subject.actions(50, rows.num_envs))
     env.reset(seed=34)
@@ -171,3 +171,23 @@ def check_agent_copies_carry_on(subject: Subject) -> None:
     copies, expected = subject.copies(env), play_parallel(env, EPISODE)
     for way, twin in copies.items():
         require_same(play_parallel(twin, EPISODE), expected, f"{way} lost part of the episode")
+
+
+def check_rows_report_each_life(subject: Subject) -> None:
+    """A model with fixed agents must keep its promise."""
+    rows = make_vec_agents(subject.env_id, **subject.all_agents())
+    _, info = rows.reset(seed=37)
+    lives: dict[int, list[float]] = {}
+    for actions in subject.actions(3 * EPISODE, rows.num_envs):
+        acting = np.flatnonzero(info["alive"])
+        _, rewards, terminated, truncated, info = rows.step(actions)
+        for row in acting:
+            lives.setdefault(row, []).append(rewards[row])
+        ended = terminated | truncated
+        if rows.model.has_fixed_agents():
+            require(ended.all() or not ended.any(), "fixed_agents is True, but one died early")
+            continue
+        for row in np.flatnonzero(ended):
+            life, told = lives.pop(row), info["episode"]
+            agree = np.isclose(told["r"][row], sum(life)) and told["l"][row] == len(life)
+            require(agree, f"a life of {len(life)} steps earned {sum(life)}, unlike {told}")

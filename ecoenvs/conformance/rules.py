@@ -92,3 +92,9 @@ def check_reset_sets_all_state(subject: Subject) -> None:
         problem = f"reset leaves {', '.join(stale)} as in the last episode."
         is_harmless = not stale or same([beginning, play(used, actions)], expected)
         require(is_harmless, blame(subject.model.rules().reset, problem))
+
+
+def check_actions_have_names(subject: Subject) -> None:
+    names, count = subject.model.actions, subject.model.action_space().n
+    is_named = len(set(names)) == count and all(isinstance(name, str) for name in names)
+    require(is_named, f"{count} actions need as many different names, not {names}")

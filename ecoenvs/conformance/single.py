@@ -2,11 +2,13 @@
 
 import warnings
 
+import gymnasium
 import numpy as np
 from gymnasium.error import ResetNeeded
 from gymnasium.utils.env_checker import check_env
 
-from ecoenvs.api.policies import policy, rollout
+from ecoenvs.api.policies import policy
+from ecoenvs.api.rollouts import rollout
 from ecoenvs.conformance.subject import (
     EPISODE,
     Subject,
@@ -157,3 +159,21 @@ def check_compiled_rollouts_match_steps(subject: Subject) -> None:
             stepped = {"return": earned, "steps": steps, "terminated": terminated, **info}
             agree = same({key: row[key] for key in stepped}, stepped)
             require(agree, f"rollout of {name!r} gave {row}, but stepping gave {stepped}")
+
+
+def check_spec_carries_the_time_limit(subject: Subject) -> None:
+    for given, limit in ((-1, None), (10**6, 10**6)):
+        spec = subject.single(max_episode_steps=given).spec
+        require(spec.max_episode_steps == limit, f"spec.max_episode_steps is not {limit}")
+        for again in (gymnasium.make(spec), gymnasium.make_vec(spec, 2)):
+            kept = again.unwrapped.model.max_episode_steps  # type: ignore[attr-defined]
+            require(kept == limit, f"an env made from a spec has the limit {kept}, not {limit}")
+
+
+def check_parameters_cannot_be_assigned_in_vain(subject: Subject) -> None:
+    env = subject.single()
+    for name in type(subject.model).model_fields.keys() - set(dir(type(env.unwrapped))):
+        with refused(AttributeError, f"assigning to {name}"):
+            env.set_wrapper_attr(name, 1)
+    with refused(ValueError, "an unknown option of reset"):
+        env.reset(options={"no_such_parameter": 1})

@@ -25,7 +25,12 @@ class Subject:
     keywords: dict[str, Any] = field(default_factory=dict)
 
     def settings(self, **extra: Any) -> dict[str, Any]:
-        return {"max_episode_steps": EPISODE, **self.keywords, **extra}
+        """The checks choose their own time limits."""
+        return {**self.keywords, "max_episode_steps": EPISODE, **extra}
+
+    def all_agents(self, **extra: Any) -> dict[str, Any]:
+        """The settings for an interface that leaves no agent to a script."""
+        return self.settings(**{"others": None} if "others" in self.keywords else {}, **extra)
 
     @property
     def model(self) -> Model:

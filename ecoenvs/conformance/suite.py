@@ -6,13 +6,15 @@ from importlib.util import find_spec
 from typing import Any
 
 from ecoenvs.conformance.subject import Subject
-from ecoenvs.core.registry import full_id
+from ecoenvs.core.configs import read_config
+from ecoenvs.core.registry import build_model, full_id
 
 
 def checks() -> dict[str, Callable[[Subject], None]]:
     """Every check by name. Those of the SB3 face are left out if SB3 is not installed."""
     faces = [
         "rules",
+        "storage",
         "single",
         "vector",
         "agents",
@@ -32,7 +34,9 @@ def check(env_id: str, **keywords: Any) -> list[str]:
 
     The first one that fails raises, with a note of its name.
     """
-    subject = Subject(full_id(env_id), keywords)
+    build_model(env_id, **keywords)  # the checks would hide a bad time limit
+    config = keywords.pop("config", None)
+    subject = Subject(full_id(env_id), (read_config(config) if config else {}) | keywords)
     for name, function in checks().items():
         try:
             function(subject)

@@ -14,18 +14,15 @@ from ecoenvs.core.lending import Lender
 from ecoenvs.core.model import Model
 from ecoenvs.core.observations import observation_field
 from ecoenvs.core.parameters import whole_number
-from ecoenvs.core.random import check_seed
-from ecoenvs.core.state import State
+from ecoenvs.core.random import check_seed, replicate_seeds
+from ecoenvs.core.resources import require_memory
+from ecoenvs.core.state import State, row_bytes
 from ecoenvs.core.threads import Crew
 
 Seeds = int | np.integer | Sequence[int | None] | None
 
 # Observations above this many bytes are written straight into new arrays instead of being copied.
 LARGE_OUTPUT = 65_536
-
-
-def consecutive_seeds(first: Any, count: int) -> np.ndarray:
-    return np.uint64(check_seed(first)) + np.arange(count, dtype=np.uint64)
 
 
 class Batch:
@@ -40,10 +37,12 @@ class Batch:
         self.observation_space = model.observation_space()
         self.action_space = model.action_space()
         self.action_count = int(self.action_space.n)
-        self.worlds = State(driver.world_fields(model), self.size)
-        self.worlds["seed"][:] = consecutive_seeds(secrets.randbits(64), self.size)
-        observation = observation_field(self.observation_space)
-        self.outputs = State({"observation": observation, "info": model.info()}, self.rows)
+        world = driver.world_fields(model)
+        output = {"observation": observation_field(self.observation_space), "info": model.info()}
+        # Three observations may be on loan, and a batched space holds four more.
+        row = 7 * row_bytes(output["observation"]) + 3 * row_bytes(output["info"]) + 64
+        require_memory(self.size * row_bytes(world) + self.rows * row, f"A batch of {self.size:,}")
+        self.worlds, self.outputs = State(world, self.size), State(output, self.rows)
         self.started = self.ended = False
         self._roots = self.worlds.row(), self.outputs.row()
         self._advance: Kernel | None = None
@@ -70,11 +69,13 @@ class Batch:
         if self._advance is None:
             advance = bind(driver.advance, **driver.episode_kernels(self.model))
             self._advance = entry_point(advance, *self._roots, 0, 0, 0)
-        flags = self.crew.run(self._advance, *self._roots, order)
-        if flags & driver.NEEDS_CARE:
-            self.started = False  # and so it stays if the model raises
-            self.model.care(self.worlds)
-            self.started = True
+        try:
+            flags = self.crew.run(self._advance, *self._roots, order)
+            if flags & driver.NEEDS_CARE:
+                self.model.care(self.worlds)
+        except BaseException:  # a rule's error or Ctrl-C, which leaves the step half told
+            self.started = False
+            raise
         self.ended = bool(flags & driver.ENDED)
         return self.ended
 
@@ -86,6 +87,9 @@ class Batch:
         if mask is not None:
             self.require_started()
         chosen = np.ones(self.size, bool) if mask is None else mask.copy()
+        unseeded = self.worlds["episodes"] == 0  # drawn only now, so that earlier copies differ
+        if unseeded.any():
+            self.worlds["seed"][unseeded] = replicate_seeds(secrets.randbits(64), unseeded.sum())
         if seed is not None:
             self._seed(seed, chosen)
         self.fresh_buffers()
@@ -108,9 +112,27 @@ class Batch:
             seeds = np.array([0 if one is None else check_seed(one) for one in seed], np.uint64)
             chosen = chosen & [one is not None for one in seed]
         else:
-            seeds = consecutive_seeds(seed, self.size)
+            seeds = np.uint64(check_seed(seed)) + np.arange(self.size, dtype=np.uint64)
         self.worlds["seed"][chosen] = seeds[chosen]
         self.worlds["episodes"][chosen] = 0
+
+    def draw_from(self, generator: np.random.Generator) -> None:
+        """Let a generator decide the rest of each episode, and all later ones."""
+        seeds, bodies, senses = generator.integers(2**53, size=(3, self.size), dtype=np.uint64)
+        self.worlds["seed"][:], self.worlds["episodes"][:] = seeds, 1
+        for name, keys in (("rng", bodies), ("senses", senses)):
+            self.worlds[name]["key"], self.worlds[name]["draws"] = keys, 0
+
+    def with_model(self, model: Model) -> "Batch":
+        """These worlds under other parameters, awaiting a reset. They keep their seeds."""
+        batch = Batch(model, self.size, self.crew.threads)
+        try:  # to keep what outlasts an episode, such as a log
+            batch.restore(self.model.export(self.worlds), started=False)
+        except ValueError:
+            batch = Batch(model, self.size, self.crew.threads)
+            for name in ("seed", "episodes"):
+                batch.worlds[name][:] = self.worlds[name]
+        return batch
 
     def by_row(self, by_world: np.ndarray) -> np.ndarray:
         return by_world.repeat(self.slots)
@@ -195,6 +217,8 @@ class Batch:
 
     def restore(self, stored: Mapping[str, np.ndarray], started: bool) -> None:
         self.model.restore(self.worlds, stored)
+        if started and not self.worlds["episodes"].all():
+            raise ValueError("it is under way in a world that was never reset")
         self.started = started
 
     def __reduce__(self) -> Any:

@@ -78,6 +78,10 @@ class Model(Parameters):
     render_fps: ClassVar[int] = 10
     endless: ClassVar[bool] = False
     """True if episodes can go on for ever unless `max_episode_steps` ends them."""
+    fixed_agents: ClassVar[bool] = False
+    """True promises agents that are alike, and all live until the episode ends. Not inherited."""
+    unaveraged_info: ClassVar[tuple[str, ...]] = ()
+    """Entries of `info` that describe the world or are labels, which `rollout` does not average."""
     migrations: ClassVar[tuple[Migration, ...]] = ()
     """How this class's `state()` has changed since files of it were stored, the oldest first."""
 
@@ -160,6 +164,10 @@ class Model(Parameters):
     def players(self) -> int:
         """How many slots, from the first, are the user's. `Population` scripts the rest."""
         return self.agent_slots()
+
+    def has_fixed_agents(self) -> bool:
+        """Whether each agent slot holds one whole episode after another, like a single env."""
+        return self.players() == 1 or vars(type(self)).get("fixed_agents", False)
 
     def driven_state(self) -> Fields:
         return self.state()
@@ -244,4 +252,6 @@ class Model(Parameters):
         stored = Stored(arrays, self.all_migrations())
         self.unpack(worlds, stored)
         stored.require_all_taken(worlds)
+        if (worlds["episodes"] < ~worlds["over"]).any():
+            raise ValueError("it is in mid-episode in a world that was never reset")
         self.rebuild(worlds)

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from ecoenvs.core.configs import read_config
 from ecoenvs.core.files import FilePath
@@ -25,12 +25,27 @@ def whole_number(name: str, value: Any, least: int = 1, most: int = LONGEST_TIME
     return int(value)
 
 
+def flag_became_number(given: Any, taken: Any) -> bool:
+    if isinstance(given, list | tuple) and isinstance(taken, tuple):
+        return any(map(flag_became_number, given, taken))
+    return isinstance(given, bool | np.bool_) and type(taken) in (int, float)
+
+
 class Parameters(BaseModel):
     """Named values that are checked once and never change."""
 
     model_config = ConfigDict(
         frozen=True, extra="forbid", allow_inf_nan=False, validate_default=True, defer_build=True
     )
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _refuse_flags_as_numbers(cls, given: Any, build: Any) -> Self:
+        built = build(given)
+        for name, value in given.items() if isinstance(given, dict) else ():
+            if flag_became_number(value, getattr(built, name, None)):
+                raise ValueError(f"{name} = {value!r}: it takes numbers, not True or False")
+        return built
 
     @classmethod
     def from_keywords(cls, config: FilePath | None = None, **keywords: Any) -> Self:

@@ -3,6 +3,8 @@
 Fields are matched by dotted path, such as `land.clock` or `rng.draws`, and never by layout.
 """
 
+import functools
+import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
@@ -147,7 +149,7 @@ class Stored:
 
 def require_within(path: str, array: np.ndarray, ranges: Ranges) -> None:
     for name, (low, high) in ranges.items():
-        values = array[name] if name else array
+        values = functools.reduce(operator.getitem, name.split("."), array) if name else array
         inside = (low <= values) & (values <= high)
         if not inside.all():
             value, least, most = (one[~inside][0] for one in np.broadcast_arrays(values, low, high))

@@ -14,7 +14,8 @@ from ecoenvs.core.observations import observation_field
 from ecoenvs.core.parameters import LONGEST_TIME, whole_number
 from ecoenvs.core.policy import Policy, seed_mind
 from ecoenvs.core.random import replicate_seeds
-from ecoenvs.core.state import Fields, Row, State, blank
+from ecoenvs.core.resources import require_memory
+from ecoenvs.core.state import Fields, Row, State, blank, row_bytes
 from ecoenvs.core.threads import Crew
 
 begin_episode = take_step = observe = describe = needs_care = begin = act = learn = unbound
@@ -45,6 +46,8 @@ def live(life: Row, minds: Row, outputs: Row, first: int, episodes: int, steps: 
             begin_episode(world)
             for agent in range(slots):
                 life.known_id[agent] = -1
+                life.founders += world.alive[agent]
+            life.foundings += 1
             if needs_care(world):
                 return driver.NEEDS_CARE
         for agent in range(slots):
@@ -112,8 +115,8 @@ def seed_minds(minds: Row, seeds: np.ndarray, slots: int) -> None:
 class Lives:
     """`count` worlds, each with its own minds, which keep what they learn between episodes.
 
-    A life meets the episodes that `env.reset` would give with its one of the `replicate_seeds`.
-    Before `run`, each life may be given its own seed (`reseed`), parameters (`worlds["params"]`) and
+    Life i meets the episodes that `env.reset` gives with the ith of the `replicate_seeds`. Before
+    `run`, each life may be given its own seed (`reseed`), parameters (`worlds["params"]`) and
     inborn memory (`minds`). With `like`, every mind starts as a copy of that one.
 
     A life may hold `more` fields, for a kernel `after_step(life, minds, first)` that is called
@@ -141,15 +144,19 @@ class Lives:
             "known_id": blank(np.int64, slots),
             "episodes": 0,
             "steps": 0,
+            "founders": 0,
+            "foundings": 0,
             "earned": blank(np.float64, slots),
             "banked": blank(np.float64, slots),
             **(more or {}),
         }
+        mind = policy.mind(model) if like is None else like.example()
+        output = {"observation": observation_field(model.observation_space()), "info": model.info()}
+        each = row_bytes(life) + slots * (row_bytes(mind) + row_bytes(output))
+        require_memory(self.count * each, f"A batch of {self.count:,}")
         self.state = State(life, self.count)
         self.worlds: State = self.state["world"]
-        minds = self.count * slots
-        self.minds = policy.minds(model, minds) if like is None else State(like.example(), minds)
-        output = {"observation": observation_field(model.observation_space()), "info": model.info()}
+        self.minds = State(mind, self.count * slots)
         self.outputs = State(output, self.count * slots)
         self.reseed(replicate_seeds(seed, self.count))
 
@@ -171,6 +178,14 @@ class Lives:
         """The machine code, and the states that it was compiled for."""
         roots = self.state.row(), self.minds.row(), self.outputs.row()
         return entry_point(self._live_all, *roots, 0, 0, 0, 0), *roots
+
+    def per_founder(self, rewards: np.ndarray) -> np.ndarray:
+        """A world's total of `earned` or `banked`, over the agents that begin an episode.
+
+        With no births that is the mean over agents. It does not depend on the empty slots.
+        """
+        founders = self.state["founders"] / np.maximum(self.state["foundings"], 1)
+        return rewards.sum(axis=1) / np.maximum(founders, 1)
 
     def reseed(self, seeds: Any) -> None:
         """Give each life its seed, for its world and for its minds."""

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from ecoenvs.core.batch import check_seed
 from ecoenvs.core.kernel import Kernel, bind, entry_point, kernel, unbound
 from ecoenvs.core.model import Model
 from ecoenvs.core.observations import observation_field
 from ecoenvs.core.policy import Behaviour, Policy, Random, seed_mind
+from ecoenvs.core.random import check_seed
 from ecoenvs.core.state import Fields, Row, State
 from ecoenvs.learners.q_learning import QLearning
 

@@ -14,17 +14,11 @@ __all__ = ["SharedPPO", "load_agent", "make_vec_agents", "make_vec_env"]
 
 def make_vec_env(env_id: str, n_envs: int = 1, seed: int | None = None, **keywords: Any) -> VecEnv:
     """A native, monitored `VecEnv`. Keywords are `threads`, `render_mode` and the model's."""
-    env = VecEnv(env_id, n_envs, **keywords)
-    if seed is not None:
-        env.seed(seed)
-    return env
+    return VecEnv(env_id, n_envs, seed=seed, **keywords)
 
 
 def make_vec_agents(
     env_id: str, num_worlds: int = 1, seed: int | None = None, **keywords: Any
 ) -> VecEnv:
     """As `make_vec_env`, with a row for every agent of every world, to train a shared policy."""
-    env = AgentsVecEnv(env_id, num_worlds, **keywords)
-    if seed is not None:
-        env.seed(seed)
-    return env
+    return AgentsVecEnv(env_id, num_worlds, seed=seed, **keywords)

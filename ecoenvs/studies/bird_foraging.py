@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from ecoenvs.api.learning import learn, solve
-from ecoenvs.api.policies import rollout
+from ecoenvs.api.rollouts import rollout
 from ecoenvs.api.solution import Solution
 from ecoenvs.core.progress import track
 from ecoenvs.core.resources import all_cores

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ecoenvs.api.policies import policy, rollout
+from ecoenvs.api.policies import policy
+from ecoenvs.api.rollouts import rollout
 from ecoenvs.core.progress import track
 from ecoenvs.display.charts import GREEN, ORANGE, panels
 from ecoenvs.envs.commons import Commons

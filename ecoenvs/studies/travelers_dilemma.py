@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ecoenvs.api.policies import rollout
+from ecoenvs.api.rollouts import rollout
 from ecoenvs.core.progress import track
 from ecoenvs.display.charts import panels
 from ecoenvs.envs.travelers_dilemma import TravelersDilemma

@@ -1,0 +1,197 @@
+"""Scoring a policy: a table with a row for each episode."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from ecoenvs.api.face import model_of
+from ecoenvs.core import driver
+from ecoenvs.core.batch import Batch
+from ecoenvs.core.kernel import bind, kernel, unbound
+from ecoenvs.core.model import Model
+from ecoenvs.core.observations import select
+from ecoenvs.core.parameters import whole_number
+from ecoenvs.core.policy import Policy
+from ecoenvs.core.random import replicate_seeds
+from ecoenvs.core.resources import all_cores, require_memory
+from ecoenvs.core.state import Row, blank, row_bytes
+from ecoenvs.core.sums import add_fields
+from ecoenvs.learners.lives import Lives, lives_at_once
+from ecoenvs.learners.player import Player, as_player
+from ecoenvs.learners.teams import team
+
+describe = unbound
+
+ROWS_AT_ONCE = 8192  # shown to a batched function
+
+
+def rollout(
+    env: Any,
+    policy: str | Policy | Callable[[Any], Any] | Sequence[Any] = "reference",
+    episodes: int = 100,
+    seed: int = 0,
+    threads: int | None = None,
+    *,
+    batched: bool = False,
+) -> np.ndarray:
+    """Play episodes, and return a table with one row for each. `env` itself is not touched.
+
+    The columns are `seed`, `return`, `steps`, `terminated` and the last `info`. An episode is the
+    one that `env.reset(seed=int(row["seed"]))` starts. Our own policies run compiled, each episode
+    with a copy of the mind as it is now. Any other function is called from Python, with one
+    observation or, if `batched`, with those of many agents and episodes.
+
+    The policy plays the agents that `env` gives you: one for `gym.make`, and all for an id or a
+    many-agent interface. Then it may be a list with one of ours for each slot, `return` is the
+    total reward for each founder, `returns` and `infos` are by slot, and each entry of the info
+    is a mean over lives.
+    """
+    model, episodes = model_of(env), whole_number("episodes", episodes)
+    if model.max_episode_steps is None and model.endless:
+        raise ValueError("these episodes never end: make the env with max_episode_steps")
+    dtype = columns(model)
+    require_memory(episodes * dtype.itemsize, f"A table of {episodes:,} episodes")
+    table = np.zeros(episodes, dtype)
+    table["seed"] = replicate_seeds(seed, episodes)
+    threads = all_cores() if threads is None else whole_number("threads", threads)
+    if isinstance(policy, Sequence) and not isinstance(policy, str):
+        policy = team(model, as_players(model, policy))
+    if isinstance(policy, str | Policy | Player):
+        play_compiled(model, as_player(model, policy), table, threads)
+    elif not callable(policy):
+        raise TypeError(f"a policy is a name, a Policy, a function or a list, not {policy!r}")
+    else:
+        at_once = max(ROWS_AT_ONCE // model.agent_slots(), 1) if batched else 1
+        for start in range(0, episodes, at_once):
+            play_in_python(model, policy, table[start : start + at_once], batched)
+    return table
+
+
+def columns(model: Model) -> np.dtype:
+    own: list[Any] = [("seed", np.uint64), ("return", float), ("steps", int), ("terminated", bool)]
+    info = [(name, np.asarray(one).dtype, np.shape(one)) for name, one in model.info().items()]
+    if (slots := model.players()) > 1:
+        own += [("returns", float, (slots,)), ("infos", info, (slots,))]
+        kept = model.unaveraged_info
+        info = [(name, dtype if name in kept else float, shape) for name, dtype, shape in info]
+    if taken := sorted({name for name, *_ in own} & model.info().keys()):
+        raise ValueError(f"rollout has columns called {taken}, so info() needs other names")
+    return np.dtype([*own, *info])
+
+
+def as_players(model: Model, policies: Sequence[Any]) -> list[Player]:
+    """Equal policies become one player."""
+    made: dict[Any, Player] = {}
+    for one in policies:
+        if not isinstance(one, Player | str | Policy):
+            raise ValueError(f"a list of policies holds our own or their names, not {one!r}")
+    keys = [one if isinstance(one, Player) else repr(one) for one in policies]
+    for key, one in zip(keys, policies, strict=True):
+        if key not in made:
+            made[key] = as_player(model, one)
+    return [made[key] for key in keys]
+
+
+@kernel
+def note_endings(life: Row, minds: Row, first: int) -> None:
+    """Add up the last info of each agent whose life has just ended. The first slot comes last."""
+    world = life.world
+    for agent in range(len(life.earned) - 1, -1, -1):
+        has_acted = world.alive[agent] and life.known_id[agent] == world.id[agent]
+        if has_acted and (world.terminated[agent] or world.over):
+            describe(world, agent, life.last_info)
+            add_fields(life.info_totals, life.last_info)
+            life.endings += 1
+
+
+def play_compiled(model: Model, player: Player, table: np.ndarray, threads: int) -> None:
+    memory, slots = player.minds.example(), model.players()
+    size = row_bytes(driver.world_fields(model)) + row_bytes(memory) * slots
+    sizes = [np.size(one) for one in model.info().values()]
+    hooks: dict[str, Any] = {}
+    if slots > 1:
+        totals = blank(float, sum(sizes))
+        hooks["more"] = {"last_info": model.info(), "info_totals": totals, "endings": 0}
+        hooks["after_step"] = bind(note_endings, describe=model.rules().describe)
+    at_once = lives_at_once(size, threads)
+    for start in range(0, len(table), at_once):
+        rows = table[start : start + at_once]
+        lives = Lives(model, player.policy, len(rows), threads=threads, like=player.minds, **hooks)
+        lives.reseed(rows["seed"])
+        lives.run(episodes=1)
+        rows["return"], rows["steps"] = lives.per_founder(lives.earned), lives.steps
+        survivors = lives.worlds["alive"] & ~lives.worlds["terminated"]
+        rows["terminated"] = ~survivors[:, :slots].any(axis=1)
+        by_row = lives.outputs["info"].fields
+        if slots == 1:
+            for name, array in by_row.items():
+                rows[name] = array
+            continue
+        rows["returns"] = lives.earned
+        means = lives.state["info_totals"] / lives.state["endings"][:, None]
+        for name, mean in zip(by_row, np.split(means, np.cumsum(sizes), axis=1), strict=False):
+            rows["infos"][name] = by_row[name].reshape(rows["infos"][name].shape)
+            if name in model.unaveraged_info:
+                rows[name] = lives.state["last_info"][name]
+            else:
+                rows[name] = mean.reshape(rows[name].shape)
+
+
+def steps_of(batch: Batch, act: Callable[[Any], Any], batched: bool) -> Iterator[np.ndarray]:
+    """Play until each world's episode has ended. After each step, yield the rows that acted.
+
+    A batched function is shown those rows alone, unless it has a memory to `reset`, by row.
+    """
+    getattr(act, "reset", lambda: None)()
+    running, actions = np.ones(batch.size, bool), np.zeros(batch.rows, np.int64)
+    while running.any():
+        acting = batch.acting() & batch.by_row(running)
+        if batched:
+            shown = np.arange(batch.rows) if hasattr(act, "reset") else np.flatnonzero(acting)
+            chosen = np.asarray(act(select(batch.latest(), shown)))
+        else:
+            shown = np.flatnonzero(acting)
+            chosen = np.array([act(batch.observation_of(row)) for row in shown])
+        if chosen.shape != shown.shape or chosen.dtype.kind not in "iu":
+            raise ValueError(
+                f"the policy must give one integer action for each of {len(shown)} observation(s), "
+                f"not {chosen.dtype} of shape {chosen.shape}"
+            )
+        actions[shown] = chosen
+        batch.step(actions)
+        running &= ~batch.over
+        yield acting
+
+
+def play_in_python(
+    model: Model, act: Callable[[Any], Any], rows: np.ndarray, batched: bool
+) -> None:
+    batch, count = Batch(model, len(rows)), len(rows)
+    batch.reset(rows["seed"])
+    founders = batch.acting().reshape(count, -1).sum(axis=1)
+    returns, endings = np.zeros(batch.rows), np.zeros(count)
+    averaged = [
+        name for name in batch.info if batch.slots > 1 and name not in model.unaveraged_info
+    ]
+    for acted in steps_of(batch, act, batched):
+        returns += acted * batch.reward
+        if not (batch.ended or batch.terminated.any()):
+            continue
+        (ended,) = (acted & (batch.terminated | batch.by_row(batch.over))).nonzero()
+        worlds, slots = np.divmod(ended[::-1], batch.slots)  # the first slot comes last
+        np.add.at(endings, worlds, 1)
+        rows["steps"][worlds] = batch.worlds["t"][worlds]
+        rows["terminated"][worlds] = ~batch.acting().reshape(count, -1)[worlds].any(axis=1)
+        for name, values in select(batch.info, ended[::-1]).items():
+            if name in averaged:
+                np.add.at(rows[name], worlds, values)
+            else:
+                rows[name][worlds] = values
+            if batch.slots > 1:
+                rows["infos"][name][worlds, slots] = values
+    rows["return"] = returns.reshape(count, -1).sum(axis=1) / founders
+    if batch.slots > 1:
+        rows["returns"] = returns.reshape(count, -1)
+    for name in averaged:
+        rows[name] = (rows[name].T / endings).T
