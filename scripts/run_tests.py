@@ -12,15 +12,13 @@ from pathlib import Path
 ROOT = Path(__file__).parents[1]
 PYTEST = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider"]
 WORKERS = ["--numprocesses=auto", "--maxprocesses=4", "--dist=worksteal"]
-# These test the faces against other libraries, and reach no kernel that the rest do not.
-LIBRARIES_OWN = "sb3_checker or vec_env or ppo_collects or pettingzoo_tests"
 
 
 def main() -> int:
     with tempfile.TemporaryDirectory() as cache, tempfile.TemporaryFile("w+") as log:
         plain = os.environ | {"NUMBA_CACHE_DIR": cache}
         checked = plain | {"NUMBA_BOUNDSCHECK": "1"}
-        command = [*PYTEST, "tests/test_conformance.py", "-k", f"not ({LIBRARIES_OWN})"]
+        command = [*PYTEST, "tests/test_conformance.py"]
         with subprocess.Popen(command, cwd=ROOT, env=checked, stdout=log, stderr=log) as bounds:
             status = subprocess.call([*PYTEST, *WORKERS, *sys.argv[1:]], cwd=ROOT, env=plain)
         log.seek(0)

@@ -29,9 +29,6 @@ SCENARIOS = {
     | {"max_agents": 8, "birth_interval": EPISODE, "lifespan": 2, "ageing": False},
 }
 DEATHS = ("starvation", "thirst", "predation", "old age")
-# Every check of the faces with all agents, and those of the others that births could upset.
-CHECKS = [name for name, check in checks().items() if check.__module__ == parallel.__module__]
-CHECKS += ["reset_leaves_nothing_behind", "copies_carry_on", "compiled_rollouts_match_steps"]
 scenarios = pytest.mark.parametrize("scenario", SCENARIOS)
 
 
@@ -67,7 +64,7 @@ def test_the_scenarios_are_what_they_say():
     assert log[log["event"] == "birth"]["t"].tolist() == [EPISODE] * 3
 
 
-@pytest.mark.parametrize("check", CHECKS)
+@pytest.mark.parametrize("check", checks())
 @scenarios
 def test_conformance(scenario, check):
     checks()[check](Subject(ID, SCENARIOS[scenario]))

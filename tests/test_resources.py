@@ -72,6 +72,7 @@ on_linux = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 
 
 @on_linux
+@pytest.mark.slow
 def test_a_long_gif_takes_no_more_memory_than_a_short_one(tmp_path):
     setup = """
 import numpy as np
@@ -81,6 +82,21 @@ def write(count):
 write(5)
 """
     assert growth(setup, "write(400)", tmp_path) < 5 * MB  # the frames come to 36 MB
+
+
+@on_linux
+@pytest.mark.slow
+def test_each_new_rain_function_takes_little_more_than_its_machine_code():
+    setup = """
+import gc, math
+from ecoenvs.world.precipitation import CompiledRain
+def sweep(start, stop):
+    for period in range(start, stop):
+        CompiledRain(lambda t, x, y: abs(math.sin(t / period)))
+        gc.collect()
+sweep(1, 6)
+"""
+    assert growth(setup, "sweep(6, 26)") < 20 * 0.4 * MB
 
 
 def test_plain_pygame_over_pygame_ce_is_explained():

@@ -6,6 +6,7 @@ from types import FunctionType
 from typing import Any, TypeVar, cast
 
 import numba
+from llvmlite.binding.newpassmanagers import FunctionPassManager, ModulePassManager, NewPassManager
 from numba.core.compiler import Compiler
 from numba.core.dispatcher import Dispatcher
 from numba.core.errors import ForceLiteralArg
@@ -20,6 +21,9 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 Kernel = Callable[..., Any]
 
 bound_kernels: dict[str, Kernel] = {}
+
+# llvmlite hides this method behind one that does nothing, and so leaks a megabyte at each compile.
+FunctionPassManager._dispose = ModulePassManager._dispose = NewPassManager._dispose
 
 
 def kernel(function: Function) -> Function:

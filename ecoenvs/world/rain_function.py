@@ -56,7 +56,7 @@ def jit_with_helpers(value: Any, done: dict[Any, Any], names: Collection[str] = 
         cells = tuple(CellType() for _ in value.__closure__ or ())
         defaults = tuple(jit_with_helpers(one, done) for one in value.__defaults__ or ())
         copy = FunctionType(value.__code__, namespace, None, defaults, cells)
-        done[value] = numba.njit(boundscheck=True)(copy)
+        done[value] = numba.njit(boundscheck=True, no_cpython_wrapper=True)(copy)
         for name in names & namespace.keys():
             namespace[name] = jit_with_helpers(namespace[name], done, names)
         for cell, original in zip(cells, value.__closure__ or (), strict=True):
