@@ -1,4 +1,4 @@
-"""The interfaces as researchers use them: with seeds in a loop, copies, specs and other libraries."""
+"""The interfaces as researchers use them: seeds in a loop, copies, specs and other libraries."""
 
 import copy
 import pickle
@@ -313,7 +313,7 @@ def test_check_takes_any_of_a_models_keywords(env_id, keywords):
 
 
 @pytest.mark.parametrize(
-    ("env_id", "keywords"), [(COMMONS, {"num_agents": True}), (BIRD, {"food": (0, 1, True)})]
+    ("env_id", "keywords"), [(COMMONS, {"num_agents": True}), (CLIMATE, {"wading": True})]
 )
 def test_a_flag_is_not_a_number(env_id, keywords):
     with pytest.raises(ValueError, match="True or False"):

@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 from pathlib import Path
 
 import gymnasium as gym
@@ -125,11 +126,11 @@ def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
     env, path = saved(tmp_path)
     before = path.read_bytes()
 
-    def disk_full(file, **arrays):
-        file.write(b"half")
+    def disk_full(descriptor):
         raise OSError("No space left on device")
 
-    monkeypatch.setattr(np, "savez_compressed", disk_full)
+    env.step(1)
+    monkeypatch.setattr(os, "fsync", disk_full)
     with pytest.raises(OSError, match="No space"):
         ecoenvs.save(env, path)
     assert [file.read_bytes() for file in tmp_path.iterdir()] == [before]
