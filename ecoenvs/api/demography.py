@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ecoenvs.api.face import face_of, model_of
-from ecoenvs.api.policies import as_players
+from ecoenvs.api.rollouts import as_players
 from ecoenvs.core.parameters import whole_number
 from ecoenvs.core.policy import Policy
 from ecoenvs.core.progress import track

@@ -43,6 +43,8 @@ from ecoenvs.world.torus import (
 
 see_land = unbound
 
+OUTCOMES = ("efficiency", "equality", "sustainability")
+
 BERRY = Item(
     name="berry",
     colour=(150, 62, 200),
@@ -186,6 +188,8 @@ def describe(world: Row, agent: int, info: Row) -> None:
 
 class Commons(TorusModel):
     cells_each = 64
+    fixed_agents = True
+    unaveraged_info = (*TorusModel.unaveraged_info, "eaten", *OUTCOMES)
     body_colours = {"forager": (226, 92, 44)}  # noqa: RUF012
     render_fps = 12
 
@@ -221,7 +225,7 @@ class Commons(TorusModel):
             "eaten": bounded(blank(int, agents), 0, len(self.legend()) - 1),
             "ranked": transient(np.arange(agents)),
             "rain": transient(0.0),
-            **dict.fromkeys(("efficiency", "equality", "sustainability"), 0.0),
+            **dict.fromkeys(OUTCOMES, 0.0),
         }
 
     def rebuild(self, worlds: State) -> None:
@@ -233,7 +237,7 @@ class Commons(TorusModel):
         return ("humidity",)
 
     def info(self) -> Fields:
-        group = dict.fromkeys(("efficiency", "equality", "sustainability"), 0.0)
+        group = dict.fromkeys(OUTCOMES, 0.0)
         return {"position": blank(np.int64, 2), "rain": 0.0, "eaten": 0, **group}
 
     def policies(self) -> Mapping[str, Policy]:

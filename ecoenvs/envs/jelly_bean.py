@@ -125,6 +125,8 @@ def describe(world: Row, agent: int, info: Row) -> None:
 
 class JellyBean(Inventory, Rewarded, Scented, Sighted, CrowdModel):
     body_colours = {"agent": (40, 60, 220)}  # noqa: RUF012
+    fixed_agents = True
+    unaveraged_info = ("position", "heading", "collected", "stage")
     idle_action = None
     render_fps = 15
 

@@ -42,7 +42,7 @@ class CrowdModel(GridModel, Population):
         }
 
     def params(self) -> dict[str, Any]:
-        return super().params() | {"checks_places": int(self.has_users_rules())}
+        return super().params() | {"has_users_rules": int(self.has_users_rules())}
 
     def last_symbol(self) -> int:
         return len(self.symbols()) - 1
@@ -161,13 +161,6 @@ def require_in_place(world: Row) -> None:
                 )
 
 
-@kernel
-def check_places(world: Row) -> None:
-    """A user's rule may have run since the bodies were last moved."""
-    if world.params.checks_places:
-        require_in_place(world)
-
-
 @large_kernel
 def tidy_crowd(world: Row) -> bool:
     """Remove the terminated, and terminate the removed. True if any body went."""
@@ -188,7 +181,8 @@ def move_crowd(world: Row) -> None:
     Cells that were occupied when the step began are refused. Bodies claim the others in an order
     drawn afresh in each step, so all who want a cell are equally likely to get it.
     """
-    check_places(world)
+    if world.params.has_users_rules:
+        require_in_place(world)
     land, moves, symbols, turn = world.land, world.move, world.symbol, world.turn
     bodies, blocks, wading = (
         len(symbols),

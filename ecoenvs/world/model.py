@@ -78,6 +78,7 @@ class GridModel(Model, Landscape):
     keys = MOVE_KEYS
     idle_action: ClassVar[int | None] = STAY
     endless = True
+    unaveraged_info: ClassVar[tuple[str, ...]] = ("position", "rain")
     body_colours: ClassVar[Mapping[str, tuple[int, int, int]]] = {}
     """The kinds of body that agents can see, whose symbols follow those of the items."""
     has_inventory: ClassVar[bool] = False

@@ -202,7 +202,6 @@ def bear(world: Row, parent: int) -> bool:
         x, y = ahead(world, parent, 1 + (first + turn) % SIDES)
         if not params.blocks[shown_at(world, x, y)]:
             child = give_birth(world, parent)
-            world.terminated[child] = False  # which a user's rule may have set in the empty slot
             begin_life(world, child, params.newborn_energy)
             inherit(world, child, parent)
             place(world, child, x, y, looks(world, child))

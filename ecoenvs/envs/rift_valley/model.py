@@ -41,6 +41,7 @@ class RiftValley(ValleyParameters):
     actions = ACTIONS
     keys = MOVE_KEYS | {"space": HUNT, "t": CRAFT, "c": CALL}
     render_fps = 10
+    unaveraged_info = ("position", "rain", "parent", "lineage", "tag", "death", "population")
     body_colours = {  # noqa: RUF012
         "kin": (226, 92, 44),
         "kin calling": (255, 160, 90),

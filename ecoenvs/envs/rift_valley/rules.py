@@ -26,9 +26,9 @@ from ecoenvs.world.bodies import STAY
 from ecoenvs.world.crowd import (
     ABSENT,
     appear,
-    check_places,
     clear_crowd,
     move_crowd,
+    require_in_place,
     settle_crowd,
     tidy_crowd,
 )
@@ -102,8 +102,8 @@ def foragers_live(world: Row) -> None:
 
 @large_kernel
 def step(world: Row) -> None:
-    check_places(world)
-    bury_the_terminated(world)
+    if world.params.has_users_rules:  # which may have run just before this
+        tidy_up(world)
     any_hunt = foragers_choose(world)
     game_acts(world, any_hunt)
     predators_act(world)
@@ -120,7 +120,7 @@ def step(world: Row) -> None:
 
 @large_kernel
 def tidy_up(world: Row) -> None:
-    check_places(world)
+    require_in_place(world)
     bury_the_terminated(world)
     tidy_crowd(world)
 
