@@ -301,6 +301,21 @@ def test_watching_a_shared_policy_lets_it_play_every_agent(command):
     assert world.batch.info["claim"].tolist() == (actions + 2).tolist()
 
 
+def test_watching_a_shared_policy_lets_it_play_the_newborn_too(command, monkeypatch):
+    seen = []
+
+    def picture(model, world):
+        seen.append((set(world.action[world.alive].tolist()), world.next_id))
+        return np.full((8, 8, 3), len(seen), np.uint8)
+
+    monkeypatch.setattr(type(build_model("WorldAL")), "picture", picture)
+    monkeypatch.setattr(Agent, "__call__", lambda agent, rows: np.zeros(len(rows), int))
+    path = ROOT / "tests" / "stored" / "agent-1-shared-ppo.npz"
+    words = "watch", "WorldAL", "--policy", path, "--gif", "a.gif", "--steps", 60, "--seed", 0
+    assert command("ecoenvs", *words)[0] == 0
+    assert seen[-1][1] > seen[0][1] and all(actions <= {0} for actions, _ in seen)
+
+
 def test_the_table_goes_on_from_where_it_stopped(command, baselines):
     small = "[BirdForaging]\nsteps = 512\nrows = 16\nbatch_size = 256\nppo = {}"
     Path("plan.toml").write_text(DEFAULTS + small, encoding="utf-8")

@@ -153,7 +153,7 @@ def train(recipe: Recipe, folder: FilePath, seconds: float = math.inf) -> Agent:
     """Start or resume a run, and go on until its steps are spent or `seconds` have passed."""
     agent, run = Agent(recipe), RunFolder(folder, (MODEL, *REPORTS))
     algorithm, steps = agent.algorithm, recipe.settings.steps
-    with run.claimed(lambda: run.files(MODEL) or run.require_unused()):
+    with run.claimed(lambda: None if run.files(MODEL) else run.require_unused()):
         if run.files(MODEL):
             resume(agent, run)
         if agent.finished:
