@@ -125,6 +125,16 @@ def test_watching_after_births_shows_the_genome_in_every_slot(tmp_path, monkeypa
     assert before_births and np.array_equal(clones.worlds["action"][0], seen[before_births][3])
 
 
+def test_fitness_does_not_depend_on_slots_that_stay_empty():
+    experiment = {"env": "RiftValley-v0", "life": {"policy": "reference", "steps": 40}}
+    experiment |= {"genes": {"policy.thirsty": {}}, "population": 2, "generations": 1}
+    few, many = (
+        evolve(experiment, worlds=1, final_worlds=1, parameters={"max_agents": slots}).fitness
+        for slots in (200, 400)
+    )
+    assert few > 0 and many == pytest.approx(few, rel=0.25)
+
+
 def test_a_shipped_experiment_runs_by_name_from_anywhere(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert "bet-hedging" in CliRunner().invoke(app, ["list"]).output

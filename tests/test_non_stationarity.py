@@ -4,6 +4,7 @@ import csv
 import subprocess
 import sys
 
+import gymnasium as gym
 import numpy as np
 import pytest
 import torch
@@ -93,8 +94,12 @@ def test_each_copy_is_frozen_at_the_end_of_its_spell():
     assert np.array_equal(*(one[life.ages() <= ROLLOUT] for one in (learner, after_wet)))
     assert np.array_equal(*(one[life.ages() <= 2 * ROLLOUT] for one in (learner, after_dry)))
     assert not np.array_equal(after_wet, after_dry)
-    env = make_vec_env(CLIMATE, precipitation=rain, phase=0, max_episode_steps=life.steps)
-    assert reference[-1] == ecoenvs.rollout(env, episodes=1, seed=5)["return"].item()
+    env = gym.make(CLIMATE, precipitation=rain, phase=0, max_episode_steps=life.steps)
+    (seen, _), script, earned = env.reset(seed=5), ecoenvs.reference_policy(env, 5), 0
+    for _ in range(life.steps):
+        seen, reward, *_ = env.step(script(seen))
+        earned += reward
+    assert reference[-1] == earned
 
 
 def test_short_pulses_need_less_rain_to_grow_the_same_food():

@@ -110,11 +110,12 @@ class Cohort:
             started = time.perf_counter()
             if measure == "return":
                 lives.run(**{life.unit: length}, report=self.check)
-                totals += lives.earned.mean(axis=1)
+                totals += lives.per_founder(lives.earned)
             else:
                 for episode in range(length):
                     lives.run(episodes=episode + 1, report=self.check)
-                    totals += lives.outputs["info"][measure].reshape(len(totals), -1).mean(axis=1)
+                    by_slot = lives.outputs["info"][measure].reshape(len(totals), -1)
+                    totals += lives.per_founder(by_slot)
             self.seconds += time.perf_counter() - started
             self.check()
             earlier = lives.minds

@@ -100,7 +100,8 @@ def live(life: Life, seed: int) -> np.ndarray:
         ppo = LifelongPPO("ecoenvs/Climate-v0", seed, SETTINGS, precipitation=life.rain, phase=0)
         model, earned = ppo.life.model, []
         foragers = dict.fromkeys(COLOURS, ppo.life)
-        foragers["reference"] = Lives(model, model.policies()["reference"], 1, seed)
+        foragers["reference"] = Lives(model, model.policies()["reference"], 1)
+        foragers["reference"].reseed(ppo.life.worlds["seed"])
         freezing = {life.youth - life.calendar.dry_steps: AFTER_WET, life.youth: AFTER_DRY}
         for age in life.ages().tolist():
             ppo.run(age)
