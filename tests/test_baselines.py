@@ -151,7 +151,7 @@ def test_ppo_learns_to_trust_a_cue_that_is_right_seven_times_in_ten(tmp_path):
     ("env_id", "learner"), [("BirdForaging", "dqn"), ("BirdForagingWorld", "shared-ppo")]
 )
 def test_agents_are_scored_on_the_episodes_that_scripts_are(monkeypatch, env_id, learner):
-    monkeypatch.setattr(scoring, "ROWS_AT_ONCE", 32)
+    monkeypatch.setattr("ecoenvs.api.rollouts.ROWS_AT_ONCE", 32)
     short = {"days": 8, "day_steps": 2, "start": 10, "cost": 0.85} if "World" in env_id else {}
     agent = Agent(recipe(env_id, learner, **short))
 
@@ -163,6 +163,12 @@ def test_agents_are_scored_on_the_episodes_that_scripts_are(monkeypatch, env_id,
     expected = ecoenvs.rollout(agent.recipe.model, rule, episodes, scoring.UNSEEN_SEED)["return"]
     assert np.ptp(expected) > 0
     assert scoring.score(agent, Trial(episodes=episodes, horizon=1)) == pytest.approx(expected)
+
+
+def test_a_recurrent_agent_is_scored_on_lives_of_unequal_length(monkeypatch):
+    monkeypatch.setattr("ecoenvs.api.rollouts.ROWS_AT_ONCE", 32)
+    agent = Agent(recipe("BirdForagingCues", "recurrent-ppo"))
+    assert 0.3 < scoring.score(agent, Trial(episodes=70, horizon=1)).mean() < 0.75
 
 
 @given(st.integers(0, 2**32), st.integers(1, 5))

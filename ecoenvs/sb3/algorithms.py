@@ -16,7 +16,7 @@ from stable_baselines3.common.torch_layers import (
 from stable_baselines3.common.utils import LinearSchedule
 from stable_baselines3.common.vec_env import VecNormalize
 
-from ecoenvs.api.sb3_env import AgentsVecEnv
+from ecoenvs.api.sb3_env import AgentsVecEnv, VecEnv
 from ecoenvs.core.model import Model
 from ecoenvs.core.parameters import whole_number
 from ecoenvs.core.registry import build_model, full_id
@@ -106,7 +106,8 @@ def build(recipe: Recipe) -> Any:
     """The untrained algorithm. It learns from rewards divided by the spread of its returns."""
     options = recipe.settings.model_dump(exclude={"steps"})
     worlds = math.ceil(options.pop("rows") / recipe.model.players())
-    env = AgentsVecEnv(recipe.env_id, worlds, **recipe.keywords())
+    face = AgentsVecEnv if find_learner(recipe.learner).shared else VecEnv
+    env = face(recipe.env_id, worlds, **recipe.keywords())
     adam = {"eps": 1e-5, "fused": True}
     network: dict[str, Any] = {"net_arch": list(options.pop("layers")), "optimizer_kwargs": adam}
     if options.pop("standardise"):

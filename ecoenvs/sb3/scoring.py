@@ -27,6 +27,7 @@ def score_script(model: Model, name: str, trial: Trial) -> np.ndarray:
 def score(agent: Agent, trial: Trial) -> np.ndarray:
     """The return of each of the episodes that `score_script` plays."""
     act = agent.policy(seed=UNSEEN_SEED)
-    forgetful = act if act.memory is not None else act.__call__  # which is shown no empty rows
+    # A bare function is shown no empty rows, but a memory is kept by row and needs them all.
+    player = act if agent.recipe.learner == "recurrent-ppo" else act.__call__
     model = on_trial(agent.recipe.model, trial)
-    return rollout(model, forgetful, trial.episodes, UNSEEN_SEED, batched=True)["return"]
+    return rollout(model, player, trial.episodes, UNSEEN_SEED, batched=True)["return"]
