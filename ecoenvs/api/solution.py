@@ -9,9 +9,10 @@ from ecoenvs.core.model import Model
 from ecoenvs.core.resources import require_memory
 from ecoenvs.learners import solver
 from ecoenvs.learners.choices import choices_of
+from ecoenvs.learners.outcomes import TOLERANCE
 from ecoenvs.learners.player import Player
 from ecoenvs.learners.states import States
-from ecoenvs.learners.tabular import Tabular
+from ecoenvs.learners.tabular import Tabular, Timetable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -44,7 +45,7 @@ class Solution:
     """
 
     def __init__(self, model: Model) -> None:
-        self.model, self._states = model, States(model)
+        self.model, self._states = model, States(model, model.max_episode_steps)
         value, policy = solver.backward_induction(self._states)
         self.variables: dict[str, np.ndarray] = self._states.variables
         """The values along each state axis, by name."""
@@ -92,9 +93,22 @@ class Solution:
         return Cohort(occupancy.sum(axis=1), self._unfold(occupancy), by_ending)
 
     def player(self) -> Player:
-        """The best policy as a function of observations, for a model with a `state_index`."""
-        table = solver.as_table(self._states, self.policy.reshape(len(self.policy), -1))
-        return Player(self.model, Tabular(table=table))
+        """The best policy as a function of observations, for a model with a `state_index`.
+
+        If it pays to know the time and observations hide it, the player counts its steps.
+        """
+        states, policy = self._states, self.policy.reshape(len(self.policy), -1)
+        rounding = TOLERANCE * np.abs(self.value).max()
+        player = Player(self.model, Tabular(table=solver.as_table(states, policy)))
+        if self.regret(player) <= rounding:
+            return player
+        player = Player(self.model, Timetable(actions=solver.as_timetable(states, policy)))
+        if self.regret(player) <= rounding:
+            return player
+        raise ValueError(
+            f"{type(self.model).__name__}'s state_index gives one number to states that need "
+            "different actions, so no table by it is optimal: use the solution's policy[t, state]"
+        )
 
     def plot(self, axes: Any = None, **fixed: float) -> "Figure":
         """A map of the best action, left blank where all actions are equally good.

@@ -12,7 +12,9 @@ from ecoenvs.core.state import State
 from ecoenvs.learners.player import Player, find_policy
 from ecoenvs.learners.solver import Choices
 from ecoenvs.learners.states import States
-from ecoenvs.learners.tabular import LookUp, as_chances
+from ecoenvs.learners.tabular import LookUp, Timetable, as_chances
+
+ASKED_AGAIN = 100  # states in each stage, to catch a function that answers at random
 
 
 def choices_of(states: States, policy: Any) -> Choices:
@@ -50,7 +52,14 @@ def function_choices(states: States, act: Callable[[Any], Any]) -> Choices:
             raise ValueError(
                 f"a policy gives an integer action or {states.actions} chances, not {answers[0]!r}"
             )
-        return as_chances(answers, states.actions)
+        chances = as_chances(answers, states.actions)
+        sample = range(0, states.count, -(-states.count // ASKED_AGAIN))
+        if not np.allclose(answers[sample], [act(select(seen, state)) for state in sample]):
+            raise ValueError(
+                "this policy gave two answers to one observation, so its exact value is unknown: "
+                "have it return its chances of each action, or use rollout"
+            )
+        return chances
 
     return choices
 
@@ -65,6 +74,9 @@ def player_choices(states: States, player: Player) -> Choices:
         chances = player.mind.chances
         rows = states.table_rows(player.model)
         return lambda t: chances[rows[t]]
+    if isinstance(player.policy, Timetable):
+        actions, rows = player.policy.actions, states.table_rows(player.model)
+        return lambda t: as_chances(actions[t % len(actions), rows[t]], states.actions)
 
     copy = Player(player.model, player.policy, like=player.minds.example())
     before = [array.tobytes() for _, array in copy.minds.arrays()]

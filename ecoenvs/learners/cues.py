@@ -45,3 +45,12 @@ def find_cues(model: Model, cues: Sequence[int]) -> Cues:
             raise ValueError(f"there is no cue {cue}: the entries are 0 to {len(low) - 1}")
     places = np.array(cues, np.int64) % len(low)
     return Cues(read, places, low[places], high[places])
+
+
+def find_bounded_cues(model: Model, cues: Sequence[int]) -> Cues:
+    """For a policy that divides each cue's range into parts."""
+    found = find_cues(model, cues)
+    for cue, low, high in zip(cues, found.low, found.high, strict=True):
+        if not np.isfinite([low, high]).all():
+            raise ValueError(f"cue {cue} needs a finite range to divide, not {low} to {high}")
+    return found

@@ -19,6 +19,7 @@ repeat the rules:
         world.purse, world.reward[0], world.terminated[0] = draw(world.rng, world, world.action[0])
 """
 
+import math
 from abc import abstractmethod
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -31,11 +32,15 @@ from ecoenvs.core.model import Model
 from ecoenvs.core.random import Stream, uniform
 
 outcomes = unbound
+bad_chance = bad_total = ""  # what a sampler says, bound with its outcomes
 
 # `out` is an array of floats: a header, then room for so many outcomes.
 COUNT, DRAW, HEADER = 0, 1, 2
+LEAST = COUNT  # a sampler counts nothing, and notes the least chance there
 CHANCE, STATE, REWARD, ENDING, WIDTH = 0, 1, 2, 3, 4
 ROOM_FOR_ONE = HEADER + WIDTH
+
+TOLERANCE = 1e-9  # how far from 1 a sum of chances may be
 
 
 class Problem(NamedTuple):
@@ -56,7 +61,7 @@ class Problem(NamedTuple):
     stationary: bool = False
     """True promises that `outcomes` ignores `world.t`, so that they are listed only once."""
     observed: bool = True
-    """Whether `observe` reads nothing but the parameters, `world.t` and the state variables."""
+    """False if what is observed does not follow from `world.t` and the state variables."""
 
 
 class Solvable(Model):
@@ -78,6 +83,7 @@ def outcome(
     if len(out) == ROOM_FOR_ONE:  # a sampler's: keep the outcome on which its draw falls
         kept, place = (out[DRAW] >= 0) & (chance > 0), HEADER
         out[DRAW] -= chance
+        out[LEAST] = chance if chance < out[LEAST] else out[LEAST]
         out[place + STATE] = state if kept else out[place + STATE]
         out[place + REWARD] = reward if kept else out[place + REWARD]
         out[place + ENDING] = ending if kept else out[place + ENDING]
@@ -92,13 +98,26 @@ def outcome(
 @kernel
 def draw_one(rng: Stream, *arguments: Any) -> tuple[int, float, int]:
     out = scratch(ROOM_FOR_ONE, np.float64)
-    out[DRAW] = uniform(rng)
-    out[HEADER + STATE] = out[HEADER + REWARD] = out[HEADER + ENDING] = 0.0
+    out[DRAW] = draw = uniform(rng)
+    out[LEAST] = out[HEADER + STATE] = out[HEADER + REWARD] = out[HEADER + ENDING] = 0.0
     outcomes(*arguments, out)
+    total = draw - out[DRAW]
+    if not ((out[LEAST] >= 0) & (abs(total - 1) <= TOLERANCE)):
+        if out[LEAST] < 0 or math.isnan(total):
+            raise ValueError(bad_chance)
+        raise ValueError(bad_total)
     return int(out[HEADER + STATE]), out[HEADER + REWARD], int(out[HEADER + ENDING])
 
 
 def sampler(outcomes: Kernel) -> Kernel:
     """The kernel `draw(rng, *arguments)`, which picks one of `outcomes(*arguments, out)` by its
-    chance, and returns its state, reward and ending."""
-    return bind(draw_one, outcomes=outcomes)
+    chance, and returns its state, reward and ending. It raises a ValueError unless the chances
+    are at least 0 and sum to 1."""
+    place = f"In the outcomes that `{getattr(outcomes, '__name__', outcomes)}` gave in this step"
+    advice = "For a Solvable model, ecoenvs.solve names the state and the action."
+    return bind(
+        draw_one,
+        outcomes=outcomes,
+        bad_chance=f"{place}, a chance is negative or not a number. {advice}",
+        bad_total=f"{place}, the chances do not sum to 1: list what else can happen. {advice}",
+    )

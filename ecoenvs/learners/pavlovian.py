@@ -11,7 +11,7 @@ from ecoenvs.core.parameters import Chance
 from ecoenvs.core.policy import Behaviour, Policy
 from ecoenvs.core.random import uniform
 from ecoenvs.core.state import Fields, Row, blank
-from ecoenvs.learners.cues import find_cues
+from ecoenvs.learners.cues import find_bounded_cues, find_cues
 from ecoenvs.learners.q_learning import highest
 from ecoenvs.learners.tabular import row_finder, table_shape
 
@@ -71,7 +71,7 @@ class Pavlovian(Policy):
         states, actions = table_shape(model)
         if self.instinct >= actions:
             raise ValueError(f"instinct is an action from 0 to {actions - 1}, not {self.instinct}")
-        _, (place,), (low,), (high,) = find_cues(model, [self.cue])
+        _, (place,), (low,), (high,) = find_bounded_cues(model, [self.cue])
         learned = {"values": blank(float, states, actions), "cue_values": blank(float, states)}
         cue = {"cue_place": place, "cue_threshold": (low + high) / 2}
         return {**learned, **cue, "pulls": blank(float, actions), "state": 0, "action": 0}

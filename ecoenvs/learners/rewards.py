@@ -8,9 +8,9 @@ from pydantic import Field, model_validator
 from ecoenvs.core.kernel import Kernel, bind, kernel, unbound
 from ecoenvs.core.model import Model
 from ecoenvs.core.parameters import Parameters
-from ecoenvs.core.policy import Behaviour, Policy
+from ecoenvs.core.policy import Behaviour, Policy, learn_nothing
 from ecoenvs.core.state import Fields, Row
-from ecoenvs.learners.cues import find_cues
+from ecoenvs.learners.cues import find_bounded_cues, find_cues
 
 read = feel = learn = unbound
 
@@ -58,7 +58,7 @@ class Reward(Parameters):
         }
 
     def fields(self, model: Model) -> Fields:
-        cues = find_cues(model, self.cues)
+        cues = (find_bounded_cues if any(self.table or ()) else find_cues)(model, self.cues)
         return self.params() | {"places": cues.places, "middles": (cues.low + cues.high) / 2}
 
     def rule(self, model: Model) -> Kernel:
@@ -80,5 +80,8 @@ class Rewarded(Policy):
 
     def behaviour(self, model: Model) -> Behaviour:
         inner = self.learner.behaviour(model)
+        if inner.learn is learn_nothing:
+            name = type(self.learner).__name__
+            raise ValueError(f"an inborn reward has no effect on {name}, which learns from none")
         taught = bind(learn_from_feeling, learn=inner.learn, feel=self.reward.rule(model))
         return inner._replace(learn=taught)

@@ -10,6 +10,7 @@ import numpy as np
 from ecoenvs.core.kernel import kernel
 from ecoenvs.core.model import Model
 from ecoenvs.core.progress import track
+from ecoenvs.core.resources import require_memory
 from ecoenvs.learners.states import States, Transitions
 from ecoenvs.learners.tabular import LookUp, table_shape
 
@@ -108,6 +109,15 @@ def as_table(states: States, policy: np.ndarray) -> np.ndarray:
     table = np.zeros(table_shape(states.model)[0], np.int64)
     for t in reversed(range(states.horizon)):
         table[states.table_rows(states.model)[t]] = policy[t]
+    return table
+
+
+def as_timetable(states: States, policy: np.ndarray) -> np.ndarray:
+    """A policy by stage and `state_index`."""
+    shape = states.horizon, states.model.state_count()
+    require_memory(4.0 * shape[0] * shape[1], "A table by stage and state_index")
+    table = np.zeros(shape, np.int32)
+    np.put_along_axis(table, states.table_rows(states.model), policy, axis=1)
     return table
 
 

@@ -1,7 +1,8 @@
 """Every state of a solvable model at once: what is seen in each, and what can follow it."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -10,12 +11,23 @@ import numpy as np
 from ecoenvs.core import driver
 from ecoenvs.core.kernel import bind, kernel, unbound
 from ecoenvs.core.lowering import row_at
+from ecoenvs.core.mistakes import ModelError
 from ecoenvs.core.model import Model
 from ecoenvs.core.observations import observation_field
 from ecoenvs.core.parameters import whole_number
 from ecoenvs.core.resources import require_memory
-from ecoenvs.core.state import Row, State
-from ecoenvs.learners.outcomes import CHANCE, COUNT, ENDING, HEADER, REWARD, STATE, WIDTH, Solvable
+from ecoenvs.core.state import Row, Shared, State
+from ecoenvs.learners.outcomes import (
+    CHANCE,
+    COUNT,
+    ENDING,
+    HEADER,
+    REWARD,
+    STATE,
+    TOLERANCE,
+    WIDTH,
+    Solvable,
+)
 from ecoenvs.learners.tabular import row_finder
 
 outcomes = observe = table_row = unbound
@@ -79,7 +91,7 @@ def sort_outcomes(
                 kept += 1
             else:
                 into.ending[choice, int(ending) - 1] += chance
-        if abs(total - 1) > 1e-9:
+        if abs(total - 1) > TOLERANCE:
             return choice, 4
         start, into.first[choice + 1] = stops[choice], kept
     return -1, 0
@@ -105,9 +117,12 @@ def repeated(one: Any, rows: int) -> Any:
 
 
 class States:
-    """A model's `Problem`, checked and laid out. Arrays here have one flat axis for the state."""
+    """A model's `Problem`, checked and laid out. Arrays here have one flat axis for the state.
 
-    def __init__(self, model: Model) -> None:
+    With a `limit` below the problem's horizon, episodes are cut short there and earn no more.
+    """
+
+    def __init__(self, model: Model, limit: int | None = None) -> None:
         name = type(model).__name__
         if not isinstance(model, Solvable) or model.rules().outcomes is None:
             raise ValueError(
@@ -117,7 +132,8 @@ class States:
         horizon = model.max_episode_steps if self.problem.horizon is None else self.problem.horizon
         if horizon is None:
             raise ValueError(f"{name} has no last step to work back from: set max_episode_steps")
-        self.horizon = whole_number("the number of stages to solve", horizon, most=MOST_STAGES)
+        stages = min(horizon, limit or horizon)
+        self.horizon = whole_number("the number of stages to solve", stages, most=MOST_STAGES)
         self.shape = tuple(
             whole_number(variable, len(values) if np.ndim(values) else values)
             for variable, values in self.problem.variables.items()
@@ -135,7 +151,8 @@ class States:
             for variable, values in self.problem.variables.items()
         }
         self.start = self._start()
-        self.final_value = np.broadcast_to(self.problem.final_value, self.shape).ravel()
+        final_value = self.problem.final_value if stages == horizon else 0.0
+        self.final_value = np.broadcast_to(final_value, self.shape).ravel()
         self._lay_out_worlds()
         self._out = np.empty(HEADER + 2 * WIDTH)
         self._list = bind(list_outcomes, outcomes=model.rules().outcomes)
@@ -143,28 +160,47 @@ class States:
         self._numbered: tuple[Model, np.ndarray] | None = None
 
     def __reduce__(self) -> Any:
-        return States, (self.model,)
+        return States, (self.model, self.horizon)
 
     def _start(self) -> np.ndarray:
         given, start = self.problem.start, np.zeros(self.count)
         for state, chance in (given if isinstance(given, Mapping) else {given: 1.0}).items():
             start[whole_number("Problem.start", state, least=0, most=self.count - 1)] = chance
-        if not (start.min() >= 0 and abs(start.sum() - 1) < 1e-9):
+        if not (start.min() >= 0 and abs(start.sum() - 1) < TOLERANCE):
             raise ValueError(f"the chances in Problem.start must sum to 1, unlike {given}")
         return start
 
     def _lay_out_worlds(self) -> None:
-        """One world for each state. They share everything but their state variables."""
-        self._common = State(driver.world_fields(self.model), 1)
+        """One world for each state. They share everything but their state variables.
+
+        The model's other fields have no one value in a state, so they are left out.
+        """
+        own, fields = self.model.state(), driver.world_fields(self.model)
+        self._hidden = [
+            name for name in own if name not in self.variables and not isinstance(own[name], Shared)
+        ]
+        self._common = State({k: v for k, v in fields.items() if k not in self._hidden}, 1)
         self._common["alive"][:], self._common["over"][:] = True, False
         self._worlds = repeated(self._common, self.count)
         grids = np.meshgrid(*self.variables.values(), indexing="ij", copy=False)
-        own = self.model.state()
         for variable, grid in zip(self.variables, grids, strict=True):
-            if variable not in own or np.ndim(own[variable]):
+            if variable not in own or np.ndim(self._common[variable]) != 1:
                 raise ValueError(f"the variable {variable!r} is not a number in state()")
             dtype = self._common[variable].dtype
             self._worlds.replace(variable, grid.astype(dtype, order="C").ravel())
+
+    @contextmanager
+    def _reading_only_variables(self, role: str, advice: str) -> Iterator[None]:
+        try:
+            yield
+        except ModelError as error:
+            for name in self._hidden:
+                if f"no field '{name}'" in str(error):
+                    raise ValueError(
+                        f"{type(self.model).__name__}'s {role} reads world.{name}, which is not "
+                        f"among its Problem.variables: {advice}"
+                    ) from None
+            raise
 
     def transitions(self, t: int) -> Transitions:
         if self._transitions is None or not self.problem.stationary:
@@ -175,7 +211,8 @@ class States:
         self._common["t"][:] = t
         choices, endings = self.count * self.actions, len(self.problem.endings)
         stops = np.empty(choices, np.int64)
-        self._list(self._worlds.row(), self.actions, self._out, stops)
+        with self._reading_only_variables("outcomes", "add it there, or make it a parameter"):
+            self._list(self._worlds.row(), self.actions, self._out, stops)
         count = int(stops[-1])
         if len(self._out) < HEADER + WIDTH * count:
             needed = 48 * count + 8 * choices * (endings + 2)
@@ -212,7 +249,8 @@ class States:
         self._common["t"][:] = t
         example = {"observation": observation_field(self.model.observation_space())}
         outputs = State(example, self.count)
-        self._observe(self._worlds.row(), outputs.row(), self.count)
+        with self._reading_only_variables("observe", "add it there, or estimate with rollout"):
+            self._observe(self._worlds.row(), outputs.row(), self.count)
         return outputs
 
     @cached_property

@@ -1,14 +1,14 @@
 """A cue-driven switch: an inborn response to each cue, which experience never changes."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from ecoenvs.core.kernel import bind, kernel, unbound
 from ecoenvs.core.model import Model
 from ecoenvs.core.policy import Behaviour, Policy
 from ecoenvs.core.state import Fields, Row, blank
-from ecoenvs.learners.cues import find_cues
+from ecoenvs.learners.cues import find_bounded_cues, find_cues
 from ecoenvs.learners.q_learning import best_action
 from ecoenvs.learners.tabular import row_finder, table_shape
 
@@ -49,13 +49,19 @@ class Switch(Policy):
     irreversible: bool = False
     """Keep for life the response to the first cue, as in a polyphenism."""
 
+    @model_validator(mode="after")
+    def _levels_need_a_cue(self) -> Self:
+        if self.cue is None and self.levels != Switch.model_fields["levels"].default:
+            raise ValueError(f"levels = {self.levels} has no effect without a cue to divide")
+        return self
+
     def params(self) -> dict[str, Any]:
         return {"irreversible": self.irreversible}
 
     def memory(self, model: Model) -> Fields:
         if self.cue is None:
             return {"preferences": blank(float, *table_shape(model)), "phenotype": UNDECIDED}
-        _, (place,), (low,), (high,) = find_cues(model, [self.cue])
+        _, (place,), (low,), (high,) = find_bounded_cues(model, [self.cue])
         preferences = blank(float, self.levels, len(model.action_names()))
         scale = {"place": place, "low": low, "span": high - low or 1.0}
         return {"preferences": preferences, "phenotype": UNDECIDED, **scale}

@@ -94,3 +94,30 @@ class Tabular(LookUp):
 
     def entries(self, model: Model) -> np.ndarray:
         return self.table
+
+
+@kernel
+def start_counting(mind: Row) -> None:
+    mind.stage = 0
+
+
+@kernel
+def look_up_in_time(mind: Row, observation: Any) -> int:
+    stages, rows = mind.actions.shape
+    action = mind.actions[mind.stage, table_row(mind.task, observation, rows)]
+    mind.stage = (mind.stage + 1) % stages
+    return action
+
+
+class Timetable(Policy):
+    """Counts the steps of each episode, and follows `actions[step, state_index]`."""
+
+    actions: Annotated[np.ndarray, PlainValidator(lambda table: np.array(table))]
+
+    def memory(self, model: Model) -> Fields:
+        if self.actions.shape[1:] != (rows := model.state_count(),):
+            raise ValueError(f"a timetable has {rows:,} columns, not shape {self.actions.shape}")
+        return {"actions": Shared(self.actions), "stage": 0}
+
+    def behaviour(self, model: Model) -> Behaviour:
+        return Behaviour(bind(look_up_in_time, table_row=row_finder(model)), start_counting)
