@@ -13,7 +13,7 @@ from ecoenvs.core.progress import track
 from ecoenvs.core.resources import require_memory
 from ecoenvs.envs.chamber import RECENT_STEPS, Chamber, recent_events
 from ecoenvs.learners.lives import Lives
-from ecoenvs.learners.player import find_policy
+from ecoenvs.learners.player import Player, as_player
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -50,15 +50,16 @@ class EventRecord(NamedTuple):
 
 def event_record(
     env: Any,
-    policy: str | Policy = "reference",
+    policy: str | Policy | Player = "reference",
     steps: int | None = None,
     animals: int = 1,
     seed: int = 0,
     **parameters: Any,
 ) -> EventRecord:
-    """Put naive animals through one episode, of the env's own length unless `steps` is given.
+    """Put animals through one episode, of the env's own length unless `steps` is given.
 
-    Animal i has seed `seed + i`. Other keywords are the policy's. `env` itself is not touched.
+    Each is naive, or has a copy of a player's mind. Animal i meets episode i of `rollout` with
+    the same seed. Other keywords are the policy's. `env` itself is not touched.
     """
     model = model_of(env)
     if not isinstance(model, Chamber):
@@ -67,8 +68,10 @@ def event_record(
     animals = whole_number("animals", animals)
     shape = len(EventRecord._fields), animals, steps
     require_memory(np.prod(shape, dtype=float), f"A record of {animals:,} x {steps:,} steps")
-    policy = find_policy(model, policy, **parameters)
-    lives = Lives(model.but(max_episode_steps=None), policy, animals, seed)
+    player = as_player(model, policy, **parameters)
+    lives = Lives(
+        model.but(max_episode_steps=None), player.policy, animals, seed, like=player.minds
+    )
     events = np.empty(shape, bool)
     for start in track(range(0, steps, RECENT_STEPS), "Recording"):
         stop = min(start + RECENT_STEPS, steps)

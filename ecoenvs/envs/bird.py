@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from ecoenvs.core.kernel import kernel
-from ecoenvs.core.state import Fields, Row, Shared
+from ecoenvs.core.state import Fields, Row, Shared, State, bounded
 from ecoenvs.envs.bird_day import ALIVE, EATEN, FATES, STARVED, Day, day_outcomes, live_day, today
 from ecoenvs.envs.bird_tables import LARGEST, MOST_PATCHES, Amount, tabulate, three_axes
 from ecoenvs.learners.outcomes import Problem, Solvable
@@ -76,6 +76,12 @@ def body_index(bird: Row, observation: np.ndarray) -> int:
     return day * (bird.capacity + 1) + reserves
 
 
+def check_season(worlds: State, steps: int) -> None:
+    """Refuse stored worlds that have missed the end of the season, and so would never end."""
+    if (worlds["t"] > steps - ~worlds["over"]).any():
+        raise ValueError(f"its 't' is past the end of a season of {steps:,} steps")
+
+
 class Bird(Solvable):
     """A bird that must outlive a season. The defaults are those of Mangel and Clark (1988)."""
 
@@ -136,7 +142,16 @@ class Bird(Solvable):
         return np.where(is_dead, 0.0, self.terminal_fitness)
 
     def state(self) -> Fields:
-        return {"reserves": 0, "fate": ALIVE, "patch": 0, "meal": 0}
+        return {
+            "reserves": bounded(0, 0, self.capacity),
+            "fate": bounded(ALIVE, ALIVE, EATEN),
+            "patch": bounded(0, -1, self.patches - 1),
+            "meal": bounded(0, 0, LARGEST),
+        }
+
+    def rebuild(self, worlds: State) -> None:
+        super().rebuild(worlds)
+        check_season(worlds, self.days)
 
     def info(self) -> Fields:
         return {"reserves": 0, "starved": False, "eaten": False}
@@ -146,14 +161,14 @@ class Bird(Solvable):
 
     def season(self, start: Any, **others: Any) -> Problem:
         """The problem over reserves and any other state variables, which follow them."""
-        by_day = self.predation, self.cost
+        tables = State(self.kernel_params(), 1).row()
         return Problem(
             variables={"reserves": self.capacity + 1, **others},
             start=start,
             horizon=self.days,
-            final_value=self.final_fitness().reshape(-1, *[1] * len(others)),
+            final_value=tables.terminal_fitness.reshape(-1, *[1] * len(others)),
             endings=FATES,
-            stationary=all(three_axes(table, self.patches).shape[2] == 1 for table in by_day),
+            stationary=tables.predation.shape[2] == tables.cost.shape[2] == 1,
         )
 
     def keywords(self) -> dict[str, Any]:

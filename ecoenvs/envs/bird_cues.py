@@ -17,7 +17,7 @@ from ecoenvs.core.model import Model, Rules
 from ecoenvs.core.parameters import Chance
 from ecoenvs.core.policy import Behaviour, Policy
 from ecoenvs.core.random import chance
-from ecoenvs.core.state import Fields, Row, Shared
+from ecoenvs.core.state import Fields, Row, Shared, bounded
 from ecoenvs.envs.bird import (
     Bird,
     body_index,
@@ -160,7 +160,8 @@ class Bayesian(Policy):
     def memory(self, model: Model) -> Fields:
         states = States(model)
         best = backward_induction(states)[1].reshape(-1, *states.shape)
-        return {"best": Shared(best), "belief": 0.0, "patch": -1}
+        patch = bounded(-1, -1, len(model.actions) // 2 - 1)
+        return {"best": Shared(best), "belief": bounded(0.0, 0, 1), "patch": patch}
 
     def behaviour(self, model: Model) -> Behaviour:
         return Behaviour(infer_and_act, begin_season)
@@ -210,7 +211,13 @@ class BirdForagingCues(Bird):
         return super().params() | numbers | food | {"largest_meal": max(1, int(meals.max()))}
 
     def state(self) -> Fields:
-        return {**super().state(), "bountiful": False, "cue": NO_CUE, "belief": 0.0}
+        return {
+            **super().state(),
+            "meal": bounded(0, 0, self.params()["largest_meal"]),
+            "bountiful": False,
+            "cue": bounded(NO_CUE, SAYS_MEAGRE, SAYS_BOUNTIFUL),
+            "belief": bounded(0.0, 0, 1),
+        }
 
     def info(self) -> Fields:
         return {**super().info(), "bountiful": False, "belief": 0.0}
@@ -230,7 +237,7 @@ class BirdForagingCues(Bird):
         return Rules(reset, step, observe, describe, state_index=state_index, outcomes=outcomes)
 
     def problem(self) -> Problem:
-        below, way = on_grid(self.bountiful_chance, self.belief_points)
+        below, way = on_grid(float(self.kernel_params()["bountiful_chance"]), self.belief_points)
         first = self.start * self.belief_points + below
         beliefs = np.linspace(0, 1, self.belief_points)
         season = self.season({first: 1 - way, first + 1: way}, belief=beliefs)

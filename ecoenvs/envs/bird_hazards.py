@@ -14,7 +14,7 @@ from pydantic import Field
 from ecoenvs.core.kernel import kernel
 from ecoenvs.core.model import Rules
 from ecoenvs.core.random import integer
-from ecoenvs.core.state import Fields, Row
+from ecoenvs.core.state import Fields, Row, bounded
 from ecoenvs.envs.bird import body_index, day_in, end_day, hatch, observe_body, whole_part
 from ecoenvs.envs.bird_day import Day, day_outcomes, find_meal, live_day
 from ecoenvs.envs.bird_foraging import BirdForaging
@@ -93,7 +93,7 @@ class BirdAmongPredators(BirdForaging):
         return super().params() | own
 
     def state(self) -> Fields:
-        return {**super().state(), "predators": 0}
+        return {**super().state(), "predators": bounded(0, 0, self.mixes - 1)}
 
     def observation_space(self) -> spaces.Box:
         return spaces.Box(0, 1, (3,), np.float32)

@@ -16,7 +16,7 @@ from ecoenvs.core.model import Model, Rules
 from ecoenvs.core.parameters import Chance
 from ecoenvs.core.policy import Policy
 from ecoenvs.core.random import chance, integer
-from ecoenvs.core.state import Fields, Row, blank, record
+from ecoenvs.core.state import Fields, Row, State, blank, bounded, record
 from ecoenvs.envs import host
 from ecoenvs.envs.host import ACCEPT, DESERT, EJECT, IMPRINT
 from ecoenvs.envs.nest import (
@@ -41,18 +41,21 @@ from ecoenvs.envs.nest import (
     forget,
     form,
     hatch,
+    host_ranges,
     imprint,
     incubate,
     is_own,
     lay,
     mimic,
     mismatch,
+    nest_ranges,
     parasitise,
     perceive,
     swap_first_chicks,
 )
 
 HOST, PARASITE = 0, 1
+FEMALES = 2
 MOST_SEASONS = 1_000_000
 NO_VISIT = -1
 MISMATCH_BINS, BIN_WIDTH = 10, 0.05
@@ -218,7 +221,21 @@ class BroodParasite(Nesting, Model):
         return Rules(reset, step, observe, describe, state_index=state_index)
 
     def state(self) -> Fields:
-        return {"life": blank(LIFE), "nest": blank(NEST)}
+        times = {"season": (0, self.seasons), "visit": (NO_VISIT, self.clutch)}
+        return {
+            "life": bounded(blank(LIFE), **host_ranges(FEMALES, self.clutch), **times),
+            "nest": bounded(blank(NEST), **nest_ranges(FEMALES)),
+        }
+
+    def rebuild(self, worlds: State) -> None:
+        super().rebuild(worlds)
+        life, nest = (worlds[name][~worlds["over"]] for name in ("life", "nest"))
+        if (nest["turn"] >= nest["count"]).any():
+            raise ValueError("its nest has no egg or chick for the host to judge")
+        foreign = self.params()["foreign_eggs"] * (life["visit"] > life["laid"])
+        to_come = (self.clutch - life["laid"] + foreign) * (nest["stage"] == LAYING)
+        if (nest["count"] + to_come > ROOM).any():
+            raise ValueError("its nest has no room for the eggs that are still to be laid")
 
     def info(self) -> Fields:
         return dict.fromkeys(("own_ejected", "foreign_ejected", "foreign_fledged"), np.int32(0))

@@ -13,9 +13,9 @@ from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from ecoenvs.core.kernel import kernel
 from ecoenvs.core.model import Model, Rules
-from ecoenvs.core.parameters import Steps
+from ecoenvs.core.parameters import LONGEST_TIME, Steps
 from ecoenvs.core.policy import Policy
-from ecoenvs.core.state import Fields, Row, blank, record
+from ecoenvs.core.state import Fields, Row, State, blank, bounded, record
 from ecoenvs.envs.chamber_policies import RESPOND, WAIT, AlwaysRespond, LinearWaiting, Optimal
 from ecoenvs.envs.chamber_senses import observe_clock, observe_traces, state_index
 from ecoenvs.envs.learning_to_time import LearningToTime
@@ -25,6 +25,7 @@ from ecoenvs.envs.schedules import (
     NOTHING,
     SETTINGS,
     TRIAL,
+    TRIAL_RANGES,
     Kind,
     Schedule,
     pass_step,
@@ -149,7 +150,7 @@ class Chamber(Model, Schedule):
 
     def optimal_rate(self) -> float:
         """The most reward per step that the first schedule allows in the long run."""
-        return self.best_plan(self.response_cost).rate
+        return self.best_plan(float(self.kernel_params()["response_cost"])).rate
 
     def params(self) -> dict[str, Any]:
         own = {k: v for k, v in super().params().items() if k not in Schedule.model_fields}
@@ -166,7 +167,16 @@ class Chamber(Model, Schedule):
         return self.model_dump(exclude=self.unused()) | {"change": change}
 
     def state(self) -> Fields:
-        return {"trial": blank(TRIAL), "tally": blank(TALLY)}
+        return {
+            "trial": bounded(blank(TRIAL), **TRIAL_RANGES),
+            "tally": bounded(blank(TALLY), last_response=(0, LONGEST_TIME)),
+        }
+
+    def rebuild(self, worlds: State) -> None:
+        super().rebuild(worlds)
+        latest = np.maximum(worlds["trial"]["start"], worlds["tally"]["last_response"])
+        if (latest > worlds["t"]).any():
+            raise ValueError("its trial's start or its last response lies in the future")
 
     def info(self) -> Fields:
         return {"foods": 0, "responses": 0, "wait": 0, "trial_length": 0}

@@ -10,7 +10,7 @@ from ecoenvs.core.kernel import kernel
 from ecoenvs.core.parameters import LONGEST_TIME, Chance
 from ecoenvs.core.policy import Behaviour, Policy
 from ecoenvs.core.random import chance, normal, uniform
-from ecoenvs.core.state import Fields, Row
+from ecoenvs.core.state import Fields, Row, transient
 from ecoenvs.envs.chamber_senses import sees_food, sees_trial_start
 
 WAIT, RESPOND = 0, 1
@@ -45,12 +45,18 @@ def follow_plan(mind: Row, observation: Any) -> int:
     return RESPOND
 
 
+def best_plans(model: Any) -> np.ndarray:
+    """The best wait and gap on each of a model's schedules."""
+    cost = float(model.kernel_params()["response_cost"])
+    return np.array([schedule.best_plan(cost)[:2] for schedule in model.schedules()])
+
+
 class Optimal(Policy):
     """Knows the schedules, and earns the most that each allows in the long run."""
 
     def memory(self, model: Any) -> Fields:
-        plans = [schedule.best_plan(model.response_cost)[:2] for schedule in model.schedules()]
-        return {"plans": np.array(plans), "now": 0, "next_response": 0, "gap": plans[0][1]}
+        plans = best_plans(model)
+        return {"plans": transient(plans), "now": 0, "next_response": 0, "gap": plans[0, 1]}
 
     def behaviour(self, model: Any) -> Behaviour:
         return Behaviour(follow_plan, start_counting)

@@ -16,7 +16,7 @@ from ecoenvs.core.model import Model, Rules
 from ecoenvs.core.parameters import Steps
 from ecoenvs.core.policy import Behaviour, Policy
 from ecoenvs.core.random import integer
-from ecoenvs.core.state import Fields, Row, blank
+from ecoenvs.core.state import Fields, Row, State, blank, bounded
 
 OFF, ON, PLASTIC = range(3)
 MOST_SWITCHES = 60
@@ -65,7 +65,7 @@ class Guesser(Policy):
     """Each of its `alleles` fixes a switch OFF or ON, or is PLASTIC and tosses a coin each time."""
 
     def memory(self, model: Model) -> Fields:
-        return {"alleles": np.full(model.state_count(), PLASTIC, np.int8)}
+        return {"alleles": bounded(np.full(model.state_count(), PLASTIC, np.int8), OFF, PLASTIC)}
 
     def behaviour(self, model: Model) -> Behaviour:
         return Behaviour(guess)
@@ -89,7 +89,11 @@ class Picker(Policy):
     """Changes the switch at which its last guess ended."""
 
     def memory(self, model: Model) -> Fields:
-        return {"settings": blank(np.int64, model.state_count()), "last": -1}
+        switches = model.state_count()
+        return {
+            "settings": bounded(blank(np.int64, switches), OFF, ON),
+            "last": bounded(-1, -1, switches - 1),
+        }
 
     def behaviour(self, model: Model) -> Behaviour:
         return Behaviour(pick, start_afresh)
@@ -111,7 +115,16 @@ class CombinationLock(Model):
         return Rules(reset, step, observe, describe, state_index=state_index)
 
     def state(self) -> Fields:
-        return {"switch": 0, "guesses_left": 0}
+        return {
+            "switch": bounded(0, 0, len(self.combination)),
+            "guesses_left": bounded(0, 0, self.guesses),
+        }
+
+    def rebuild(self, worlds: State) -> None:
+        super().rebuild(worlds)
+        has_ended = (worlds["switch"] == len(self.combination)) | (worlds["guesses_left"] == 0)
+        if (has_ended & ~worlds["over"]).any():
+            raise ValueError("its episode goes on, though the lock is open or no guess is left")
 
     def info(self) -> Fields:
         return {"guesses_left": 0}

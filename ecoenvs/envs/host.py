@@ -8,7 +8,7 @@ from pydantic import Field
 from ecoenvs.core.kernel import kernel
 from ecoenvs.core.model import Model
 from ecoenvs.core.policy import Behaviour, Policy
-from ecoenvs.core.state import Fields, Row, blank
+from ecoenvs.core.state import Fields, Row, blank, bounded
 from ecoenvs.envs.nest import HATCHING, INCUBATING, LAYING, ROOM, Nesting, difference
 
 ACTIONS = ("accept", "imprint", "eject", "desert")
@@ -87,7 +87,12 @@ class Host(Policy):
 
     def memory(self, model: Model) -> Fields:
         clutch = blank(np.float32, ROOM)
-        return {"learning": False, "clutch": clutch, "eggs_seen": 0, "typical": 0.0}
+        return {
+            "learning": False,
+            "clutch": clutch,
+            "eggs_seen": bounded(0, 0, ROOM),
+            "typical": 0.0,
+        }
 
     def behaviour(self, model: Model) -> Behaviour:
         return Behaviour(judge)

@@ -16,7 +16,7 @@ from ecoenvs.core.model import Model, Rules
 from ecoenvs.core.parameters import Chance, Steps
 from ecoenvs.core.policy import Behaviour, Policy
 from ecoenvs.core.random import chance, integer
-from ecoenvs.core.state import Fields, Row
+from ecoenvs.core.state import Fields, Row, bounded
 
 SIDE = 6
 NORTH, EAST, SOUTH, WEST, EAT, DRINK = range(6)
@@ -121,7 +121,8 @@ class Commuter(Policy):
     """Tries the corners in turn, then goes to water when thirsty and to food when not."""
 
     def memory(self, model: Model) -> Fields:
-        return {"food": 0, "water": 0, "tried": NORTH}
+        corner = bounded(0, 0, len(CORNERS) - 1)
+        return {"food": corner, "water": corner, "tried": bounded(NORTH, NORTH, DRINK)}
 
     def behaviour(self, model: Model) -> Behaviour:
         return Behaviour(commute, forget_corners)
@@ -159,7 +160,8 @@ class HungryThirsty(Model):
         return Rules(reset, step, observe, describe, state_index=state_index)
 
     def state(self) -> Fields:
-        return {"cell": 0, "food": 0, "water": 0, "hungry": True, "thirsty": True, "meals": 0}
+        places = dict.fromkeys(("cell", "food", "water"), bounded(0, 0, SIDE * SIDE - 1))
+        return {**places, "hungry": True, "thirsty": True, "meals": 0}
 
     def info(self) -> Fields:
         return {"meals": 0}

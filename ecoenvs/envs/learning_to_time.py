@@ -15,7 +15,7 @@ from ecoenvs.core.kernel import kernel
 from ecoenvs.core.parameters import Chance
 from ecoenvs.core.policy import Behaviour, Policy
 from ecoenvs.core.random import chance
-from ecoenvs.core.state import Fields, Row, Shared
+from ecoenvs.core.state import Fields, Row, Shared, bounded
 from ecoenvs.envs.chamber_senses import sees_food, sees_trial_start
 
 SLOWEST_PACE = 1e-3
@@ -96,11 +96,12 @@ class LearningToTime(Policy):
         return self.model_dump(include={"extinction", "top_rate", "operant_level"})
 
     def memory(self, model: Any) -> Fields:
+        activation = self.activation(lag=0.5)  # in the middle of each step
         return {
-            "activation": Shared(self.activation(lag=0.5)),  # in the middle of each step
+            "activation": Shared(activation),
             "gains": Shared(-np.expm1(-self.reinforcement * self.activation())),  # at its end
             "links": (self.first_links ** np.arange(self.states)).astype(np.float32),
-            "elapsed": 0,
+            "elapsed": bounded(0, 0, len(activation) - 1),
         }
 
     def behaviour(self, model: Any) -> Behaviour:

@@ -18,12 +18,14 @@ from ecoenvs.core.kernel import kernel
 from ecoenvs.core.parameters import Chance, Parameters
 from ecoenvs.core.random import Stream, chance, integer, uniform
 from ecoenvs.core.state import Row, record
+from ecoenvs.core.storage import Ranges
 
 LARGEST_CLUTCH, MOST_FOREIGN_EGGS = 20, 12
 ROOM = LARGEST_CLUTCH + MOST_FOREIGN_EGGS
 
 LAYING, INCUBATING, HATCHING = 0, 1, 2
 EGG, CHICK = 0, 1
+APPEARANCES = (-1, 1)
 
 # One of a female's young: whose it is, and how it looks as an EGG and as a CHICK.
 YOUNG = record(mother=np.int64, looks=(np.float32, 2))
@@ -51,6 +53,33 @@ HABITS = {
     "cuckoo": {"foreign_eggs": 1, "hatches_first": 1.0, "removes_egg": True, "evicts": True},
     "coot": {"foreign_eggs": 2, "hatches_first": 0.0, "removes_egg": False, "evicts": False},
 }
+
+
+def nested(field: str, ranges: Ranges) -> Ranges:
+    """The ranges of a record, named as parts of the one that holds it in `field`."""
+    return {f"{field}.{name}": limits for name, limits in ranges.items()}
+
+
+def young_ranges(females: int) -> Ranges:
+    return {"mother": (0, females - 1), "looks": APPEARANCES}
+
+
+def nest_ranges(females: int) -> Ranges:
+    places = {"count": (0, ROOM), "turn": (0, ROOM)}
+    young = nested("young", young_ranges(females))
+    return {"host": (0, females - 1), "stage": (LAYING, HATCHING), **places, **young}
+
+
+def host_ranges(females: int, clutch: int) -> Ranges:
+    """Of what every host has: the looks of her young and a parasite's, and what she has seen."""
+    template = {"first": APPEARANCES, "low": (-1, 0), "high": (0, 1)}
+    return {
+        **nested("own", young_ranges(females)),
+        **nested("foreign", young_ranges(females)),
+        **nested("templates", template),
+        "seen": APPEARANCES,
+        "laid": (0, clutch),
+    }
 
 
 class Nesting(Parameters):

@@ -16,7 +16,7 @@ from ecoenvs.core.model import Model, Rules
 from ecoenvs.core.parameters import Chance, Steps
 from ecoenvs.core.policy import Behaviour, Policy
 from ecoenvs.core.random import Stream, chance, integer
-from ecoenvs.core.state import Fields, Row
+from ecoenvs.core.state import Fields, Row, bounded
 
 ANCESTRAL = 0
 
@@ -98,7 +98,7 @@ class TrialAndError(Policy):
     shifts_after_loss: bool = True
 
     def memory(self, model: Model) -> Fields:
-        return {"habit": ANCESTRAL}
+        return {"habit": bounded(ANCESTRAL, 0, len(model.actions) - 1)}
 
     def behaviour(self, model: Model) -> Behaviour:
         return Behaviour(repeat, learn=reconsider)
@@ -129,7 +129,8 @@ class Niches(Model):
         return Rules(reset, step, observe, describe, state_index=state_index)
 
     def state(self) -> Fields:
-        return {"niche": 0, "cue": 0, "score": 0}
+        niche = bounded(ANCESTRAL, 0, self.niches - 1)
+        return {"niche": niche, "cue": niche, "score": 0}
 
     def info(self) -> Fields:
         return {"niche": 0}

@@ -16,7 +16,7 @@ from ecoenvs.core.kernel import kernel
 from ecoenvs.core.model import Model, Rules
 from ecoenvs.core.parameters import Steps
 from ecoenvs.core.policy import Behaviour, Policy
-from ecoenvs.core.state import Fields, Row
+from ecoenvs.core.state import Fields, Row, bounded
 from ecoenvs.learners.pavlovian import Pavlovian
 
 CARRY, ROOT, REST = range(3)
@@ -92,7 +92,12 @@ class PiggyBank(Model):
         return Rules(reset, step, observe, describe, state_index=state_index)
 
     def state(self) -> Fields:
-        return {"banked": 0, "pace": 0, "rooting": False, **self.info()}
+        return {
+            "banked": bounded(0, 0, self.coins - 1),
+            "pace": bounded(0, 0, self.distance),
+            "rooting": False,
+            **self.info(),
+        }
 
     def info(self) -> Fields:
         return {"meals": 0, "rootings": 0}

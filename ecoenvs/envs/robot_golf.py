@@ -15,7 +15,7 @@ from ecoenvs.core.kernel import kernel
 from ecoenvs.core.model import Rules
 from ecoenvs.core.parameters import Chance, Steps
 from ecoenvs.core.policy import Policy
-from ecoenvs.core.state import Fields, Row
+from ecoenvs.core.state import Fields, Row, bounded
 from ecoenvs.learners.outcomes import Problem, Solvable, outcome, sampler
 
 MARKS = ".:~TH"
@@ -135,7 +135,7 @@ class RobotGolf(Solvable):
         return Rules(reset, step, observe, state_index=state_index, outcomes=outcomes)
 
     def state(self) -> Fields:
-        return {"ball": 0, "last_lie": 0}
+        return dict.fromkeys(("ball", "last_lie"), bounded(0, 0, self.state_count() - 1))
 
     def observation_space(self) -> spaces.Box:
         return spaces.Box(0, 1, (2,), np.float32)

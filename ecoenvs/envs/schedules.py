@@ -54,6 +54,11 @@ TRIAL = record(
     beta=np.float64,
     rounding=np.float64,  # in (0, 1], to round an autocatalytic delay without bias; else 0
 )
+TRIAL_RANGES = {
+    **dict.fromkeys(("start", "required", "responses", "wait"), (0, LONGEST_TIME)),
+    **dict.fromkeys(("due", "ends", "beta"), (0, NEVER)),
+    "rounding": (0, 1),
+}
 Rule = Any  # a RULE record
 Trial = Any  # a TRIAL record
 

@@ -16,7 +16,7 @@ from ecoenvs.core.model import Model, Rules
 from ecoenvs.core.parameters import Chance
 from ecoenvs.core.policy import Behaviour, Policy
 from ecoenvs.core.random import chance, uniform
-from ecoenvs.core.state import Fields, Row
+from ecoenvs.core.state import Fields, Row, State, bounded
 
 WAIT, GERMINATE, UNDECIDED = range(3)  # the first two are the actions
 
@@ -101,7 +101,15 @@ class SeedBank(Model):
         return Rules(reset, step, observe, describe)
 
     def state(self) -> Fields:
-        return {"good_year": False, "decided": 0, "germinated": 0}
+        seeds = bounded(0, 0, self.seeds)
+        return {"good_year": False, "decided": seeds, "germinated": seeds}
+
+    def rebuild(self, worlds: State) -> None:
+        super().rebuild(worlds)
+        if (worlds["germinated"] > worlds["decided"]).any():
+            raise ValueError("more of its seeds have germinated than have been decided")
+        if ((worlds["decided"] == self.seeds) & ~worlds["over"]).any():
+            raise ValueError("its episode goes on, though every seed has been decided")
 
     def info(self) -> Fields:
         return {"germinated": 0}

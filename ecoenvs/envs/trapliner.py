@@ -7,7 +7,8 @@ import numpy as np
 from ecoenvs.core.kernel import bind, kernel, large_kernel, unbound
 from ecoenvs.core.lowering import scratch
 from ecoenvs.core.policy import Behaviour
-from ecoenvs.core.state import Fields, Row, blank, record
+from ecoenvs.core.state import Fields, Row, blank, bounded, record, transient
+from ecoenvs.envs.chamber_policies import best_plans
 from ecoenvs.envs.forager import NOWHERE, offset, set_out
 from ecoenvs.envs.habitat import MOVE_COUNT, Flier, follow_shore, head_for, is_within, shortest
 from ecoenvs.world.bodies import DX, DY, MOVES, STAY
@@ -165,12 +166,20 @@ class Trapliner(Flier):
     """If False it settles at the first free feeder."""
 
     def memory(self, model: Any) -> Fields:
-        plans = np.array([one.best_plan(model.response_cost)[:2] for one in model.schedules()])
         settles = not self.travels or (self.timed and model.schedule == "autocatalytic")
         backs_off = model.schedule in ("fixed-interval", "peak")
-        task = {"plans": plans, "settles": settles, "backs_off": backs_off, "size": model.size}
-        counts = dict.fromkeys(("clock", "count", "flown"), 0)
-        return {**super().memory(model), **task, **counts, "known": blank(KNOWN, REMEMBERED)}
+        across = -model.size, model.size
+        return {
+            **super().memory(model),
+            "plans": transient(best_plans(model)),
+            "settles": settles,
+            "backs_off": backs_off,
+            "size": transient(model.size),
+            "clock": 0,
+            "count": bounded(0, 0, REMEMBERED),
+            "flown": 0,
+            "known": bounded(blank(KNOWN, REMEMBERED), dx=across, dy=across),
+        }
 
     def behaviour(self, model: Any) -> Behaviour:
         return Behaviour(bind(keep_appointments, read=READERS[model.observation]), begin)

@@ -17,7 +17,7 @@ from ecoenvs.core.model import Model, Rules
 from ecoenvs.core.parameters import Steps
 from ecoenvs.core.policy import Behaviour, Policy
 from ecoenvs.core.population import Population
-from ecoenvs.core.state import Fields, Row, blank
+from ecoenvs.core.state import Fields, Row, State, blank, bounded
 
 OWN, OTHERS, AFRESH = range(3)  # the observation
 Price = Annotated[int, Field(ge=1, le=10_000)]
@@ -138,7 +138,12 @@ class TravelersDilemma(Population):
         return Rules(reset, step, observe, describe, state_index=state_index)
 
     def state(self) -> Fields:
-        return {"claim": blank(int, 2), "paid": blank(float, 2)}
+        return {"claim": bounded(blank(int, 2), 0, self.highest), "paid": blank(float, 2)}
+
+    def rebuild(self, worlds: State) -> None:
+        super().rebuild(worlds)
+        if not np.isin(worlds["claim"], [0, *self.claims()]).all():
+            raise ValueError("it holds a 'claim' that no action makes")
 
     def info(self) -> Fields:
         return {"claim": 0}

@@ -9,7 +9,7 @@ from gymnasium import spaces
 from ecoenvs.core.observations import select
 from ecoenvs.core.policy import Policy, Random, learn_nothing
 from ecoenvs.core.state import State
-from ecoenvs.learners.player import Player, find_policy
+from ecoenvs.learners.player import Player, as_player
 from ecoenvs.learners.solver import Choices
 from ecoenvs.learners.states import States
 from ecoenvs.learners.tabular import LookUp, Timetable, as_chances
@@ -19,7 +19,7 @@ ASKED_AGAIN = 100  # states in each stage, to catch a function that answers at r
 
 def choices_of(states: States, policy: Any) -> Choices:
     if isinstance(policy, str | Policy):
-        policy = Player(states.model, find_policy(states.model, policy))
+        policy = as_player(states.model, policy)
     if isinstance(policy, Player):
         return player_choices(states, policy)
     if callable(policy):

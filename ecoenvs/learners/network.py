@@ -15,7 +15,7 @@ from ecoenvs.core.model import Model
 from ecoenvs.core.parameters import Chance
 from ecoenvs.core.policy import Behaviour, Policy
 from ecoenvs.core.random import uniform
-from ecoenvs.core.state import Fields, Row, blank
+from ecoenvs.core.state import Fields, Row, blank, bounded
 
 list_inputs = perceive = unbound
 
@@ -188,12 +188,12 @@ class Network(Policy):
             "output_weights": blank(np.float32, actions + 1, self.hidden),
             "output_bias": blank(np.float32, actions + 1),
             "chances": blank(np.float32, actions),
-            "action": 0,
+            "action": bounded(0, 0, actions - 1),
             # These are kept for two moments, `now` and the next.
-            "now": 0,
-            "places": blank(np.uint32, 2, inputs),
+            "now": bounded(0, 0, 1),
+            "places": bounded(blank(np.uint32, 2, inputs), 0, inputs - 1),
             "inputs": blank(np.float32, 2, inputs),
-            "input_count": blank(np.int64, 2),
+            "input_count": bounded(blank(np.int64, 2), 0, inputs),
             "hidden": blank(np.float32, 2, self.hidden),
             "last_seen": blank(space.dtype, math.prod(space.shape)),
             "looked_ahead": False,

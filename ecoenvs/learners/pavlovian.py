@@ -10,10 +10,10 @@ from ecoenvs.core.model import Model
 from ecoenvs.core.parameters import Chance
 from ecoenvs.core.policy import Behaviour, Policy
 from ecoenvs.core.random import uniform
-from ecoenvs.core.state import Fields, Row, blank
+from ecoenvs.core.state import Fields, Row, blank, transient
 from ecoenvs.learners.cues import find_bounded_cues, find_cues
 from ecoenvs.learners.q_learning import highest
-from ecoenvs.learners.tabular import row_finder, table_shape
+from ecoenvs.learners.tabular import last_choice, row_finder, table_shape
 
 read = table_row = unbound
 
@@ -73,8 +73,8 @@ class Pavlovian(Policy):
             raise ValueError(f"instinct is an action from 0 to {actions - 1}, not {self.instinct}")
         _, (place,), (low,), (high,) = find_bounded_cues(model, [self.cue])
         learned = {"values": blank(float, states, actions), "cue_values": blank(float, states)}
-        cue = {"cue_place": place, "cue_threshold": (low + high) / 2}
-        return {**learned, **cue, "pulls": blank(float, actions), "state": 0, "action": 0}
+        cue = {"cue_place": transient(place), "cue_threshold": (low + high) / 2}
+        return {**learned, **cue, "pulls": transient(blank(float, actions)), **last_choice(model)}
 
     def behaviour(self, model: Model) -> Behaviour:
         finder, reader = row_finder(model), find_cues(model, [self.cue]).read

@@ -7,11 +7,11 @@ from pydantic import Field
 
 from ecoenvs.core.kernel import bind, kernel, unbound
 from ecoenvs.core.model import Model
-from ecoenvs.core.parameters import Chance
+from ecoenvs.core.parameters import LONGEST_TIME, Chance
 from ecoenvs.core.policy import Behaviour, Policy
 from ecoenvs.core.random import chance, integer
-from ecoenvs.core.state import Fields, Row, blank
-from ecoenvs.learners.tabular import Tabular, row_finder, table_shape
+from ecoenvs.core.state import Fields, Row, blank, bounded
+from ecoenvs.learners.tabular import Tabular, last_choice, row_finder, table_shape
 
 table_row = unbound
 
@@ -105,8 +105,12 @@ class QLearning(Policy):
 
     def memory(self, model: Model) -> Fields:
         shape = table_shape(model)
-        tables = {"values": blank(np.float64, *shape), "visits": blank(np.int64, *shape)}
-        return tables | {"state": 0, "action": 0, "born": False}
+        return {
+            "values": blank(np.float64, *shape),
+            "visits": bounded(blank(np.int64, *shape), 0, LONGEST_TIME),
+            **last_choice(model),
+            "born": False,
+        }
 
     def behaviour(self, model: Model) -> Behaviour:
         finder = row_finder(model)

@@ -9,7 +9,7 @@ from ecoenvs.core.kernel import Kernel, bind, kernel, unbound
 from ecoenvs.core.model import Model
 from ecoenvs.core.parameters import Parameters
 from ecoenvs.core.policy import Behaviour, Policy, learn_nothing
-from ecoenvs.core.state import Fields, Row
+from ecoenvs.core.state import Fields, Row, transient
 from ecoenvs.learners.cues import find_bounded_cues, find_cues
 
 read = feel = learn = unbound
@@ -59,7 +59,10 @@ class Reward(Parameters):
 
     def fields(self, model: Model) -> Fields:
         cues = (find_bounded_cues if any(self.table or ()) else find_cues)(model, self.cues)
-        return self.params() | {"places": cues.places, "middles": (cues.low + cues.high) / 2}
+        return self.params() | {
+            "places": transient(cues.places),
+            "middles": (cues.low + cues.high) / 2,
+        }
 
     def rule(self, model: Model) -> Kernel:
         """The kernel `feel(fields, payoff, observation)`."""

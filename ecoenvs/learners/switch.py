@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 from ecoenvs.core.kernel import bind, kernel, unbound
 from ecoenvs.core.model import Model
 from ecoenvs.core.policy import Behaviour, Policy
-from ecoenvs.core.state import Fields, Row, blank
+from ecoenvs.core.state import Fields, Row, blank, bounded, transient
 from ecoenvs.learners.cues import find_bounded_cues, find_cues
 from ecoenvs.learners.q_learning import best_action
 from ecoenvs.learners.tabular import row_finder, table_shape
@@ -59,12 +59,13 @@ class Switch(Policy):
         return {"irreversible": self.irreversible}
 
     def memory(self, model: Model) -> Fields:
+        phenotype = bounded(UNDECIDED, UNDECIDED, len(model.actions) - 1)
         if self.cue is None:
-            return {"preferences": blank(float, *table_shape(model)), "phenotype": UNDECIDED}
+            return {"preferences": blank(float, *table_shape(model)), "phenotype": phenotype}
         _, (place,), (low,), (high,) = find_bounded_cues(model, [self.cue])
         preferences = blank(float, self.levels, len(model.action_names()))
-        scale = {"place": place, "low": low, "span": high - low or 1.0}
-        return {"preferences": preferences, "phenotype": UNDECIDED, **scale}
+        scale = {"place": transient(place), "low": low, "span": high - low or 1.0}
+        return {"preferences": preferences, "phenotype": phenotype, **scale}
 
     def behaviour(self, model: Model) -> Behaviour:
         if self.cue is None:

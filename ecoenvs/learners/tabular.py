@@ -11,7 +11,7 @@ from ecoenvs.core.model import Model
 from ecoenvs.core.policy import Behaviour, Policy
 from ecoenvs.core.random import uniform
 from ecoenvs.core.resources import require_memory
-from ecoenvs.core.state import Fields, Row, Shared
+from ecoenvs.core.state import Fields, Row, Shared, bounded
 
 state_index = table_row = unbound
 
@@ -36,6 +36,12 @@ def table_shape(model: Model) -> tuple[int, int]:
     rows, actions = model.state_count(), len(model.action_names())
     require_memory(8.0 * rows * actions, f"A table of {rows:,} states")
     return rows, actions
+
+
+def last_choice(model: Model) -> Fields:
+    """The memory of the `state` and `action` that are waiting to be learned from."""
+    rows, actions = table_shape(model)
+    return {"state": bounded(0, 0, rows - 1), "action": bounded(0, 0, actions - 1)}
 
 
 def as_chances(table: np.ndarray, actions: int) -> np.ndarray:
@@ -117,7 +123,7 @@ class Timetable(Policy):
     def memory(self, model: Model) -> Fields:
         if self.actions.shape[1:] != (rows := model.state_count(),):
             raise ValueError(f"a timetable has {rows:,} columns, not shape {self.actions.shape}")
-        return {"actions": Shared(self.actions), "stage": 0}
+        return {"actions": Shared(self.actions), "stage": bounded(0, 0, len(self.actions) - 1)}
 
     def behaviour(self, model: Model) -> Behaviour:
         return Behaviour(bind(look_up_in_time, table_row=row_finder(model)), start_counting)

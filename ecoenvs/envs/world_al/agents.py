@@ -9,8 +9,8 @@ from pydantic import Field
 from ecoenvs.core.kernel import kernel
 from ecoenvs.core.policy import Behaviour, Policy
 from ecoenvs.core.random import chance, integer, uniform
-from ecoenvs.core.state import Fields, Row, blank
-from ecoenvs.envs.world_al.land import AGENT, CARNIVORE, CORPSE, PLANT, TREE, WALL
+from ecoenvs.core.state import Fields, Row, blank, bounded
+from ecoenvs.envs.world_al.land import AGENT, CARNIVORE, CORPSE, DIRECTIONS, PLANT, TREE, WALL
 from ecoenvs.envs.world_al.rules import IN_TREE
 
 BIAS = IN_TREE + 1
@@ -106,7 +106,7 @@ class Erl(Policy):
             "last_seen": blank(np.float32, INPUTS),
             "drives": blank(np.float32, 2),
             "chances": blank(np.float32, 2),
-            "action": 0,
+            "action": bounded(0, 0, len(DIRECTIONS) - 1),
         }
 
     def behaviour(self, model: Any) -> Behaviour:
@@ -150,7 +150,7 @@ class Grazer(Policy):
     """The weight of a carnivore in sight, where food has 2."""
 
     def memory(self, model: Any) -> Fields:
-        return {"heading": 0}
+        return {"heading": bounded(0, 0, len(DIRECTIONS) - 1)}
 
     def behaviour(self, model: Any) -> Behaviour:
         return Behaviour(graze, set_out)

@@ -8,13 +8,14 @@ from gymnasium import spaces
 from pydantic import Field, model_validator
 
 from ecoenvs.core.model import Rules
-from ecoenvs.core.parameters import Chance, Steps
+from ecoenvs.core.parameters import LONGEST_TIME, Chance, Steps
 from ecoenvs.core.policy import Policy
 from ecoenvs.core.population import Population
-from ecoenvs.core.state import Fields, Row, State, blank
+from ecoenvs.core.state import Fields, Row, State, blank, bounded, transient
+from ecoenvs.core.storage import Added
 from ecoenvs.envs.world_al import rules
 from ecoenvs.envs.world_al.agents import Erl, Grazer
-from ecoenvs.envs.world_al.land import CORPSE, DIRECTIONS, NOBODY, WALL
+from ecoenvs.envs.world_al.land import BARE, CORPSE, DIRECTIONS, NOBODY, PLANT, WALL
 
 Amount = Annotated[float, Field(ge=0, le=rules.FULL)]
 Store = Annotated[float, Field(gt=0, le=rules.FULL)]
@@ -27,6 +28,7 @@ class WorldAL(Population):
     keys = {"up": 0, "right": 1, "left": 2, "down": 3, "w": 0, "d": 1, "a": 2, "s": 3}  # noqa: RUF012
     breeds = True
     endless = True
+    migrations = (Added("other_deaths"),)
 
     max_episode_steps: Steps | None = 5000
     size: Annotated[int, Field(ge=4, le=4000)] = 100
@@ -104,15 +106,18 @@ class WorldAL(Population):
     def state(self) -> Fields:
         cells, bodies = self.size**2, self.max_agents + self.max_carnivores
         return {
-            "ground": blank(np.uint8, cells),
-            "occupant": blank(np.int32, cells),
-            "meat": blank(float, cells),
+            "ground": bounded(blank(np.uint8, cells), BARE, CORPSE),
+            "occupant": transient(blank(np.int32, cells)),
+            "meat": bounded(blank(float, cells), 0, rules.FULL),
             "present": blank(bool, bodies),
-            **{name: blank(np.int64, bodies) for name in ("cell", "born_at", "fate")},
-            **{name: blank(float, bodies) for name in ("energy", "health")},
-            "mate_slot": blank(np.int64, self.max_agents),
+            "cell": bounded(blank(np.int64, bodies), 0, cells - 1),
+            "born_at": bounded(blank(np.int64, bodies), 0, LONGEST_TIME),
+            "fate": bounded(blank(np.int64, bodies), rules.LIVING, rules.OTHER_CAUSE),
+            **dict.fromkeys(("energy", "health"), bounded(blank(float, bodies), 0, rules.FULL)),
+            "mate_slot": bounded(blank(np.int64, self.max_agents), NOBODY, self.max_agents - 1),
             "deaths": blank(np.int64, len(rules.DEATHS)),
-            **dict.fromkeys(("population", "carnivores", "plants"), 0),
+            "other_deaths": 0,
+            **dict.fromkeys(("population", "carnivores", "plants"), transient(0)),
         }
 
     def observation_space(self) -> spaces.Space:
@@ -126,15 +131,29 @@ class WorldAL(Population):
         return {"reference": Grazer(), "erl": Erl()}
 
     def rebuild(self, worlds: State) -> None:
-        """Only the outer wall keeps kernels within the arrays."""
-        inside = np.pad(np.ones((self.size - 2,) * 2, bool), 1).ravel()
-        ground, occupant, cell = worlds["ground"], worlds["occupant"], worlds["cell"]
-        is_walled = (ground[:, ~inside] == WALL).all() and (occupant[:, ~inside] == NOBODY).all()
-        is_known = ground.max() <= CORPSE and NOBODY <= occupant.min() <= occupant.max() < len(
-            cell.T
-        )
-        if not (is_walled and is_known and inside.take(cell, mode="clip").all()):
-            raise ValueError("its field has lost its wall, or holds what is not in this world")
+        """Check the outer wall, which alone keeps kernels within the arrays, and place bodies."""
+        super().rebuild(worlds)
+        ground, cell, present = worlds["ground"], worlds["cell"], worlds["present"]
+        edge = np.pad(np.zeros((self.size - 2,) * 2, bool), 1, constant_values=True).ravel()
+        begun = (worlds["episodes"] > 0) | ~worlds["over"] | worlds["alive"].any(axis=1)
+        if (ground[:, edge] != WALL)[begun].any() or edge[cell[begun]].any():
+            raise ValueError("its field has lost its wall, or has a body in it")
+        if (worlds["born_at"] > worlds["t"][:, None]).any():
+            raise ValueError("one of its bodies is born in the future")
+
+        agents, carnivores = np.hsplit(present, [self.max_agents])
+        active = worlds["alive"] & ~worlds["terminated"]
+        if (active & ~agents).any():
+            raise ValueError("one of its living agents has no body")
+        agents &= active
+        world, body = np.nonzero(present)
+        worlds["occupant"][:] = NOBODY
+        worlds["occupant"][world, cell[world, body]] = body
+        if np.count_nonzero(worlds["occupant"] != NOBODY) < len(body):
+            raise ValueError("two of its bodies share a cell")
+        worlds["population"][:] = agents.sum(axis=1)
+        worlds["carnivores"][:] = carnivores.sum(axis=1)
+        worlds["plants"][:] = (ground == PLANT).sum(axis=1)
 
     def picture(self, world: Row) -> np.ndarray:
         from ecoenvs.display.world_al import draw_field

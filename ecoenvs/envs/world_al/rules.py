@@ -32,6 +32,7 @@ FULL = 100.0  # the most energy, and the most health
 ENERGY, HEALTH, IN_TREE = range(4 * len(KINDS), 4 * len(KINDS) + 3)  # in an observation
 DEATHS = ("starvation", "wall", "agent", "carnivore", "falling tree")
 LIVING, STARVED, HIT_WALL, KILLED_BY_AGENT, KILLED_BY_CARNIVORE, FELL = range(1 + len(DEATHS))
+OTHER_CAUSE = FELL + 1  # a user's rule has terminated it
 
 
 @kernel
@@ -57,7 +58,10 @@ def die(world: Row, body: int, cause: int) -> None:
         world.ground[cell], world.meat[cell] = CORPSE, world.params.corpse_energy
     if body < len(world.alive):
         world.terminated[body] = True
-        world.deaths[cause - 1] += 1
+        if cause == OTHER_CAUSE:
+            world.other_deaths += 1
+        else:
+            world.deaths[cause - 1] += 1
         world.population -= 1
     else:
         world.carnivores -= 1
@@ -193,7 +197,7 @@ def breed(world: Row, parent: int) -> None:
         world.mate_slot[child] = nearest_mate(world, parent)
         enter(world, child, cell, world.params.newborn_energy)
         world.born_at[child] += 1
-        world.energy[parent] -= world.params.birth_cost
+        world.energy[parent] = max(world.energy[parent] - world.params.birth_cost, 0.0)
         world.population += 1
 
 
@@ -204,7 +208,7 @@ def agents_live(world: Row) -> None:
     first = integer(world.rng, slots)
     for turn in range(first, first + slots):
         agent = turn - slots * (turn >= slots)
-        if not world.present[agent] or world.born_at[agent] > world.t:
+        if not world.present[agent] or world.terminated[agent] or world.born_at[agent] > world.t:
             continue
         agent_acts(world, agent)
         if world.present[agent]:
@@ -254,7 +258,8 @@ def reset(world: Row) -> None:
             enter(world, agent, free_cell(world), params.founder_energy)
     for cause in range(len(world.deaths)):
         world.deaths[cause] = 0
-    world.population, world.carnivores = params.num_agents, 0
+    world.population = params.num_agents
+    world.carnivores = world.other_deaths = 0
     world.next_id, world.last_birth = params.num_agents, params.num_agents - 1
 
 
@@ -265,6 +270,15 @@ def step(world: Row) -> None:
     trees_fall(world)
     corpses_rot(world)
     plants_spread(world)
+
+
+@large_kernel
+def remove_terminated(world: Row) -> None:
+    """An agent that a user's rule has terminated dies as any other does."""
+    for agent in range(len(world.alive)):
+        if world.present[agent] and (world.terminated[agent] or not world.alive[agent]):
+            die(world, agent, OTHER_CAUSE)
+            world.terminated[agent] = world.alive[agent]
 
 
 @kernel
