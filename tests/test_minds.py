@@ -3,6 +3,7 @@
 import gymnasium as gym
 import numpy as np
 import pytest
+from gymnasium import spaces
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -11,6 +12,7 @@ from ecoenvs.envs import hungry_thirsty as rooms
 from ecoenvs.envs.combination_lock import PLASTIC
 from ecoenvs.envs.niches import Niches
 from ecoenvs.learners.network import Network
+from ecoenvs.learners.pavlovian import Pavlovian
 from ecoenvs.learners.q_learning import QLearning
 from ecoenvs.learners.rewards import Reward, Rewarded
 from ecoenvs.learners.switch import Switch
@@ -150,3 +152,19 @@ def test_win_stay_lose_shift_earns_what_its_markov_chain_says(niches, change, re
     world = Niches(niches=niches, change=change, reliability=reliability)
     earned = ecoenvs.rollout(world, "reference", 500, threads=1)["return"].mean() / 200
     assert earned == pytest.approx(exact("learning", world), abs=0.015)
+
+
+class Unbounded(Niches):
+    def observation_space(self):
+        return spaces.Box(-np.inf, np.inf, (self.niches,), np.float32)
+
+
+def test_settings_that_would_have_no_effect_are_refused():
+    with pytest.raises(ValueError, match="no effect without a cue"):
+        Switch(levels=5)
+    with pytest.raises(ValueError, match="no effect on Switch"):
+        ecoenvs.policy(Niches(), Rewarded(learner=Switch(), reward=Reward(payoff=-1)))
+    by_pattern = Rewarded(learner=QLearning(), reward=Reward(cues=(0,), table=(0, 1)))
+    for policy in (Switch(cue=0), Pavlovian(instinct=0, cue=0), by_pattern):
+        with pytest.raises(ValueError, match="needs a finite range"):
+            ecoenvs.policy(Unbounded(), policy)

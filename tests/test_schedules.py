@@ -222,3 +222,20 @@ def test_a_cumulative_record_climbs_marks_food_and_resets():
     assert marks.get_xydata().tolist() == [[3, 2]]
     with pytest.raises(ValueError, match="only 0 and 1"):
         cumulative_record([1, 0], [0.95, 0])
+
+
+def test_a_record_takes_a_player_with_what_it_has_learned():
+    chamber = FixedInterval(interval=100)
+    player = ecoenvs.policy(chamber, "linear-waiting")
+    player.mind.wait = 70.0
+    assert event_record(chamber, player).trials()["wait"][:3].tolist() == [70, 60, 55]
+    assert player.mind.wait == 70
+    with pytest.raises(ValueError, match="other observations"):
+        event_record(chamber.but(observation="clock"), player)
+
+
+def test_records_with_neighbouring_seeds_share_no_animal():
+    records = [event_record(FixedInterval(), "random", animals=5, seed=seed) for seed in (0, 1)]
+    assert len(np.unique(np.vstack([one.responses for one in records]), axis=0)) == 10
+    table = ecoenvs.rollout(FixedInterval(), "random", episodes=5, seed=1)
+    assert records[1].responses.sum(axis=1).tolist() == table["responses"].tolist()

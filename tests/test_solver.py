@@ -192,3 +192,77 @@ def test_the_plot_shows_the_policy_of_the_living(best):
     assert shown[:, 4:].tolist() == best.policy[:, 4:].tolist()
     with pytest.raises(ValueError, match="weather"):
         best.plot(weather=1)
+
+
+@kernel
+def bin_purse(params, observation):
+    return min(int(observation[0] * params.goal + 0.5), params.rows - 1)
+
+
+class NumberedGambler(SolvableGambler):
+    rows: int = 11
+
+    def rules(self):
+        return super().rules()._replace(state_index=bin_purse)
+
+    def state_count(self):
+        return self.rows
+
+
+@kernel
+def spend_savings(world, action, out):
+    outcome(out, 1.0, world.purse, world.savings)
+
+
+@kernel
+def see_savings(world, agent, out):
+    out[0] = world.savings
+
+
+class Saver(SolvableGambler):
+    spends: bool = False
+
+    def state(self):
+        return {**super().state(), "savings": 0.0}
+
+    def rules(self):
+        return Rules(reset, step, see_savings, outcomes=spend_savings if self.spends else outcomes)
+
+
+def test_a_time_limit_within_the_season_is_honoured():
+    for limit, survival in ((5, 0), (19, 0.885622), (30, 0.885622)):
+        bird = BirdForaging(max_episode_steps=limit)
+        best = ecoenvs.solve(bird)
+        assert best.start_value == pytest.approx(survival, abs=1e-6)
+        simulated = ecoenvs.rollout(bird, episodes=5000)["return"].mean()
+        assert simulated == pytest.approx(best.evaluate("reference").start_value, abs=0.02)
+
+
+def test_the_best_player_counts_steps_where_observations_hide_the_time():
+    game = NumberedGambler(luck=0.7, max_episode_steps=8)
+    best = ecoenvs.solve(game)
+    assert best.regret(best.policy[0]) > 0.03
+    assert best.regret(best.player()) == pytest.approx(0, abs=1e-12)
+    simulated = ecoenvs.rollout(game, best.player(), 40_000)["return"].mean()
+    assert simulated == pytest.approx(best.start_value, abs=0.008)
+    with pytest.raises(ValueError, match="need different actions"):
+        ecoenvs.solve(game.but(rows=2)).player()
+
+
+def test_a_function_that_answers_at_random_has_no_exact_value(best):
+    rng = np.random.default_rng(0)
+    with pytest.raises(ValueError, match="two answers"):
+        best.regret(lambda observation: rng.integers(3))
+
+
+def test_a_field_that_is_not_a_state_variable_cannot_be_read():
+    with pytest.raises(ValueError, match=r"outcomes reads world\.savings"):
+        ecoenvs.solve(Saver(spends=True, max_episode_steps=5))
+    best = ecoenvs.solve(Saver(max_episode_steps=5))
+    with pytest.raises(ValueError, match=r"observe reads world\.savings"):
+        best.evaluate(lambda observation: 1)
+
+
+def test_evolved_traits_reach_the_final_value():
+    doubled = BirdForaging(evolved_traits={"terminal_fitness": 2 * (np.arange(11) > 3)})
+    assert ecoenvs.solve(doubled).start_value == pytest.approx(2 * 0.885622, abs=1e-5)

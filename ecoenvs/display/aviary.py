@@ -60,7 +60,7 @@ def draw_flock(model: Any, world: Row) -> np.ndarray:
     ]
     surface = draw_gauges(frame, gauges)
     if world.terminated[0]:
-        ending = ("survived", "starved", "eaten")[bird.fate]
+        ending = ("survived", "starved", "eaten", "died")[bird.fate]
         words = write(surface, ending, 56, NIGHT, center=(WIDTH / 2, HEIGHT / 2 - 70))
         pygame.draw.rect(surface, NIGHT, words.inflate(28, 14), border_radius=8)
         write(surface, ending, 56, BERRY if bird.fate else PAPER, center=words.center)

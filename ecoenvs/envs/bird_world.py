@@ -10,13 +10,14 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from ecoenvs.core.kernel import bind, kernel, large_kernel, unbound
+from ecoenvs.core.kernel import Kernel, bind, kernel, large_kernel, unbound
 from ecoenvs.core.lowering import scratch
 from ecoenvs.core.model import Rules
-from ecoenvs.core.parameters import Chance
+from ecoenvs.core.parameters import LONGEST_TIME, Chance
 from ecoenvs.core.policy import Behaviour, Policy
 from ecoenvs.core.random import chance, integer, uniform
-from ecoenvs.core.state import Fields, Row, blank, record
+from ecoenvs.core.state import Fields, Row, State, blank, bounded, record, transient
+from ecoenvs.envs.bird import check_season
 from ecoenvs.envs.bird_day import ALIVE, EATEN, STARVED, live_day
 from ecoenvs.envs.bird_tables import LARGEST, Amount
 from ecoenvs.envs.forager import set_out
@@ -37,7 +38,7 @@ from ecoenvs.envs.habitat import (
     way_to,
 )
 from ecoenvs.world.bodies import EAST, NORTH, SOUTH, STAY, WEST, eat, humidity_at
-from ecoenvs.world.crowd import remove, see_others
+from ecoenvs.world.crowd import is_active, remove, see_others, tidy_crowd
 from ecoenvs.world.grid import wrap
 from ecoenvs.world.model import land_needs_care
 from ecoenvs.world.senses import READERS, VIEW_ROOM, observer
@@ -47,6 +48,8 @@ read = unbound
 
 BIRD = record(reserves=np.int64, crop=np.int64, fate=np.int64)  # `crop` is the food found today
 HAWK = record(x=np.int64, y=np.int64)  # where it is bound
+
+KILLED = EATEN + 1  # the fate of a bird that a user's rule has terminated
 
 SENSES = ("reserves", "crop", "season", "time of day", "humidity")
 RESERVES, CROP, SEASON, TIME_OF_DAY, HUMIDITY = range(5)
@@ -115,6 +118,25 @@ def live(world: Row, agent: int, hawks: int, nightfall: bool) -> None:
 
 
 @large_kernel
+def count_deaths(world: Row) -> None:
+    for fate in range(len(world.deaths)):
+        world.deaths[fate] = 0
+    for bird in world.birds:
+        world.deaths[bird.fate] += bird.fate != ALIVE
+
+
+@large_kernel
+def tidy_flock(world: Row) -> None:
+    """Until the season's last step, a bird that has terminated is dead."""
+    if world.t + 1 < world.params.days * world.params.day_steps:
+        tidy_crowd(world)
+        for agent, bird in enumerate(world.birds):
+            if bird.fate == ALIVE and not is_active(world, agent):
+                bird.fate = KILLED
+    count_deaths(world)
+
+
+@large_kernel
 def reset(world: Row) -> None:
     open_habitat(world)
     for agent, bird in enumerate(world.birds):
@@ -124,7 +146,7 @@ def reset(world: Row) -> None:
         body = len(world.birds) + index
         release(world, body, world.params.hawk_symbol)
         hawk.x, hawk.y = world.x[body], world.y[body]
-    world.deaths[STARVED] = world.deaths[EATEN] = 0
+    count_deaths(world)
 
 
 @large_kernel
@@ -134,7 +156,7 @@ def step(world: Row) -> None:
     steer_hawks(world)
     move_all(world)
     for agent, bird in enumerate(world.birds):
-        if world.alive[agent]:
+        if is_active(world, agent):
             bird.crop += int(params.worth[eat(world, agent)])
             hawks = count_near(world, agent, params.hawk_symbol, params.hawk_reach)
             if hawks or nightfall:
@@ -246,9 +268,24 @@ class BirdForagingWorld(Habitat):
         observe = observer(self.observation, feel, see_others)
         return Rules(reset, step, observe, describe, land_needs_care)
 
+    def tidy_up(self) -> Kernel:
+        return tidy_flock
+
     def state(self) -> Fields:
-        animals = {"birds": blank(BIRD, self.num_agents), "hawks": blank(HAWK, self.hawk_count())}
-        return {**super().state(), **animals, "deaths": blank(int, EATEN + 1)}  # by fate
+        body = {"reserves": (0, self.capacity), "crop": (0, LONGEST_TIME), "fate": (ALIVE, KILLED)}
+        across = 0, self.size - 1
+        return {
+            **super().state(),
+            "birds": bounded(blank(BIRD, self.num_agents), **body),
+            "hawks": bounded(blank(HAWK, self.hawk_count()), x=across, y=across),
+            "deaths": transient(blank(int, KILLED + 1)),  # by fate
+        }
+
+    def rebuild(self, worlds: State) -> None:
+        super().rebuild(worlds)
+        check_season(worlds, self.days * self.day_steps)
+        for fate in (STARVED, EATEN, KILLED):
+            worlds["deaths"][:, fate] = (worlds["birds"]["fate"] == fate).sum(axis=1)
 
     def body_senses(self) -> tuple[str, ...]:
         return SENSES

@@ -11,11 +11,11 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from ecoenvs.core.kernel import kernel, large_kernel
+from ecoenvs.core.kernel import Kernel, kernel, large_kernel
 from ecoenvs.core.model import Rules
 from ecoenvs.core.parameters import Chance, Steps
 from ecoenvs.core.policy import Policy
-from ecoenvs.core.state import Fields, Row, blank
+from ecoenvs.core.state import Fields, Row, State, blank, bounded
 from ecoenvs.envs import breeder, host
 from ecoenvs.envs.breeder import HOMING, Breeder
 from ecoenvs.envs.habitat import (
@@ -37,8 +37,11 @@ from ecoenvs.envs.nest import (
     draw_looks,
     forget,
     form,
+    host_ranges,
     mimic,
     mismatch,
+    nest_ranges,
+    nested,
 )
 from ecoenvs.envs.nest_sites import (
     ACCEPT,
@@ -51,6 +54,7 @@ from ecoenvs.envs.nest_sites import (
     NO_SITE,
     SITE,
     TALLIES,
+    abandon,
     flood_nests,
     has_egg,
     has_nest,
@@ -61,8 +65,8 @@ from ecoenvs.envs.nest_sites import (
     tend,
 )
 from ecoenvs.world.bodies import MOVE_KEYS, MOVES, eat, humidity_at
-from ecoenvs.world.crowd import see_others
-from ecoenvs.world.model import land_needs_care
+from ecoenvs.world.crowd import is_active, see_others, tidy_crowd
+from ecoenvs.world.model import have_begun, land_needs_care
 from ecoenvs.world.senses import observer
 from ecoenvs.world.torus import weather
 
@@ -98,20 +102,29 @@ def step(world: Row) -> None:
     females = world.females
     move_all(world)
     for agent, female in enumerate(females):
-        if female.crop < world.params.crop:
+        if female.crop < world.params.crop and is_active(world, agent):
             female.crop += eat(world, agent) > 0
     for species in (HOST, PARASITE):
         for agent in world.turn:
-            if agent < len(females) and world.species[agent] == species:
+            if agent < len(females) and world.species[agent] == species and is_active(world, agent):
                 if species == HOST and world.action[agent] >= LAY:
                     host_acts(world, agent, world.action[agent])
                 elif world.action[agent] == LAY:
                     parasite_lays(world, agent)
     for agent in range(len(females)):
-        if is_home(world, agent):
+        if is_home(world, agent) and is_active(world, agent):
             tend(world, agent)
     if weather(world):
         flood_nests(world)
+
+
+@large_kernel
+def tidy_marsh(world: Row) -> None:
+    """A host's brood dies with her."""
+    tidy_crowd(world)
+    for agent in range(len(world.females)):
+        if has_nest(world, agent) and not is_active(world, agent):
+            abandon(world, agent)
 
 
 @kernel
@@ -230,9 +243,30 @@ class BroodParasiteWorld(Habitat, Nesting):
         observe = observer(self.observation, feel, see_others)
         return Rules(reset, step, observe, describe, land_needs_care)
 
+    def tidy_up(self) -> Kernel:
+        return tidy_marsh
+
     def state(self) -> Fields:
-        birds = {"females": blank(FEMALE, self.num_agents), "sites": blank(SITE, self.host_count())}
-        return {**super().state(), **birds}
+        site = {
+            **nested("nest", nest_ranges(self.num_agents)),
+            **host_ranges(self.num_agents, self.clutch),
+            "provisions": (0, (self.brood_limit or self.clutch) * self.chick_food),
+        }
+        return {
+            **super().state(),
+            "females": bounded(blank(FEMALE, self.num_agents), crop=(0, self.crop)),
+            "sites": bounded(blank(SITE, self.host_count()), **site),
+        }
+
+    def rebuild(self, worlds: State) -> None:
+        super().rebuild(worlds)
+        begun, species = have_begun(worlds), np.array(self.founder_species())
+        sites = np.where(species == HOST, np.cumsum(species == HOST) - 1, NO_SITE)
+        if ((worlds["species"] != species) | (worlds["females"]["site"] != sites))[begun].any():
+            raise ValueError("one of its females has another's species or nest site")
+        nests = worlds["sites"]["nest"]
+        if (nests["turn"] > nests["count"]).any():
+            raise ValueError("one of its hosts is judging an egg or chick that is not there")
 
     def body_senses(self) -> tuple[str, ...]:
         return breeder.SENSES

@@ -13,10 +13,10 @@ from pydantic import Field, model_validator
 
 from ecoenvs.core.kernel import kernel, large_kernel
 from ecoenvs.core.model import Rules
-from ecoenvs.core.parameters import Steps
+from ecoenvs.core.parameters import LONGEST_TIME, Steps
 from ecoenvs.core.policy import Policy
 from ecoenvs.core.random import integer
-from ecoenvs.core.state import Fields, Row, blank, record
+from ecoenvs.core.state import Fields, Row, State, blank, bounded, record
 from ecoenvs.envs.chamber import Cost
 from ecoenvs.envs.habitat import (
     Habitat,
@@ -26,7 +26,17 @@ from ecoenvs.envs.habitat import (
     open_habitat,
     release,
 )
-from ecoenvs.envs.schedules import FOOD, NOTHING, TRIAL, Count, Schedule, pass_step, start_trial
+from ecoenvs.envs.nest import nested
+from ecoenvs.envs.schedules import (
+    FOOD,
+    NOTHING,
+    TRIAL,
+    TRIAL_RANGES,
+    Count,
+    Schedule,
+    pass_step,
+    start_trial,
+)
 from ecoenvs.envs.trapliner import (
     HUMIDITY,
     LEVELS,
@@ -38,10 +48,10 @@ from ecoenvs.envs.trapliner import (
     humidity_level,
 )
 from ecoenvs.world.bodies import MOVE_KEYS, MOVES, eat, humidity_at
-from ecoenvs.world.crowd import see_others
+from ecoenvs.world.crowd import is_active, is_occupied, see_others
 from ecoenvs.world.grid import in_frame, in_patch
 from ecoenvs.world.items import MOST_ITEMS, TREE, Item
-from ecoenvs.world.model import land_needs_care
+from ecoenvs.world.model import have_begun, land_needs_care
 from ecoenvs.world.patches import plot_at
 from ecoenvs.world.senses import observer
 from ecoenvs.world.torus import weather
@@ -72,6 +82,14 @@ def begin_trial(world: Row, feeder: Any, now: int) -> None:
 def show_tray(world: Row, feeder: Any) -> None:
     symbol = world.params.food_symbol if feeder.tray else world.params.feeder_symbol
     plot_at(world.land, feeder.x, feeder.y).shown[in_patch(feeder.x, feeder.y)] = symbol
+
+
+@large_kernel
+def show_feeders(world: Row) -> None:
+    for feeder in world.feeders:
+        if is_occupied(world, feeder.x, feeder.y):
+            raise ValueError("one of its birds is in a feeder's cell")
+        show_tray(world, feeder)
 
 
 @kernel
@@ -106,6 +124,8 @@ def visit_feeders(world: Row) -> None:
     """Birds eat and respond. They come in the step's random order, so a meal is anyone's."""
     params = world.params
     for agent in world.turn:
+        if not is_active(world, agent):
+            continue
         bird, responds = world.birds[agent], int(world.action[agent] == RESPOND)
         index, meals = feeder_beside(world, agent), 0
         if index != NO_FEEDER:
@@ -222,8 +242,26 @@ class FeederWorld(Habitat, Schedule):
         return Rules(reset, step, observe, describe, land_needs_care)
 
     def state(self) -> Fields:
+        across = 0, self.size - 1
+        feeder = {"x": across, "y": across, "tray": (0, LONGEST_TIME), "responded": (0, 1)}
         feeders = blank(FEEDER, self.occupants() - self.num_agents)
-        return {**super().state(), "birds": blank(VISITOR, self.num_agents), "feeders": feeders}
+        return {
+            **super().state(),
+            "birds": bounded(blank(VISITOR, self.num_agents), traces=(0, 1)),
+            "feeders": bounded(feeders, **feeder, **nested("trial", TRIAL_RANGES)),
+        }
+
+    def rebuild(self, worlds: State) -> None:
+        """Put each feeder back on the land."""
+        super().rebuild(worlds)
+        begun = have_begun(worlds)
+        feeders, across = worlds["feeders"][begun], self.size // self.spacing
+        for axis, square in zip("yx", np.divmod(np.arange(across**2), across), strict=True):
+            within = feeders[axis] - square * self.spacing
+            if ((within < 1) | (within > self.spacing - 2)).any():
+                raise ValueError("one of its feeders is not within its own square")
+        for index in np.flatnonzero(begun).tolist():
+            show_feeders(worlds.row(index))
 
     def body_senses(self) -> tuple[str, ...]:
         return SENSES

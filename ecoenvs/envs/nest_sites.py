@@ -202,7 +202,7 @@ def leave_nest(world: Row, agent: int, site: Site) -> None:
     world.females[agent].foreign_fledged += nest.count - own
     for young in nest.young[: nest.count]:
         world.females[young.mother].fledged += 1
-        world.reward[young.mother] += 1
+        world.reward[young.mother] += world.alive[young.mother]
     nest.count = 0
 
 

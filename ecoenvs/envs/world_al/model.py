@@ -7,6 +7,8 @@ import numpy as np
 from gymnasium import spaces
 from pydantic import Field, model_validator
 
+from ecoenvs.core.kernel import bind
+from ecoenvs.core.mistakes import is_users
 from ecoenvs.core.model import Rules
 from ecoenvs.core.parameters import LONGEST_TIME, Chance, Steps
 from ecoenvs.core.policy import Policy
@@ -16,6 +18,7 @@ from ecoenvs.core.storage import Added
 from ecoenvs.envs.world_al import rules
 from ecoenvs.envs.world_al.agents import Erl, Grazer
 from ecoenvs.envs.world_al.land import BARE, CORPSE, DIRECTIONS, NOBODY, PLANT, WALL
+from ecoenvs.world.model import with_tidying
 
 Amount = Annotated[float, Field(ge=0, le=rules.FULL)]
 Store = Annotated[float, Field(gt=0, le=rules.FULL)]
@@ -94,6 +97,15 @@ class WorldAL(Population):
 
     def rules(self) -> Rules:
         return Rules(rules.reset, rules.step, rules.observe, rules.describe)
+
+    def driven_rules(self) -> Rules:
+        driven = super().driven_rules()
+        if not is_users(type(self).rules):
+            return driven
+        return driven._replace(
+            reset=bind(with_tidying, rule=driven.reset, tidy_up=rules.remove_terminated),
+            step=bind(with_tidying, rule=driven.step, tidy_up=rules.remove_terminated),
+        )
 
     def agent_slots(self) -> int:
         return self.max_agents
