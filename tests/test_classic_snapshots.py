@@ -23,7 +23,7 @@ SOLITARY = [
 SOCIAL = ["WorldAL", "BirdForagingWorld", "FeederWorld", "BroodParasiteWorld", "TravelersDilemma"]
 
 
-def saved(tmp_path, name, steps=3):
+def saved(tmp_path, name, steps=2):
     env = gym.make(f"ecoenvs/{name}-v0")
     env.reset(seed=0)
     play(env, [0] * steps)

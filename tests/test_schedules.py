@@ -204,8 +204,9 @@ def test_impossible_parameters_are_refused(keywords, message):
 def test_an_event_record_is_what_stepping_gives():
     env = gym.make(FIXED, schedule="peak", interval=30, probe_chance=0.5, max_episode_steps=700)
     record = event_record(env, "linear-waiting", animals=2, seed=4, response_rate=0.3)
-    act = ecoenvs.policy(env, "linear-waiting", seed=5, response_rate=0.3)
-    observation, _ = env.reset(seed=5)
+    seed = int(ecoenvs.rollout(env, episodes=2, seed=4)["seed"][1])
+    act = ecoenvs.policy(env, "linear-waiting", seed=seed, response_rate=0.3)
+    observation, _ = env.reset(seed=seed)
     events, trials = [], []
     for _ in range(700):
         observation, _, _, _, info = env.step(action := act(observation))
