@@ -80,6 +80,7 @@ def test_a_many_agent_env_can_be_copied_before_its_first_reset(name):
         ("BirdForagingWorld", "t", 950, "past the end"),
         ("FeederWorld", "feeders:x", 1, "own square"),
         ("FeederWorld", "others.minds.count", 13, "count' holds 13"),
+        ("FeederWorld", "others.minds.known:misses", -1, "misses' holds -1"),
         ("BroodParasiteWorld", "females:site", 0, "nest site"),
         ("BroodParasiteWorld", "sites:nest:young:mother", 16, "mother' holds 16"),
         ("BroodParasiteWorld", "sites:nest:turn", ROOM, "not there"),

@@ -216,6 +216,7 @@ class BirdForagingWorld(Habitat):
     """The season and the body are those of Mangel and Clark (1988)."""
 
     endless = False
+    unaveraged_info = (*Habitat.unaveraged_info, "flock_starved", "flock_eaten")
     body_colours = {"bird": (236, 124, 48), "hawk": (74, 56, 52)}  # noqa: RUF012
 
     days: Annotated[int, Field(ge=1, le=LARGEST)] = 19

@@ -179,6 +179,7 @@ def describe(world: Row, agent: int, info: Row) -> None:
 
 
 class FeederWorld(Habitat, Schedule):
+    fixed_agents = True
     keys = MOVE_KEYS | {"space": RESPOND}
     body_colours = {  # noqa: RUF012
         "bird": (236, 124, 48),

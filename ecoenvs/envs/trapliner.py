@@ -6,6 +6,7 @@ import numpy as np
 
 from ecoenvs.core.kernel import bind, kernel, large_kernel, unbound
 from ecoenvs.core.lowering import scratch
+from ecoenvs.core.parameters import LONGEST_TIME
 from ecoenvs.core.policy import Behaviour
 from ecoenvs.core.state import Fields, Row, blank, bounded, record, transient
 from ecoenvs.envs.chamber_policies import best_plans
@@ -169,6 +170,7 @@ class Trapliner(Flier):
         settles = not self.travels or (self.timed and model.schedule == "autocatalytic")
         backs_off = model.schedule in ("fixed-interval", "peak")
         across = -model.size, model.size
+        known = {"dx": across, "dy": across, "misses": (0, LONGEST_TIME)}
         return {
             **super().memory(model),
             "plans": transient(best_plans(model)),
@@ -178,7 +180,7 @@ class Trapliner(Flier):
             "clock": 0,
             "count": bounded(0, 0, REMEMBERED),
             "flown": 0,
-            "known": bounded(blank(KNOWN, REMEMBERED), dx=across, dy=across),
+            "known": bounded(blank(KNOWN, REMEMBERED), **known),
         }
 
     def behaviour(self, model: Any) -> Behaviour:

@@ -100,6 +100,7 @@ class TravelersDilemma(Population):
         key: 10 * place + 8 for place, key in enumerate("qwertyuiop")
     }
     endless = True
+    fixed_agents = True
     render_fps = 8
 
     max_episode_steps: Steps | None = 100

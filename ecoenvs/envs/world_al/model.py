@@ -31,6 +31,7 @@ class WorldAL(Population):
     keys = {"up": 0, "right": 1, "left": 2, "down": 3, "w": 0, "d": 1, "a": 2, "s": 3}  # noqa: RUF012
     breeds = True
     endless = True
+    unaveraged_info = ("position", "parent", "death", "population")
     migrations = (Added("other_deaths"),)
 
     max_episode_steps: Steps | None = 5000
