@@ -205,6 +205,22 @@ print(step._cache_hits.total())
     assert run_script(tmp_path, tmp_path, script)[0] == ["20", "30", "20", "3"]
 
 
+def test_a_kernel_that_reads_enums_and_named_tuples_is_cached(tmp_path):
+    script = """
+import enum, typing
+from ecoenvs.core.kernel import kernel
+class Diet(enum.Enum):
+    SEEDS = {}
+class Prices(typing.NamedTuple):
+    seeds: int
+PRICES = Prices(5)
+cost = kernel(lambda: Diet.SEEDS.value * PRICES.seeds + Prices(1).seeds)
+print(cost(), cost._cache_hits.total())
+"""
+    runs = [run_script(tmp_path, tmp_path, script.format(seeds))[0] for seeds in (2, 2, 3)]
+    assert runs == [["11", "0"], ["11", "1"], ["16", "0"]]
+
+
 rule = unbound
 
 

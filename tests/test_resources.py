@@ -103,3 +103,24 @@ def test_plain_pygame_over_pygame_ce_is_explained():
     script = "import pygame; del pygame.IS_CE; import ecoenvs.display.canvas"
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert "pip uninstall -y pygame pygame-ce && pip install pygame-ce" in done.stderr
+
+
+@on_linux
+@pytest.mark.slow
+@pytest.mark.parametrize(("name", "worlds"), [("HungryThirsty", 300_000), ("Climate", 400)])
+def test_the_memory_guard_counts_all_that_a_vector_env_takes(monkeypatch, name, worlds):
+    setup = f"""
+import ecoenvs, gymnasium as gym
+def play(worlds):
+    envs = gym.make_vec("ecoenvs/{name}-v0", worlds)
+    last = envs.reset(seed=0)
+    for _ in range(20):
+        last = envs.step(envs.action_space.sample())
+play(2)
+"""
+    used = growth(setup, f"play({worlds})")
+    monkeypatch.setattr(resources, "available_memory", lambda: 1.4 * used)
+    gym.make_vec(f"ecoenvs/{name}-v0", worlds)
+    monkeypatch.setattr(resources, "available_memory", lambda: 0.95 * used)
+    with pytest.raises(MemoryError):
+        gym.make_vec(f"ecoenvs/{name}-v0", worlds)

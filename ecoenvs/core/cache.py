@@ -16,7 +16,7 @@ import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from types import CodeType, FunctionType, ModuleType
+from types import CodeType, DynamicClassAttribute, FunctionType, ModuleType
 from typing import Any
 
 import numba
@@ -98,7 +98,7 @@ def parts_of(value: Any) -> tuple[Any, ...] | None:
     if isinstance(value, GUFunc):
         return value.gufunc_builder.py_func, value.signature, value.is_dynamic or value.types
     if isinstance(value, CFunc):
-        return value._pyfunc, value.address
+        return inspect.unwrap(value), value.address
     if not isinstance(value, type):
         return None
     if jitclass := getattr(value, "class_type", None):
@@ -194,10 +194,19 @@ def values_read(function: FunctionType) -> Iterator[tuple[str, Any]]:
         is_object = is_users(value) and not hasattr(value, "__code__")  # which an overload can read
         if (is_module or is_object) and id(value) not in searched:
             searched.add(id(value))
-            attributes = [(name, inspect.getattr_static(value, name, None)) for name in names]
-            found += [
-                (name, getattr(one, "__func__", one)) for name, one in attributes if one is not None
-            ]
+            found += attributes_of(value, names)
+
+
+def attributes_of(owner: Any, names: list[str]) -> Iterator[tuple[str, Any]]:
+    """Those that it has of some names, with a method or a property as its function."""
+    for name in names:
+        value = inspect.getattr_static(owner, name, None)
+        if isinstance(value, staticmethod | classmethod):
+            value = value.__func__
+        elif isinstance(value, property | DynamicClassAttribute):
+            value = value.fget
+        if value is not None:
+            yield name, value
 
 
 def source_digest(module: ModuleType) -> str:

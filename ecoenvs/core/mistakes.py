@@ -169,7 +169,7 @@ def blamed(error: Exception, caller: FunctionType, arguments: Iterable[Any]) -> 
         caller.__code__.co_filename, getattr(error, "loc", ir.unknown_loc).line
     )
     for role in re.findall(r"(\w+)\(", line):
-        callee = caller.__globals__.get(role)
+        callee: Any = caller.__globals__.get(role)
         if is_jitted(callee) and is_users(callee):
             if callee.__code__.co_filename in str(error) or not callee.nopython_signatures:
                 return explained(error, callee.__code__, arguments)
