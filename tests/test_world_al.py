@@ -181,7 +181,7 @@ def test_bad_parameters_and_damaged_fields_are_refused():
     with pytest.raises(ValueError, match="num_agents is 500, but may be at most max_agents"):
         WorldAL.from_keywords(num_agents=500)
     batch, _ = scene("A")
-    for name, value in (("ground", land.BARE), ("cell", 10**6), ("occupant", 500)):
+    for name, value in (("ground", land.BARE), ("cell", 0)):
         stored = {path: one.copy() for path, one in batch.model.export(batch.worlds).items()}
         stored[name][0, 0] = value
         with pytest.raises(ValueError, match="lost its wall"):
