@@ -230,7 +230,7 @@ class Commons(TorusModel):
 
     def rebuild(self, worlds: State) -> None:
         super().rebuild(worlds)
-        for index in np.flatnonzero(have_begun(worlds)):
+        for index in np.flatnonzero(have_begun(worlds)).tolist():
             sense_all(worlds.row(index))
 
     def body_senses(self) -> tuple[str, ...]:

@@ -74,7 +74,7 @@ def check_views(
 class GridModel(Model, Landscape):
     """A model whose world has `land`, and an `x` and a `y` for each agent."""
 
-    actions = MOVES
+    actions: ClassVar[tuple[str, ...]] = MOVES
     keys = MOVE_KEYS
     idle_action: ClassVar[int | None] = STAY
     endless = True

@@ -48,6 +48,7 @@ def living_rate(worlds: int = 4, settle: int = 500, steps: int = 2000, **keyword
     keywords = {"observation": "symbols", "max_episode_steps": None, **keywords}
     env = ecoenvs.make_vec_agents(ID, worlds, **keywords)
     lives = Lives(env.model, env.model.policies()["reference"], worlds)
+    lives.reseed(np.arange(worlds))  # the worlds of `env.reset(seed=0)`
     script = []
     for step in range(1, settle + steps + 1):
         lives.run(steps=step)

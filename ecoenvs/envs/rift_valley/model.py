@@ -148,7 +148,7 @@ class RiftValley(ValleyParameters):
                 raise ValueError("one of its bodies has the symbol of another")
         super().rebuild(worlds)
         worlds["population"][:] = np.count_nonzero(foragers, axis=1)
-        for index in np.flatnonzero(have_begun(worlds)):
+        for index in np.flatnonzero(have_begun(worlds)).tolist():
             rules.read_the_sky(worlds.row(index), worlds["t"][index])
 
     def by_kind(self, by_body: np.ndarray) -> list[np.ndarray]:
