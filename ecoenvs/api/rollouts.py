@@ -70,6 +70,7 @@ def rollout(
 
 def columns(model: Model) -> np.dtype:
     own: list[Any] = [("seed", np.uint64), ("return", float), ("steps", int), ("terminated", bool)]
+    info: list[Any]
     info = [(name, np.asarray(one).dtype, np.shape(one)) for name, one in model.info().items()]
     if (slots := model.players()) > 1:
         own += [("returns", float, (slots,)), ("infos", info, (slots,))]
@@ -152,7 +153,7 @@ def steps_of(batch: Batch, act: Callable[[Any], Any], batched: bool) -> Iterator
             chosen = np.asarray(act(select(batch.latest(), shown)))
         else:
             shown = np.flatnonzero(acting)
-            chosen = np.array([act(batch.observation_of(row)) for row in shown])
+            chosen = np.array([act(batch.observation_of(row)) for row in shown.tolist()])
         if chosen.shape != shown.shape or chosen.dtype.kind not in "iu":
             raise ValueError(
                 f"the policy must give one integer action for each of {len(shown)} observation(s), "
@@ -168,7 +169,7 @@ def play_in_python(
     model: Model, act: Callable[[Any], Any], rows: np.ndarray, batched: bool
 ) -> None:
     batch, count = Batch(model, len(rows)), len(rows)
-    batch.reset(rows["seed"])
+    batch.reset(rows["seed"].tolist())
     founders = batch.acting().reshape(count, -1).sum(axis=1)
     returns, endings = np.zeros(batch.rows), np.zeros(count)
     averaged = [

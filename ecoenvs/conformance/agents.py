@@ -179,7 +179,7 @@ def check_rows_report_each_life(subject: Subject) -> None:
     _, info = rows.reset(seed=37)
     lives: dict[int, list[float]] = {}
     for actions in subject.actions(3 * EPISODE, rows.num_envs):
-        acting = np.flatnonzero(info["alive"])
+        acting = np.flatnonzero(info["alive"]).tolist()
         _, rewards, terminated, truncated, info = rows.step(actions)
         for row in acting:
             lives.setdefault(row, []).append(rewards[row])
@@ -187,7 +187,7 @@ def check_rows_report_each_life(subject: Subject) -> None:
         if rows.model.has_fixed_agents():
             require(ended.all() or not ended.any(), "fixed_agents is True, but one died early")
             continue
-        for row in np.flatnonzero(ended):
+        for row in np.flatnonzero(ended).tolist():
             life, told = lives.pop(row), info["episode"]
             agree = np.isclose(told["r"][row], sum(life)) and told["l"][row] == len(life)
             require(agree, f"a life of {len(life)} steps earned {sum(life)}, unlike {told}")

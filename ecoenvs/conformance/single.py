@@ -7,6 +7,7 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 from gymnasium.utils.env_checker import check_env
 
+from ecoenvs.api.face import model_of
 from ecoenvs.api.policies import policy
 from ecoenvs.api.rollouts import rollout
 from ecoenvs.conformance.subject import (
@@ -166,7 +167,7 @@ def check_spec_carries_the_time_limit(subject: Subject) -> None:
         spec = subject.single(max_episode_steps=given).spec
         require(spec.max_episode_steps == limit, f"spec.max_episode_steps is not {limit}")
         for again in (gymnasium.make(spec), gymnasium.make_vec(spec, 2)):
-            kept = again.unwrapped.model.max_episode_steps  # type: ignore[attr-defined]
+            kept = model_of(again).max_episode_steps
             require(kept == limit, f"an env made from a spec has the limit {kept}, not {limit}")
 
 

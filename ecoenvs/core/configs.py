@@ -5,13 +5,12 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-import ecoenvs
 from ecoenvs.core.files import FilePath
 
 LARGEST_CONFIG = 10_000_000  # bytes
 
 # A wheel has the repository's configs/ inside the package; a checkout has it beside.
-PACKAGE = Path(ecoenvs.__file__).parent
+PACKAGE = Path(__file__).parents[1]
 SHIPPED = PACKAGE / "configs" if (PACKAGE / "configs").is_dir() else PACKAGE.parent / "configs"
 
 

@@ -3,8 +3,6 @@
 Fields are matched by dotted path, such as `land.clock` or `rng.draws`, and never by layout.
 """
 
-import functools
-import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
@@ -149,7 +147,9 @@ class Stored:
 
 def require_within(path: str, array: np.ndarray, ranges: Ranges) -> None:
     for name, (low, high) in ranges.items():
-        values = functools.reduce(operator.getitem, name.split("."), array) if name else array
+        values = array
+        for part in filter(None, name.split(".")):
+            values = values[part]
         inside = (low <= values) & (values <= high)
         if not inside.all():
             value, least, most = (one[~inside][0] for one in np.broadcast_arrays(values, low, high))
