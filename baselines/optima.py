@@ -5,7 +5,7 @@ from typing import Any
 
 import ecoenvs
 from ecoenvs.core.model import Model
-from ecoenvs.learners.outcomes import Solvable
+from ecoenvs.learners.solver.outcomes import Solvable
 
 
 def on_schedule(chamber: Any) -> float:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ecoenvs.core.files import as_csv, write_atomically
-from ecoenvs.core.run_folder import RunFolder
+from ecoenvs.core.storage.run_folder import RunFolder
 from ecoenvs.display.charts import COLOURS, GREY, panels
 from ecoenvs.studies.study import Estimate, estimate
 

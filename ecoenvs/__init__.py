@@ -9,7 +9,7 @@ from ecoenvs.envs import CATALOGUE
 
 if TYPE_CHECKING:
     from ecoenvs import sb3 as sb3
-    from ecoenvs.api.agents import make_vec_agents as make_vec_agents
+    from ecoenvs.api.adapters.agents import make_vec_agents as make_vec_agents
     from ecoenvs.api.demography import Census as Census
     from ecoenvs.api.demography import life_events as life_events
     from ecoenvs.api.event_records import event_record as event_record
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from ecoenvs.api.snapshots import load as load
     from ecoenvs.api.snapshots import save as save
     from ecoenvs.conformance.suite import check as check
-    from ecoenvs.evolution.genome import load_genome as load_genome
+    from ecoenvs.evolution.genes.genome import load_genome as load_genome
     from ecoenvs.evolution.loop import evolve as evolve
     from ecoenvs.world.world import World as World
 
@@ -37,8 +37,8 @@ _HOMES = {
     "learn": "api.learning",
     "life_events": "api.demography",
     "load": "api.snapshots",
-    "make_vec_agents": "api.agents",
-    "load_genome": "evolution.genome",
+    "make_vec_agents": "api.adapters.agents",
+    "load_genome": "evolution.genes.genome",
     "policy": "api.policies",
     "reference_policy": "api.policies",
     "rollout": "api.rollouts",

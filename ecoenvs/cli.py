@@ -70,7 +70,7 @@ def play(
 ) -> None:
     """Play an environment with the keyboard. Escape quits."""
     from ecoenvs.api import viewing
-    from ecoenvs.api.single import Env
+    from ecoenvs.api.adapters.single import Env
 
     env = Env(full_id(env_id), **keywords(config, settings))
     console.print(viewing.controls(env.model))
@@ -80,7 +80,7 @@ def play(
 
 def load_policy(path: str) -> Any:
     """An evolved genome or a trained agent, whichever the file holds. A genome needs no torch."""
-    from ecoenvs.core.archive import kind_of
+    from ecoenvs.core.storage.archive import kind_of
 
     is_agent = kind_of(path) == "trained agent"
     return ecoenvs.sb3.load_agent(path) if is_agent else ecoenvs.load_genome(path)
@@ -101,7 +101,7 @@ def watch(
 ) -> None:
     """Watch a policy, in a window or as a GIF."""
     from ecoenvs.api import policies, viewing
-    from ecoenvs.api.single import Env
+    from ecoenvs.api.adapters.single import Env
 
     act: viewing.Act
     if policy.endswith(".npz"):

@@ -3,9 +3,9 @@
 from gymnasium.spaces import Box, Dict, Discrete
 from pydantic import Field
 
-from ecoenvs.core.kernel import Kernel, bind, kernel, large_kernel, unbound
-from ecoenvs.core.lowering import scratch
-from ecoenvs.core.mistakes import ModelError
+from ecoenvs.core.jit.errors import ModelError
+from ecoenvs.core.jit.kernel import Kernel, bind, kernel, large_kernel, unbound
+from ecoenvs.core.jit.lowering import scratch
 from ecoenvs.core.model import Model, Rules
 from ecoenvs.core.parameters import Chance, Parameters, Steps
 from ecoenvs.core.policy import Behaviour, Policy
@@ -13,10 +13,10 @@ from ecoenvs.core.population import NO_ROOM, Population, give_birth
 from ecoenvs.core.random import chance, integer, normal, uniform
 from ecoenvs.core.registry import register
 from ecoenvs.core.state import Fields, Row, Shared, blank, bounded, record, transient
-from ecoenvs.core.storage import Added, Dropped, Renamed
+from ecoenvs.core.storage.logical_state import Added, Dropped, Renamed
 from ecoenvs.envs.climate import Climate
-from ecoenvs.learners.outcomes import Problem, Solvable, outcome, sampler
-from ecoenvs.world.bodies import (
+from ecoenvs.learners.solver.outcomes import Problem, Solvable, outcome, sampler
+from ecoenvs.world.agents.bodies import (
     EAST,
     NORTH,
     SOUTH,
@@ -31,10 +31,10 @@ from ecoenvs.world.bodies import (
     settle,
     underfoot,
 )
-from ecoenvs.world.grid import FIRST_ITEM, GROUND, WATER
+from ecoenvs.world.agents.senses import observer
+from ecoenvs.world.chunks.grid import FIRST_ITEM, GROUND, WATER
+from ecoenvs.world.chunks.patches import pass_time
 from ecoenvs.world.model import GridModel, land_needs_care, open_land
-from ecoenvs.world.patches import pass_time
-from ecoenvs.world.senses import observer
 
 __all__ = [
     "EAST",

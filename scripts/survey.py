@@ -19,13 +19,13 @@ import typer
 from measure.timing import random_actions, start_up_seconds, stepping
 
 import ecoenvs
-from ecoenvs.core.driver import world_fields
 from ecoenvs.core.model import Model
 from ecoenvs.core.registry import ENTRIES, build_model
+from ecoenvs.core.run.driver import world_fields
 from ecoenvs.core.state import row_bytes
-from ecoenvs.envs.jelly_bean import JellyBean
+from ecoenvs.envs.jelly_bean.env import JellyBean
+from ecoenvs.world.chunks.torus import TorusModel
 from ecoenvs.world.model import GridModel
-from ecoenvs.world.torus import TorusModel
 
 BATCHES = (1, 16, 4096)
 VARIANT_BATCH = 256

@@ -4,7 +4,7 @@ import numpy as np
 
 import ecoenvs
 from ecoenvs.core.registry import build_model
-from ecoenvs.world.grid import SIDE, in_frame, in_patch
+from ecoenvs.world.chunks.grid import SIDE, in_frame, in_patch
 
 BARE = {"water_table": -5, "items": [], "precipitation": 0.9, "size": 32}
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from ecoenvs.world.precipitation import as_pattern
+from ecoenvs.world.rain.patterns import as_pattern
 
 CONFIG = Path(__file__).parents[1] / "configs" / "rainfall" / "seattle.toml"
 SEATTLE = pd.read_csv(CONFIG.with_suffix(".csv"), index_col=0, parse_dates=True)["rain_mm"]

@@ -3,7 +3,7 @@
 import numpy as np
 from gymnasium import spaces
 
-from ecoenvs.core.kernel import kernel
+from ecoenvs.core.jit.kernel import kernel
 from ecoenvs.core.model import Model, Rules
 from ecoenvs.core.parameters import Chance
 from ecoenvs.core.random import chance

@@ -5,17 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from ecoenvs.api.face import face_of, model_of
+from ecoenvs.api.adapters.base import face_of, model_of
 from ecoenvs.api.rollouts import as_players
 from ecoenvs.core.parameters import whole_number
 from ecoenvs.core.policy import Policy
 from ecoenvs.core.progress import track
 from ecoenvs.core.resources import require_memory
+from ecoenvs.core.run.compiled_runner import Lives
 from ecoenvs.core.state import State
 from ecoenvs.envs.rift_valley.codes import ACHIEVEMENTS, EVENTS
+from ecoenvs.envs.rift_valley.env import RiftValley
 from ecoenvs.envs.rift_valley.events import event_table
-from ecoenvs.envs.rift_valley.model import RiftValley
-from ecoenvs.learners.lives import Lives
 from ecoenvs.learners.player import Player, as_player
 from ecoenvs.learners.teams import team
 

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from ecoenvs.api.face import model_of
+from ecoenvs.api.adapters.base import model_of
 from ecoenvs.core.parameters import whole_number
 from ecoenvs.core.policy import Policy
 from ecoenvs.core.progress import track
 from ecoenvs.core.resources import require_memory
-from ecoenvs.envs.chamber import RECENT_STEPS, Chamber, recent_events
-from ecoenvs.learners.lives import Lives
+from ecoenvs.core.run.compiled_runner import Lives
+from ecoenvs.envs.schedules.env import RECENT_STEPS, Chamber, recent_events
 from ecoenvs.learners.player import Player, as_player
 
 if TYPE_CHECKING:

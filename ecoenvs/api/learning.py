@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ecoenvs.api.face import model_of
+from ecoenvs.api.adapters.base import model_of
 from ecoenvs.api.lifetimes import Learning, run_lives
 from ecoenvs.api.solution import Solution
 from ecoenvs.core.parameters import whole_number

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ecoenvs.core import driver
 from ecoenvs.core.model import Model
 from ecoenvs.core.policy import Policy
 from ecoenvs.core.progress import progress
 from ecoenvs.core.random import replicate_seeds
 from ecoenvs.core.resources import require_memory
+from ecoenvs.core.run import driver
+from ecoenvs.core.run.compiled_runner import Lives, lives_at_once
 from ecoenvs.core.state import Fields, row_bytes
-from ecoenvs.learners.lives import Lives, lives_at_once
 from ecoenvs.learners.player import Player
 from ecoenvs.learners.q_learning import QLearning, greedy
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ecoenvs.api.face import model_of
+from ecoenvs.api.adapters.base import model_of
 from ecoenvs.core.policy import Policy
 from ecoenvs.learners.player import Player, find_policy
 

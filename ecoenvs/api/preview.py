@@ -9,7 +9,7 @@ from ecoenvs.core.files import FilePath, write_atomically
 from ecoenvs.core.parameters import whole_number
 from ecoenvs.core.registry import ENTRIES, full_id, model_class
 from ecoenvs.display.preview import WIDTH, draw_preview
-from ecoenvs.world.land import Landscape
+from ecoenvs.world.chunks.land import Landscape
 from ecoenvs.world.world import World
 
 BARE = "ecoenvs.World"

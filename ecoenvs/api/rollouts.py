@@ -5,19 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from ecoenvs.api.face import model_of
-from ecoenvs.core import driver
-from ecoenvs.core.batch import Batch
-from ecoenvs.core.kernel import bind, kernel, unbound
+from ecoenvs.api.adapters.base import model_of
+from ecoenvs.core.jit.kernel import bind, kernel, unbound
+from ecoenvs.core.jit.sums import add_fields
 from ecoenvs.core.model import Model
 from ecoenvs.core.observations import select
 from ecoenvs.core.parameters import whole_number
 from ecoenvs.core.policy import Policy
 from ecoenvs.core.random import replicate_seeds
 from ecoenvs.core.resources import all_cores, require_memory
+from ecoenvs.core.run import driver
+from ecoenvs.core.run.batch import Batch
+from ecoenvs.core.run.compiled_runner import Lives, lives_at_once
 from ecoenvs.core.state import Row, blank, row_bytes
-from ecoenvs.core.sums import add_fields
-from ecoenvs.learners.lives import Lives, lives_at_once
 from ecoenvs.learners.player import Player, as_player
 from ecoenvs.learners.teams import team
 

@@ -8,21 +8,21 @@ import gymnasium
 import numpy as np
 import pettingzoo
 
-from ecoenvs.api.face import face_of
-from ecoenvs.core.archive import read_archive, write_archive
+from ecoenvs.api.adapters.base import face_of
 from ecoenvs.core.files import FilePath
 from ecoenvs.core.registry import build_model, full_id, model_class
+from ecoenvs.core.storage.archive import read_archive, write_archive
 
 FORMAT = 2
 
 # A file names its face by one of these keys, so that it can never choose what is imported.
 FACES = {
-    "Env": "ecoenvs.api.single",
-    "VectorEnv": "ecoenvs.api.vector",
-    "VecEnv": "ecoenvs.api.sb3_env",
-    "AgentsEnv": "ecoenvs.api.agents",
-    "AgentsVecEnv": "ecoenvs.api.sb3_env",
-    "ParallelEnv": "ecoenvs.api.parallel",
+    "Env": "ecoenvs.api.adapters.single",
+    "VectorEnv": "ecoenvs.api.adapters.vector",
+    "VecEnv": "ecoenvs.api.adapters.sb3_env",
+    "AgentsEnv": "ecoenvs.api.adapters.agents",
+    "AgentsVecEnv": "ecoenvs.api.adapters.sb3_env",
+    "ParallelEnv": "ecoenvs.api.adapters.parallel",
 }
 
 

@@ -7,11 +7,11 @@ import numpy as np
 
 from ecoenvs.core.model import Model
 from ecoenvs.core.resources import require_memory
-from ecoenvs.learners import solver
-from ecoenvs.learners.choices import choices_of
-from ecoenvs.learners.outcomes import TOLERANCE
 from ecoenvs.learners.player import Player
-from ecoenvs.learners.states import States
+from ecoenvs.learners.solver import induction as solver
+from ecoenvs.learners.solver.choices import choices_of
+from ecoenvs.learners.solver.outcomes import TOLERANCE
+from ecoenvs.learners.solver.states import States
 from ecoenvs.learners.tabular import Tabular, Timetable
 
 if TYPE_CHECKING:

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from ecoenvs.api.face import face_of
+from ecoenvs.api.adapters.base import face_of
 from ecoenvs.core.files import FilePath
 from ecoenvs.core.model import Model
 from ecoenvs.core.progress import progress
+from ecoenvs.core.run.compiled_runner import Lives
 from ecoenvs.display.gif import MOST_FRAMES, write_gif
 from ecoenvs.display.window import Window
-from ecoenvs.learners.lives import Lives
 from ecoenvs.learners.player import Player
 
 Act = Callable[[Any], Any]

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ecoenvs.api.face import Face
+from ecoenvs.api.adapters.base import Face
 
 
 class WholeWorld(Face):

@@ -11,7 +11,7 @@ import pettingzoo
 from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 
-from ecoenvs.api.agents import make_vec_agents
+from ecoenvs.api.adapters.agents import make_vec_agents
 from ecoenvs.api.policies import policy
 from ecoenvs.conformance.single import has_picture
 from ecoenvs.conformance.subject import (

@@ -7,8 +7,9 @@ import numpy as np
 from gymnasium import spaces
 
 from ecoenvs.conformance.subject import EPISODE, Subject, play, require, same
-from ecoenvs.core import driver, mistakes
-from ecoenvs.core.kernel import Kernel
+from ecoenvs.core.jit import errors as mistakes
+from ecoenvs.core.jit.kernel import Kernel
+from ecoenvs.core.run import driver
 
 
 def blame(rule: Kernel, problem: str) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 from gymnasium.utils.env_checker import check_env
 
-from ecoenvs.api.face import model_of
+from ecoenvs.api.adapters.base import model_of
 from ecoenvs.api.policies import policy
 from ecoenvs.api.rollouts import rollout
 from ecoenvs.conformance.subject import (

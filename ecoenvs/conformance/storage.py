@@ -7,9 +7,9 @@ import numpy as np
 
 from ecoenvs.conformance.rules import moments
 from ecoenvs.conformance.subject import EPISODE, Subject, play, require, require_same
-from ecoenvs.core.batch import Batch
-from ecoenvs.core.mistakes import KernelIndexError, is_users
-from ecoenvs.core.storage import Stored, logical_fields, require_within
+from ecoenvs.core.jit.errors import KernelIndexError, is_users
+from ecoenvs.core.run.batch import Batch
+from ecoenvs.core.storage.logical_state import Stored, logical_fields, require_within
 
 
 def check_state_keeps_within_its_ranges(subject: Subject) -> None:

@@ -9,11 +9,11 @@ import numpy as np
 from gymnasium import spaces
 from pydantic import field_validator, model_validator
 
-from ecoenvs.core.kernel import Kernel, kernel
+from ecoenvs.core.jit.kernel import Kernel, kernel
 from ecoenvs.core.parameters import Parameters, Steps
 from ecoenvs.core.policy import Policy
 from ecoenvs.core.state import Fields, Row, Shared, State
-from ecoenvs.core.storage import Migration, Stored, logical_arrays
+from ecoenvs.core.storage.logical_state import Migration, Stored, logical_arrays
 
 
 @kernel
@@ -56,7 +56,7 @@ class Rules(NamedTuple):
     state_index: Kernel | None = None
     """`state_index(params, observation)` numbers the situations, for tabular learners."""
     outcomes: Kernel | None = None
-    """What can follow an action, for exact solvers: see `ecoenvs.learners.solver`."""
+    """What can follow an action, for exact solvers: see `ecoenvs.learners.solver.induction`."""
     fetch: Kernel = fetch_nothing
     """`fetch(world)` may ask early for memory that the next step will read. It changes nothing."""
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from ecoenvs.core.kernel import Kernel, kernel
+from ecoenvs.core.jit.kernel import Kernel, kernel
 from ecoenvs.core.parameters import Parameters
 from ecoenvs.core.random import MINDS, STREAM, integer, mix, start_stream
 from ecoenvs.core.state import Fields, Row, State, blank, bounded, transient

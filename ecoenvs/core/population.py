@@ -4,8 +4,8 @@ from typing import Any, ClassVar, Self
 
 from pydantic import model_validator
 
-from ecoenvs.core.kernel import bind, kernel, large_kernel, unbound
-from ecoenvs.core.lowering import index_of, row_at
+from ecoenvs.core.jit.kernel import bind, kernel, large_kernel, unbound
+from ecoenvs.core.jit.lowering import index_of, row_at
 from ecoenvs.core.model import Model, Rules
 from ecoenvs.core.observations import observation_field
 from ecoenvs.core.policy import Policy, Random, seed_mind

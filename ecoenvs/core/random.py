@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ecoenvs.core.kernel import kernel
+from ecoenvs.core.jit.kernel import kernel
 from ecoenvs.core.parameters import whole_number
 from ecoenvs.core.state import record
 

@@ -31,15 +31,15 @@ def register(env_id: str, model: str | type[Model], summary: str = "") -> None:
     if env_id not in ENTRIES:
         gymnasium.register(
             env_id,
-            entry_point="ecoenvs.api.single:Env",
-            vector_entry_point="ecoenvs.api.vector:VectorEnv",
+            entry_point="ecoenvs.api.adapters.single:Env",
+            vector_entry_point="ecoenvs.api.adapters.vector:VectorEnv",
             kwargs={"env_id": env_id},
             order_enforce=False,  # the faces enforce it themselves
             disable_env_checker=True,
         )
         for kind, face in (("parallel", "ParallelEnv"), ("aec", "aec_env")):
             pettingzoo.register(
-                kind, env_id, f"ecoenvs.api.parallel:{face}", kwargs={"env_id": env_id}
+                kind, env_id, f"ecoenvs.api.adapters.parallel:{face}", kwargs={"env_id": env_id}
             )
     ENTRIES[env_id] = Entry(model, summary)
 

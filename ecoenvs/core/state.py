@@ -9,7 +9,7 @@ from typing import Any
 import numba
 import numpy as np
 
-from ecoenvs.core.lowering import RowType
+from ecoenvs.core.jit.lowering import RowType
 from ecoenvs.core.resources import require_memory
 
 # One row by example: each name has a number, a record, an array or another such mapping.

@@ -8,7 +8,7 @@ from PIL import Image
 
 from ecoenvs.display.canvas import Colour, pygame, to_surface
 from ecoenvs.display.sprites import Painter, item_painter, sprite
-from ecoenvs.world.grid import FIRST_ITEM
+from ecoenvs.world.chunks.grid import FIRST_ITEM
 from ecoenvs.world.items import Item, colour_of
 from ecoenvs.world.region import Region
 

@@ -10,7 +10,7 @@ from ecoenvs.display.canvas import MIST, NIGHT, PAPER, RAIN, SLATE, SUN, pygame,
 from ecoenvs.display.landscape import Figure, draw_land
 from ecoenvs.display.sprites import Painter
 from ecoenvs.world.model import GridModel
-from ecoenvs.world.rain import WET_REGIME
+from ecoenvs.world.rain.kernels import WET_REGIME
 from ecoenvs.world.region import rain_gauge
 
 __all__ = ["Figure", "draw_crowd", "draw_scene"]

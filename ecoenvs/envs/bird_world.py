@@ -10,18 +10,18 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from ecoenvs.core.kernel import Kernel, bind, kernel, large_kernel, unbound
-from ecoenvs.core.lowering import scratch
+from ecoenvs.core.jit.kernel import Kernel, bind, kernel, large_kernel, unbound
+from ecoenvs.core.jit.lowering import scratch
 from ecoenvs.core.model import Rules
 from ecoenvs.core.parameters import LONGEST_TIME, Chance
 from ecoenvs.core.policy import Behaviour, Policy
 from ecoenvs.core.random import chance, integer, uniform
 from ecoenvs.core.state import Fields, Row, State, blank, bounded, record, transient
-from ecoenvs.envs.bird import check_season
-from ecoenvs.envs.bird_day import ALIVE, EATEN, STARVED, live_day
-from ecoenvs.envs.bird_tables import LARGEST, Amount
+from ecoenvs.envs.bird_foraging.bird import check_season
+from ecoenvs.envs.bird_foraging.rules import ALIVE, EATEN, STARVED, live_day
+from ecoenvs.envs.bird_foraging.tables import LARGEST, Amount
 from ecoenvs.envs.forager import set_out
-from ecoenvs.envs.habitat import (
+from ecoenvs.envs.habitat.env import (
     Flier,
     Habitat,
     Radius,
@@ -37,12 +37,12 @@ from ecoenvs.envs.habitat import (
     seek_food,
     way_to,
 )
-from ecoenvs.world.bodies import EAST, NORTH, SOUTH, STAY, WEST, eat, humidity_at
-from ecoenvs.world.crowd import is_active, remove, see_others, tidy_crowd
-from ecoenvs.world.grid import wrap
+from ecoenvs.world.agents.bodies import EAST, NORTH, SOUTH, STAY, WEST, eat, humidity_at
+from ecoenvs.world.agents.crowd import is_active, remove, see_others, tidy_crowd
+from ecoenvs.world.agents.senses import READERS, VIEW_ROOM, observer
+from ecoenvs.world.chunks.grid import wrap
+from ecoenvs.world.chunks.torus import weather
 from ecoenvs.world.model import land_needs_care
-from ecoenvs.world.senses import READERS, VIEW_ROOM, observer
-from ecoenvs.world.torus import weather
 
 read = unbound
 
@@ -303,6 +303,6 @@ class BirdForagingWorld(Habitat):
         }
 
     def picture(self, world: Row) -> np.ndarray:
-        from ecoenvs.display.aviary import draw_flock
+        from ecoenvs.envs.habitat.render import draw_flock
 
         return draw_flock(self, world)

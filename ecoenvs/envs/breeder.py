@@ -4,13 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from ecoenvs.core.kernel import bind, kernel, large_kernel, unbound
-from ecoenvs.core.lowering import scratch
+from ecoenvs.core.jit.kernel import bind, kernel, large_kernel, unbound
+from ecoenvs.core.jit.lowering import scratch
 from ecoenvs.core.policy import Behaviour
 from ecoenvs.core.random import chance, integer
 from ecoenvs.core.state import Fields, Row
+from ecoenvs.envs.brood_parasite.nest import HATCHING, INCUBATING, LAYING
+from ecoenvs.envs.brood_parasite.nest_sites import ACCEPT, LAY
 from ecoenvs.envs.forager import beside, set_out
-from ecoenvs.envs.habitat import (
+from ecoenvs.envs.habitat.env import (
     MOVE_COUNT,
     Flier,
     follow_shore,
@@ -20,11 +22,9 @@ from ecoenvs.envs.habitat import (
     seek_food,
 )
 from ecoenvs.envs.host import LOOK, Host, judge
-from ecoenvs.envs.nest import HATCHING, INCUBATING, LAYING
-from ecoenvs.envs.nest_sites import ACCEPT, LAY
-from ecoenvs.world.bodies import STAY
-from ecoenvs.world.grid import GROUND, WATER
-from ecoenvs.world.senses import READERS, VIEW_ROOM
+from ecoenvs.world.agents.bodies import STAY
+from ecoenvs.world.agents.senses import READERS, VIEW_ROOM
+from ecoenvs.world.chunks.grid import GROUND, WATER
 
 read = unbound
 

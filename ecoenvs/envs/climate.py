@@ -9,13 +9,13 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from ecoenvs.core.kernel import kernel
+from ecoenvs.core.jit.kernel import kernel
 from ecoenvs.core.model import Rules
 from ecoenvs.core.parameters import Steps
 from ecoenvs.core.policy import Policy
 from ecoenvs.core.state import Fields, Row, blank, bounded
 from ecoenvs.envs.forager import Forager
-from ecoenvs.world.bodies import (
+from ecoenvs.world.agents.bodies import (
     MOVES,
     STAY,
     ahead,
@@ -26,10 +26,10 @@ from ecoenvs.world.bodies import (
     rain_on,
     settle,
 )
+from ecoenvs.world.agents.senses import fetch_surroundings, observer
+from ecoenvs.world.chunks.patches import pass_time
 from ecoenvs.world.model import GridModel, land_needs_care, open_land
-from ecoenvs.world.patches import pass_time
-from ecoenvs.world.rain import WET_REGIME
-from ecoenvs.world.senses import fetch_surroundings, observer
+from ecoenvs.world.rain.kernels import WET_REGIME
 
 FORAGER = 0
 

@@ -11,27 +11,25 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from ecoenvs.core.kernel import Kernel, bind, kernel, large_kernel, unbound
+from ecoenvs.core.jit.kernel import Kernel, bind, kernel, large_kernel, unbound
 from ecoenvs.core.model import Rules
 from ecoenvs.core.parameters import LONGEST_TIME, Chance, Steps
 from ecoenvs.core.policy import Policy
 from ecoenvs.core.random import chance, integer
 from ecoenvs.core.state import Fields, Row, State, blank, bounded, transient
 from ecoenvs.envs.forager import Forager
-from ecoenvs.world.bodies import eat, rain_on
-from ecoenvs.world.crowd import (
+from ecoenvs.world.agents.bodies import eat, rain_on
+from ecoenvs.world.agents.crowd import (
     clear_crowd,
     is_active,
     move_crowd,
     place_within,
     tidy_crowd,
 )
-from ecoenvs.world.grid import FIRST_ITEM, GROUND, in_frame, in_patch
-from ecoenvs.world.items import MOST_ITEMS, Item
-from ecoenvs.world.model import have_begun, land_needs_care, open_land
-from ecoenvs.world.patches import plot_at
-from ecoenvs.world.senses import observer, see_surroundings, view_cells
-from ecoenvs.world.torus import (
+from ecoenvs.world.agents.senses import observer, see_surroundings, view_cells
+from ecoenvs.world.chunks.grid import FIRST_ITEM, GROUND, in_frame, in_patch
+from ecoenvs.world.chunks.patches import plot_at
+from ecoenvs.world.chunks.torus import (
     TorusModel,
     atlas_field,
     atlas_suits,
@@ -40,6 +38,8 @@ from ecoenvs.world.torus import (
     tend_torus,
     weather,
 )
+from ecoenvs.world.items import MOST_ITEMS, Item
+from ecoenvs.world.model import have_begun, land_needs_care, open_land
 
 see_land = unbound
 

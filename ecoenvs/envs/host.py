@@ -5,11 +5,11 @@ from typing import Annotated, Any, Literal, get_args
 import numpy as np
 from pydantic import Field
 
-from ecoenvs.core.kernel import kernel
+from ecoenvs.core.jit.kernel import kernel
 from ecoenvs.core.model import Model
 from ecoenvs.core.policy import Behaviour, Policy
 from ecoenvs.core.state import Fields, Row, blank, bounded
-from ecoenvs.envs.nest import HATCHING, INCUBATING, LAYING, ROOM, Nesting, difference
+from ecoenvs.envs.brood_parasite.nest import HATCHING, INCUBATING, LAYING, ROOM, Nesting, difference
 
 ACTIONS = ("accept", "imprint", "eject", "desert")
 ACCEPT, IMPRINT, EJECT, DESERT = range(4)

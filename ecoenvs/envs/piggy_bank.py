@@ -12,7 +12,7 @@ import numpy as np
 from gymnasium import spaces
 from pydantic import Field
 
-from ecoenvs.core.kernel import kernel
+from ecoenvs.core.jit.kernel import kernel
 from ecoenvs.core.model import Model, Rules
 from ecoenvs.core.parameters import Steps
 from ecoenvs.core.policy import Behaviour, Policy

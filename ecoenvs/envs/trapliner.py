@@ -4,16 +4,16 @@ from typing import Any
 
 import numpy as np
 
-from ecoenvs.core.kernel import bind, kernel, large_kernel, unbound
-from ecoenvs.core.lowering import scratch
+from ecoenvs.core.jit.kernel import bind, kernel, large_kernel, unbound
+from ecoenvs.core.jit.lowering import scratch
 from ecoenvs.core.parameters import LONGEST_TIME
 from ecoenvs.core.policy import Behaviour
 from ecoenvs.core.state import Fields, Row, blank, bounded, record, transient
-from ecoenvs.envs.chamber_policies import best_plans
 from ecoenvs.envs.forager import NOWHERE, offset, set_out
-from ecoenvs.envs.habitat import MOVE_COUNT, Flier, follow_shore, head_for, is_within, shortest
-from ecoenvs.world.bodies import DX, DY, MOVES, STAY
-from ecoenvs.world.senses import READERS, VIEW_ROOM
+from ecoenvs.envs.habitat.env import MOVE_COUNT, Flier, follow_shore, head_for, is_within, shortest
+from ecoenvs.envs.schedules.policies import best_plans
+from ecoenvs.world.agents.bodies import DX, DY, MOVES, STAY
+from ecoenvs.world.agents.senses import READERS, VIEW_ROOM
 
 read = unbound
 

@@ -10,20 +10,20 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import AfterValidator, BaseModel, Field, field_validator, model_validator
 
-from ecoenvs.core.cache import digest
 from ecoenvs.core.configs import read_config
 from ecoenvs.core.files import FilePath, read_json
+from ecoenvs.core.jit.cache import digest
 from ecoenvs.core.parameters import Chance, Parameters, Steps
 from ecoenvs.core.policy import Policy
 from ecoenvs.core.registry import full_id
-from ecoenvs.evolution.genes import ROOTS, Gene
-from ecoenvs.evolution.imitation import Imitation
-from ecoenvs.evolution.optimisers import OPTIMISERS, Genetic
+from ecoenvs.evolution.genes.gene import ROOTS, Gene
+from ecoenvs.evolution.genes.imitation import Imitation
+from ecoenvs.evolution.search.optimisers import OPTIMISERS, Genetic
 from ecoenvs.learners.network import Network
 from ecoenvs.learners.q_learning import QLearning
 from ecoenvs.learners.rewards import Reward
 from ecoenvs.learners.switch import Switch
-from ecoenvs.world.precipitation import with_records_read
+from ecoenvs.world.rain.patterns import with_records_read
 
 LEARNERS: dict[str, Policy] = {
     "q-learning": QLearning(),

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 import ecoenvs
-from ecoenvs.core.archive import DamagedFile, write_archive
 from ecoenvs.core.files import FilePath, as_csv, as_json, read_json
-from ecoenvs.core.run_folder import CHECKPOINTS, RunFolder
+from ecoenvs.core.storage.archive import DamagedFile, write_archive
+from ecoenvs.core.storage.run_folder import CHECKPOINTS, RunFolder
 from ecoenvs.evolution.experiment import Experiment, read_experiment
-from ecoenvs.evolution.genome import FORMAT, KIND
+from ecoenvs.evolution.genes.genome import FORMAT, KIND
 
 RESULTS = ("history.csv", "history.png", "best.npz", "best.json")
 LIBRARIES = ("numpy", "numba", "gymnasium", "cma")

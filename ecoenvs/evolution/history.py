@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from ecoenvs.core.archive import LARGEST_HEADER
-from ecoenvs.evolution.blueprint import Locus
+from ecoenvs.core.storage.archive import LARGEST_HEADER
+from ecoenvs.evolution.genes.decoder import Locus
 
 MOST_COLUMNS = 8  # for one gene
 FITNESS = ("best", "mean", "worst", "failed")

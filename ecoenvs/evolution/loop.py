@@ -13,17 +13,17 @@ from ecoenvs.core import progress as bars
 from ecoenvs.core.files import FilePath, as_json
 from ecoenvs.core.parameters import whole_number
 from ecoenvs.core.resources import all_cores
-from ecoenvs.core.threads import MOST_THREADS
-from ecoenvs.evolution.births import Births
-from ecoenvs.evolution.blueprint import Blueprint
-from ecoenvs.evolution.culture import Culture
-from ecoenvs.evolution.descent import Descent
+from ecoenvs.core.run.threads import MOST_THREADS
+from ecoenvs.evolution.evaluate.python import find_algorithm
+from ecoenvs.evolution.evaluate.workers import hire
 from ecoenvs.evolution.experiment import Experiment, plain, read_experiment, require_objects
 from ecoenvs.evolution.folder import Folder
-from ecoenvs.evolution.genome import Genome
-from ecoenvs.evolution.lineage import Lineage
-from ecoenvs.evolution.slow_lives import find_algorithm
-from ecoenvs.evolution.workers import hire
+from ecoenvs.evolution.genes.decoder import Blueprint
+from ecoenvs.evolution.genes.genome import Genome
+from ecoenvs.evolution.search.births import Births
+from ecoenvs.evolution.search.births_run import Descent
+from ecoenvs.evolution.search.generational_run import Lineage
+from ecoenvs.evolution.search.imitation_run import Culture
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -47,7 +47,7 @@ class Run:
 
     def plot(self) -> "Figure":
         """Fitness and genes over the generations."""
-        from ecoenvs.display.generations import draw_generations
+        from ecoenvs.evolution.plot import draw_generations
 
         return draw_generations(self.history, self.columns, self.fitness)
 

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from gymnasium import spaces
 
-from ecoenvs.core.kernel import Kernel, kernel
-from ecoenvs.core.lowering import flat
+from ecoenvs.core.jit.kernel import Kernel, kernel
+from ecoenvs.core.jit.lowering import flat
 from ecoenvs.core.model import Model
 
 

@@ -8,9 +8,9 @@ from gymnasium import spaces
 from numba.cpython.unsafe.numbers import trailing_zeros
 from pydantic import Field
 
-from ecoenvs.core.blocks import add_16_scaled, nonzero_among_64
-from ecoenvs.core.kernel import bind, kernel, unbound
-from ecoenvs.core.lowering import flat, scratch
+from ecoenvs.core.jit.blocks import add_16_scaled, nonzero_among_64
+from ecoenvs.core.jit.kernel import bind, kernel, unbound
+from ecoenvs.core.jit.lowering import flat, scratch
 from ecoenvs.core.model import Model
 from ecoenvs.core.parameters import Chance
 from ecoenvs.core.policy import Behaviour, Policy

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ecoenvs.core.kernel import Kernel, bind, entry_point, kernel, unbound
+from ecoenvs.core.jit.kernel import Kernel, bind, entry_point, kernel, unbound
 from ecoenvs.core.model import Model
 from ecoenvs.core.observations import observation_field
 from ecoenvs.core.policy import Behaviour, Policy, Random, seed_mind

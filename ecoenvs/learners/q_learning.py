@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
-from ecoenvs.core.kernel import bind, kernel, unbound
+from ecoenvs.core.jit.kernel import bind, kernel, unbound
 from ecoenvs.core.model import Model
 from ecoenvs.core.parameters import LONGEST_TIME, Chance
 from ecoenvs.core.policy import Behaviour, Policy

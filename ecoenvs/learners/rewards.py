@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from ecoenvs.core.kernel import Kernel, bind, kernel, unbound
+from ecoenvs.core.jit.kernel import Kernel, bind, kernel, unbound
 from ecoenvs.core.model import Model
 from ecoenvs.core.parameters import Parameters
 from ecoenvs.core.policy import Behaviour, Policy, learn_nothing

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
-from ecoenvs.core.kernel import bind, kernel, unbound
+from ecoenvs.core.jit.kernel import bind, kernel, unbound
 from ecoenvs.core.model import Model
 from ecoenvs.core.policy import Behaviour, Policy
 from ecoenvs.core.state import Fields, Row, blank, bounded, transient

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import PlainValidator
 
-from ecoenvs.core.kernel import Kernel, bind, kernel, unbound
+from ecoenvs.core.jit.kernel import Kernel, bind, kernel, unbound
 from ecoenvs.core.model import Model
 from ecoenvs.core.policy import Behaviour, Policy
 from ecoenvs.core.random import uniform

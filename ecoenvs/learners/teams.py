@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from pydantic import SerializeAsAny
 
-from ecoenvs.core.kernel import bind, kernel, unbound
+from ecoenvs.core.jit.kernel import bind, kernel, unbound
 from ecoenvs.core.model import Model
 from ecoenvs.core.policy import Behaviour, Policy
 from ecoenvs.core.random import mix, start_stream, uniform

@@ -3,7 +3,7 @@
 from typing import Any
 
 try:
-    from ecoenvs.api.sb3_env import AgentsVecEnv, VecEnv
+    from ecoenvs.api.adapters.sb3_env import AgentsVecEnv, VecEnv
     from ecoenvs.sb3.agent import load_agent
     from ecoenvs.sb3.shared_ppo import SharedPPO
 except ModuleNotFoundError as error:

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import torch
 
-from ecoenvs.api.face import model_of
-from ecoenvs.api.single import Env
+from ecoenvs.api.adapters.base import model_of
+from ecoenvs.api.adapters.single import Env
 from ecoenvs.api.whole_world import WholeWorld
-from ecoenvs.core.archive import read_archive, write_archive
 from ecoenvs.core.configs import read_config
 from ecoenvs.core.files import FilePath
 from ecoenvs.core.registry import model_class
+from ecoenvs.core.storage.archive import read_archive, write_archive
 from ecoenvs.sb3.algorithms import Recipe, build
 from ecoenvs.sb3.settings import find_learner
 

@@ -16,7 +16,7 @@ from stable_baselines3.common.torch_layers import (
 from stable_baselines3.common.utils import LinearSchedule
 from stable_baselines3.common.vec_env import VecNormalize
 
-from ecoenvs.api.sb3_env import AgentsVecEnv, VecEnv
+from ecoenvs.api.adapters.sb3_env import AgentsVecEnv, VecEnv
 from ecoenvs.core.model import Model
 from ecoenvs.core.parameters import whole_number
 from ecoenvs.core.registry import build_model, full_id

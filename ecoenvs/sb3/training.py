@@ -17,8 +17,8 @@ from stable_baselines3.common.utils import set_random_seed
 
 from ecoenvs.core.files import FilePath
 from ecoenvs.core.progress import progress
-from ecoenvs.core.run_folder import RunFolder
-from ecoenvs.core.storage import copy_by_name
+from ecoenvs.core.storage.logical_state import copy_by_name
+from ecoenvs.core.storage.run_folder import RunFolder
 from ecoenvs.sb3.agent import Agent, opened
 from ecoenvs.sb3.algorithms import Recipe
 from ecoenvs.sb3.settings import PPOSettings

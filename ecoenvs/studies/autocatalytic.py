@@ -12,10 +12,10 @@ import numpy as np
 
 from ecoenvs.api.event_records import event_record
 from ecoenvs.core.progress import track
+from ecoenvs.core.run.compiled_runner import Lives
 from ecoenvs.display.charts import GREY, panels
-from ecoenvs.envs.chamber import Autocatalytic, FixedInterval
-from ecoenvs.envs.chamber_policies import LinearWaiting
-from ecoenvs.learners.lives import Lives
+from ecoenvs.envs.schedules.env import Autocatalytic, FixedInterval
+from ecoenvs.envs.schedules.policies import LinearWaiting
 from ecoenvs.studies.study import Claim, Estimate, estimate, write_table
 
 BETAS = (0.5, 0.9, 1.0, 1.1, 2.0)

@@ -9,8 +9,8 @@ import numpy as np
 from ecoenvs.core.progress import track
 from ecoenvs.display.charts import BLUE, GREY, ORANGE, panels
 from ecoenvs.envs.seed_bank import SeedBank
-from ecoenvs.evolution.lineage import Extinction
 from ecoenvs.evolution.loop import Run, evolve
+from ecoenvs.evolution.search.generational_run import Extinction
 from ecoenvs.studies.study import Claim, estimate, write_table
 
 GOOD_YEARS = (0.3, 0.5, 0.7, 0.9)

@@ -16,13 +16,13 @@ from ecoenvs.api.rollouts import rollout
 from ecoenvs.api.solution import Solution
 from ecoenvs.core.progress import track
 from ecoenvs.core.resources import all_cores
+from ecoenvs.core.run.compiled_runner import Lives
 from ecoenvs.display.charts import BLUE, GREEN, GREY, PINK, panels
-from ecoenvs.envs.bird_cues import BirdForagingCues
-from ecoenvs.envs.bird_foraging import BirdForaging
-from ecoenvs.envs.bird_hazards import BirdAmongPredators
-from ecoenvs.learners.lives import Lives
+from ecoenvs.envs.bird_foraging.cues import BirdForagingCues
+from ecoenvs.envs.bird_foraging.env import BirdForaging
 from ecoenvs.learners.q_learning import QLearning, greedy
-from ecoenvs.learners.states import States
+from ecoenvs.learners.solver.states import States
+from ecoenvs.studies.helpers.bird_hazards import BirdAmongPredators
 from ecoenvs.studies.study import Claim, estimate, write_table
 
 GOOD_ENOUGH = 0.02  # the regret at which a learner counts as having learned

@@ -11,7 +11,7 @@ from ecoenvs.display.canvas import to_array
 from ecoenvs.display.charts import BLUE, GREEN, GREY, PINK, YELLOW, style
 from ecoenvs.display.landscape import draw_land
 from ecoenvs.studies.study import Claim, estimate, write_table
-from ecoenvs.world.precipitation import Pulse
+from ecoenvs.world.rain.patterns import Pulse
 from ecoenvs.world.region import Region
 from ecoenvs.world.world import World
 

@@ -13,9 +13,9 @@ import numpy as np
 from ecoenvs.api.learning import learn, solve
 from ecoenvs.api.policies import policy
 from ecoenvs.core.progress import track
+from ecoenvs.core.run.compiled_runner import Lives
 from ecoenvs.display.charts import GREY, panels
-from ecoenvs.envs.robot_golf import ERRORS, RobotGolf
-from ecoenvs.learners.lives import Lives
+from ecoenvs.envs.robot_golf.env import ERRORS, RobotGolf
 from ecoenvs.learners.player import find_policy
 from ecoenvs.studies.study import Claim, Estimate, estimate, write_table
 

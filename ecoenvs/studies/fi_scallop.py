@@ -16,9 +16,9 @@ import numpy as np
 
 from ecoenvs.api.event_records import EventRecord, event_record
 from ecoenvs.display.charts import GREY, panels
-from ecoenvs.envs.chamber import FixedInterval
-from ecoenvs.envs.learning_to_time import LearningToTime
-from ecoenvs.envs.trace_td import TraceTD
+from ecoenvs.envs.schedules.env import FixedInterval
+from ecoenvs.envs.schedules.learning_to_time import LearningToTime
+from ecoenvs.envs.schedules.trace_td import TraceTD
 from ecoenvs.studies.study import Claim, estimate, write_table
 
 INTERVAL, SLOWER, PRETRAINING = 120, 6, 1000

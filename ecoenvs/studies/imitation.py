@@ -18,7 +18,7 @@ import numpy as np
 
 from ecoenvs.core.progress import track
 from ecoenvs.display.charts import panels
-from ecoenvs.envs.robot_golf import COURSE
+from ecoenvs.envs.robot_golf.env import COURSE
 from ecoenvs.evolution.loop import evolve
 from ecoenvs.studies.study import Claim, estimate, write_table
 

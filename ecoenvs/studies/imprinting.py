@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from ecoenvs.core.progress import track
+from ecoenvs.core.run.compiled_runner import Lives
 from ecoenvs.display.charts import GREY, panels
-from ecoenvs.envs.brood_parasite import BroodParasite
-from ecoenvs.learners.lives import Lives
+from ecoenvs.envs.brood_parasite.env import BroodParasite
 from ecoenvs.learners.player import find_policy
 from ecoenvs.studies.study import Claim, Estimate, estimate, write_table
 

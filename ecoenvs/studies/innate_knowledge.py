@@ -12,11 +12,11 @@ import numpy as np
 
 from ecoenvs.api.policies import policy
 from ecoenvs.core.progress import track
+from ecoenvs.core.run.compiled_runner import Lives
 from ecoenvs.display.charts import panels
-from ecoenvs.envs.chick import CROUCHING, PASSING, PECKING, THINGS
-from ecoenvs.envs.megapode import ALIVE, BLUE, FATES, RED, Megapode
+from ecoenvs.envs.megapode.env import ALIVE, BLUE, FATES, RED, Megapode
+from ecoenvs.envs.megapode.policies import CROUCHING, PASSING, PECKING, THINGS
 from ecoenvs.evolution.loop import evolve
-from ecoenvs.learners.lives import Lives
 from ecoenvs.learners.player import Player
 from ecoenvs.studies.study import Claim, estimate, write_table
 

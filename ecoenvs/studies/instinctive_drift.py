@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 
 from ecoenvs.core.progress import track
+from ecoenvs.core.run.compiled_runner import Lives
 from ecoenvs.display.charts import panels
 from ecoenvs.envs.piggy_bank import PiggyBank
-from ecoenvs.learners.lives import Lives
 from ecoenvs.learners.player import find_policy
 from ecoenvs.studies.study import Claim, estimate, write_table
 

@@ -25,12 +25,12 @@ from threadpoolctl import threadpool_limits
 
 from ecoenvs.core.progress import track
 from ecoenvs.core.resources import all_cores
+from ecoenvs.core.run.compiled_runner import Lives
 from ecoenvs.display.charts import BLUE, GREEN, GREY, ORANGE, style
-from ecoenvs.learners.lives import Lives
-from ecoenvs.sb3.lifelong import LifelongPPO
+from ecoenvs.studies.helpers.food_supply import food_supply, match_supply
+from ecoenvs.studies.helpers.lifelong import LifelongPPO
 from ecoenvs.studies.study import Claim, estimate, write_table
-from ecoenvs.world.food_supply import food_supply, match_supply
-from ecoenvs.world.precipitation import Pulse
+from ecoenvs.world.rain.patterns import Pulse
 
 # Those of the baselines, with one world's 4,096 steps in place of 64 from each of 64.
 SETTINGS = {

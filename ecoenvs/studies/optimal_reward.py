@@ -12,10 +12,10 @@ import numpy as np
 
 from ecoenvs.core.progress import track
 from ecoenvs.core.resources import all_cores
+from ecoenvs.core.run.compiled_runner import Lives
 from ecoenvs.display.charts import BLUE, GREY, ORANGE, panels
 from ecoenvs.envs.hungry_thirsty import HUNGRY, THIRSTY, Corner, HungryThirsty
 from ecoenvs.evolution.loop import evolve
-from ecoenvs.learners.lives import Lives
 from ecoenvs.learners.q_learning import QLearning
 from ecoenvs.learners.rewards import Reward, Rewarded
 from ecoenvs.studies.study import Claim, estimate, write_table

@@ -20,9 +20,9 @@ from typing import Any
 import numpy as np
 
 from ecoenvs.core.progress import track
+from ecoenvs.core.run.compiled_runner import Lives
 from ecoenvs.display.charts import GREEN, ORANGE, panels
-from ecoenvs.envs.rift_valley.model import RiftValley
-from ecoenvs.learners.lives import Lives
+from ecoenvs.envs.rift_valley.env import RiftValley
 from ecoenvs.studies.study import Claim, Estimate, estimate, write_table
 
 BAND, SIZE = 8, 64

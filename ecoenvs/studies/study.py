@@ -17,7 +17,7 @@ import numpy as np
 
 from ecoenvs import studies
 from ecoenvs.core.files import as_csv, as_json, read_json, write_atomically
-from ecoenvs.core.run_folder import RunFolder
+from ecoenvs.core.storage.run_folder import RunFolder
 
 # Student's t at 97.5% for 1 to 4 degrees of freedom; beyond that a series is good to 0.1%.
 T_FOR_FEW = (12.706, 4.303, 3.182, 2.776)

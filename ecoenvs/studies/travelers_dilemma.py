@@ -11,9 +11,9 @@ import numpy as np
 
 from ecoenvs.api.rollouts import rollout
 from ecoenvs.core.progress import track
+from ecoenvs.core.run.compiled_runner import Lives
 from ecoenvs.display.charts import panels
 from ecoenvs.envs.travelers_dilemma import TravelersDilemma
-from ecoenvs.learners.lives import Lives
 from ecoenvs.learners.q_learning import QLearning
 from ecoenvs.studies.study import Claim, estimate, write_table
 

@@ -12,13 +12,13 @@ from typing import Any
 import numpy as np
 
 from ecoenvs.display.charts import BLUE, ORANGE, panels
-from ecoenvs.envs.omnivore import Omnivore
 from ecoenvs.evolution.loop import evolve
-from ecoenvs.evolution.replicates import side_by_side
+from ecoenvs.studies.helpers.food_supply import food_supply, match_supply
+from ecoenvs.studies.helpers.omnivore import Omnivore
+from ecoenvs.studies.helpers.replicates import side_by_side
 from ecoenvs.studies.study import Claim, estimate, write_table
-from ecoenvs.world.food_supply import food_supply, match_supply
 from ecoenvs.world.items import BANANA, JELLY_BEAN
-from ecoenvs.world.precipitation import Pulse
+from ecoenvs.world.rain.patterns import Pulse
 
 PULSE, QUARTERS = Pulse(), 4
 GENERALIST = 0.7  # what it gets from each food, as a share of what a specialist does

@@ -12,9 +12,9 @@ from pydantic import Field
 
 from ecoenvs.core.parameters import Parameters, Steps
 from ecoenvs.display.charts import BLUE, GREEN, GREY, ORANGE, PINK, panels
-from ecoenvs.evolution.descent import LastDeath
 from ecoenvs.evolution.loop import evolve
-from ecoenvs.evolution.replicates import side_by_side
+from ecoenvs.evolution.search.births_run import LastDeath
+from ecoenvs.studies.helpers.replicates import side_by_side
 from ecoenvs.studies.study import Claim, estimate, write_table
 
 BITS, FLIP = 4, 0.002

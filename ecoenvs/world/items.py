@@ -12,7 +12,7 @@ from pydantic import Field, model_validator
 
 from ecoenvs.core.parameters import Chance, Parameters
 from ecoenvs.core.state import Fields, record
-from ecoenvs.world.grid import FIRST_ITEM
+from ecoenvs.world.chunks.grid import FIRST_ITEM
 from ecoenvs.world.interactions import Interaction, Response, Rings
 
 MOST_ITEMS = 64

@@ -8,22 +8,22 @@ import numpy as np
 from gymnasium import spaces
 from pydantic import Field, ValidationError, field_validator, model_validator
 
-from ecoenvs.core.kernel import Kernel, bind, kernel, large_kernel, unbound
-from ecoenvs.core.lowering import row_at
-from ecoenvs.core.mistakes import is_users
+from ecoenvs.core.jit.errors import is_users
+from ecoenvs.core.jit.kernel import Kernel, bind, kernel, large_kernel, unbound
+from ecoenvs.core.jit.lowering import row_at
 from ecoenvs.core.model import Model, Rules
 from ecoenvs.core.random import LAND, mix, uniform
 from ecoenvs.core.state import Fields, Row, Shared, State, blank, bounded
-from ecoenvs.core.storage import Stored
-from ecoenvs.world import patches
-from ecoenvs.world.bodies import MOVE_KEYS, MOVES, STAY, look_round
-from ecoenvs.world.grid import FARTHEST, FIRST_ITEM, SIDE
+from ecoenvs.core.storage.logical_state import Stored
+from ecoenvs.world.agents.bodies import MOVE_KEYS, MOVES, STAY, look_round
+from ecoenvs.world.agents.senses import FARTHEST_SIGHT, STROKE, ObservationKind, grid_space
+from ecoenvs.world.chunks import patches
+from ecoenvs.world.chunks.grid import FARTHEST, FIRST_ITEM, SIDE
+from ecoenvs.world.chunks.land import Landscape
 from ecoenvs.world.items import colour_of
-from ecoenvs.world.land import Landscape
-from ecoenvs.world.rain_function import CompiledRain, notes_a_function, put_functions_back
-from ecoenvs.world.rain_tables import has_own_calendar
+from ecoenvs.world.rain.functions import CompiledRain, notes_a_function, put_functions_back
+from ecoenvs.world.rain.tables import has_own_calendar
 from ecoenvs.world.region import Region, survey
-from ecoenvs.world.senses import FARTHEST_SIGHT, STROKE, ObservationKind, grid_space
 
 rule = tidy_up = unbound
 

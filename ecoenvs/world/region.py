@@ -5,12 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from ecoenvs.core.kernel import large_kernel
+from ecoenvs.core.jit.kernel import large_kernel
 from ecoenvs.core.parameters import whole_number
 from ecoenvs.core.resources import require_memory
 from ecoenvs.core.state import Row
-from ecoenvs.world.climate import GAUGE_COUNT, GAUGE_WEIGHTS, NEVER, catch_up
-from ecoenvs.world.grid import (
+from ecoenvs.world.chunks.grid import (
     CELLS,
     ELEVATION_STEPS,
     FARTHEST,
@@ -23,12 +22,13 @@ from ecoenvs.world.grid import (
     SIDE,
     WATER,
 )
-from ecoenvs.world.land import Landscape
-from ecoenvs.world.layout import lay, layout_for_survey
-from ecoenvs.world.parts import climate_of
-from ecoenvs.world.patches import NONE, find
-from ecoenvs.world.rain import rainfall
-from ecoenvs.world.water import LEVEL_PER_RAIN, LEVEL_PER_SOIL
+from ecoenvs.world.chunks.land import Landscape
+from ecoenvs.world.chunks.parts import climate_of
+from ecoenvs.world.chunks.patches import NONE, find
+from ecoenvs.world.climate.tick import GAUGE_COUNT, GAUGE_WEIGHTS, NEVER, catch_up
+from ecoenvs.world.climate.water import LEVEL_PER_RAIN, LEVEL_PER_SOIL
+from ecoenvs.world.rain.kernels import rainfall
+from ecoenvs.world.static_items.layout import lay, layout_for_survey
 
 LONGEST_SIDE = 16_384  # of a region
 

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from ecoenvs.core.kernel import kernel
+from ecoenvs.core.jit.kernel import kernel
 from ecoenvs.core.parameters import Parameters, Steps, whole_number
 from ecoenvs.core.state import Fields, Row, Shared, blank
 from ecoenvs.world.model import GridModel

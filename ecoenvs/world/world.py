@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from ecoenvs.core.kernel import large_kernel
+from ecoenvs.core.jit.kernel import large_kernel
 from ecoenvs.core.parameters import LONGEST_TIME, whole_number
 from ecoenvs.core.random import LAND, check_seed, episode_key, mix
 from ecoenvs.core.state import Row, State
-from ecoenvs.core.storage import Stored, logical_arrays
-from ecoenvs.world.grid import SIDE
-from ecoenvs.world.land import Landscape, resize_pool
-from ecoenvs.world.patches import attend, begin_land, pass_time
+from ecoenvs.core.storage.logical_state import Stored, logical_arrays
+from ecoenvs.world.chunks.grid import SIDE
+from ecoenvs.world.chunks.land import Landscape, resize_pool
+from ecoenvs.world.chunks.patches import attend, begin_land, pass_time
 from ecoenvs.world.region import Region, check_rectangle, rain_gauge, survey
 
 TICKS_PER_CALL = 64  # between chances for Ctrl-C

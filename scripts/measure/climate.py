@@ -79,7 +79,9 @@ def vector_instructions() -> str:
     """How many instructions in each phase of the tick work on 128 bits or more at a time."""
     code = r"""
 import re, ecoenvs
-from ecoenvs.world import grid, plants, water
+from ecoenvs.world.chunks import grid
+from ecoenvs.world.climate import plants
+from ecoenvs.world.climate import water
 ecoenvs.World().region(0, 0, 1, 1)
 for phase in (grid.count_around, water.humidify, water.flow, plants.wither):
     (assembly,) = phase.inspect_asm().values()

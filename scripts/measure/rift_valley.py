@@ -9,7 +9,7 @@ import numpy as np
 import ecoenvs
 from ecoenvs.api.demography import Census
 from ecoenvs.core.registry import build_model
-from ecoenvs.learners.lives import Lives
+from ecoenvs.core.run.compiled_runner import Lives
 from measure.timing import SECONDS, Timer
 
 ID = "ecoenvs/RiftValley-v0"

@@ -16,7 +16,7 @@ import numpy as np
 
 import ecoenvs
 from ecoenvs.core.registry import build_model
-from ecoenvs.learners.lives import Lives
+from ecoenvs.core.run.compiled_runner import Lives
 from ecoenvs.learners.player import find_policy
 
 Timer = Callable[[], float]

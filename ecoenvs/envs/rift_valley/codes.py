@@ -1,6 +1,6 @@
 """What the numbers in the valley's actions, views and tables stand for."""
 
-from ecoenvs.world.bodies import MOVES
+from ecoenvs.world.agents.bodies import MOVES
 
 ACTIONS = (*MOVES, "hunt", "craft", "call")
 HUNT, CRAFT, CALL = range(len(MOVES), len(ACTIONS))

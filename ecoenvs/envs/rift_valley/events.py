@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ecoenvs.core.kernel import kernel, large_kernel
+from ecoenvs.core.jit.kernel import kernel, large_kernel
 from ecoenvs.core.parameters import LONGEST_TIME
 from ecoenvs.core.state import Fields, Row, State, blank, bounded, record
 from ecoenvs.envs.rift_valley.codes import EVENTS

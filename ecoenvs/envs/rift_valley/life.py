@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ecoenvs.core.kernel import kernel, large_kernel
+from ecoenvs.core.jit.kernel import kernel, large_kernel
 from ecoenvs.core.parameters import LONGEST_TIME
 from ecoenvs.core.population import give_birth
 from ecoenvs.core.random import chance, integer
@@ -24,8 +24,8 @@ from ecoenvs.envs.rift_valley.codes import (
 )
 from ecoenvs.envs.rift_valley.events import note
 from ecoenvs.envs.rift_valley.neighbours import SIDES, by_water
-from ecoenvs.world.bodies import STAY, ahead, eat
-from ecoenvs.world.crowd import ABSENT, is_active, place, place_within, remove, shown_at
+from ecoenvs.world.agents.bodies import STAY, ahead, eat
+from ecoenvs.world.agents.crowd import ABSENT, is_active, place, place_within, remove, shown_at
 
 # Energy: endowed + eaten = what the living hold + burnt + spilt + buried.
 ENERGY_BOOKS = ("endowed", "eaten", "burnt", "spilt", "buried")

@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from ecoenvs.core.kernel import kernel, large_kernel
+from ecoenvs.core.jit.kernel import kernel, large_kernel
 from ecoenvs.core.random import mix
 from ecoenvs.core.state import Fields, Row, blank, transient
 from ecoenvs.envs.rift_valley.codes import FORAGER
-from ecoenvs.world.bodies import MOVES, ahead
-from ecoenvs.world.crowd import ABSENT, shown_at
-from ecoenvs.world.grid import WATER, in_frame, wrap
-from ecoenvs.world.patches import plot_at
+from ecoenvs.world.agents.bodies import MOVES, ahead
+from ecoenvs.world.agents.crowd import ABSENT, shown_at
+from ecoenvs.world.chunks.grid import WATER, in_frame, wrap
+from ecoenvs.world.chunks.patches import plot_at
 
 NOBODY = -1
 RING = np.array([(0, -1), (1, 0), (0, 1), (-1, 0), (1, -1), (1, 1), (-1, 1), (-1, -1)])

@@ -7,10 +7,10 @@ from pydantic import Field, model_validator
 
 from ecoenvs.core.parameters import Chance, Steps
 from ecoenvs.envs.rift_valley.codes import MOST_TAGS
-from ecoenvs.world.crowd import CrowdModel
-from ecoenvs.world.grid import FARTHEST
+from ecoenvs.world.agents.crowd import CrowdModel
+from ecoenvs.world.chunks.grid import FARTHEST
 from ecoenvs.world.items import BANANA, JELLY_BEAN, MOST_ITEMS, TREE, Item
-from ecoenvs.world.precipitation import Pattern, Product, Pulse, Seasons, Steady, Valley
+from ecoenvs.world.rain.patterns import Pattern, Product, Pulse, Seasons, Steady, Valley
 
 MOST_AGENTS = 1_000_000
 FOUNDERS, WIDTH = 48, 96  # more founders than this get a wider valley, at the same density

@@ -1,6 +1,6 @@
 """An episode's beginning, and the order of things within a step."""
 
-from ecoenvs.core.kernel import kernel, large_kernel
+from ecoenvs.core.jit.kernel import kernel, large_kernel
 from ecoenvs.core.state import Row
 from ecoenvs.envs.rift_valley.codes import CALL, HUNT
 from ecoenvs.envs.rift_valley.events import log_is_filling
@@ -22,8 +22,8 @@ from ecoenvs.envs.rift_valley.predators import (
 )
 from ecoenvs.envs.rift_valley.tools import craft, gather
 from ecoenvs.envs.rift_valley.wildlife import TRIES_AT_FIRST
-from ecoenvs.world.bodies import STAY
-from ecoenvs.world.crowd import (
+from ecoenvs.world.agents.bodies import STAY
+from ecoenvs.world.agents.crowd import (
     ABSENT,
     appear,
     clear_crowd,
@@ -32,9 +32,9 @@ from ecoenvs.world.crowd import (
     settle_crowd,
     tidy_crowd,
 )
+from ecoenvs.world.chunks.patches import pass_time
 from ecoenvs.world.model import land_needs_care, open_land
-from ecoenvs.world.patches import pass_time
-from ecoenvs.world.rain import rainfall
+from ecoenvs.world.rain.kernels import rainfall
 
 
 @large_kernel

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ecoenvs.core.kernel import kernel
+from ecoenvs.core.jit.kernel import kernel
 from ecoenvs.core.state import Fields, Row, blank, bounded
 from ecoenvs.envs.rift_valley.codes import (
     CRACKED_NUT,
@@ -12,8 +12,8 @@ from ecoenvs.envs.rift_valley.codes import (
     MADE_TOOL,
 )
 from ecoenvs.envs.rift_valley.life import achieve, nourish
-from ecoenvs.world.bodies import underfoot
-from ecoenvs.world.patches import harvest
+from ecoenvs.world.agents.bodies import underfoot
+from ecoenvs.world.chunks.patches import harvest
 
 
 def tool_fields(slots: int, uses: int) -> Fields:

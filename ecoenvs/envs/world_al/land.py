@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ecoenvs.core.kernel import kernel, large_kernel
+from ecoenvs.core.jit.kernel import kernel, large_kernel
 from ecoenvs.core.random import chance, integer, uniform
 from ecoenvs.core.state import Row
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ecoenvs.core.kernel import kernel, large_kernel
+from ecoenvs.core.jit.kernel import kernel, large_kernel
 from ecoenvs.core.population import NO_ROOM, give_birth
 from ecoenvs.core.random import chance, integer
 from ecoenvs.core.state import Row

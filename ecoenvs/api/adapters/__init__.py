@@ -1,0 +1,1 @@
+"""Gymnasium's, PettingZoo's and Stable-Baselines3's interfaces, with no rules in them."""

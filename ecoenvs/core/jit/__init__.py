@@ -1,0 +1,1 @@
+"""Compiling kernels and caching them. All that touches private numba or llvmlite is here."""

@@ -1,0 +1,1 @@
+"""Running models: the driver, batches of worlds, threads, and policies in compiled loops."""

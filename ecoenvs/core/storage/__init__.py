@@ -1,0 +1,1 @@
+"""Stored files: the archive format, logical state with its migrations, and run folders."""

@@ -1,0 +1,192 @@
+"""What the bird models share: a season, a body, and patches that differ in risk and cost."""
+
+from typing import Annotated, Any, ClassVar, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from ecoenvs.core.jit.kernel import kernel
+from ecoenvs.core.state import Fields, Row, Shared, State, bounded
+from ecoenvs.envs.bird_foraging.rules import (
+    ALIVE,
+    EATEN,
+    FATES,
+    STARVED,
+    Day,
+    day_outcomes,
+    live_day,
+    today,
+)
+from ecoenvs.envs.bird_foraging.tables import LARGEST, MOST_PATCHES, Amount, tabulate, three_axes
+from ecoenvs.learners.solver.outcomes import Problem, Solvable
+
+TABLES = ("predation", "cost", "terminal_fitness")
+
+
+@kernel
+def hatch(world: Row) -> None:
+    world.reserves, world.fate, world.patch, world.meal = world.params.start, ALIVE, -1, 0
+
+
+@kernel
+def day_in(world: Row, patch: int, food: int, extra_cost: float) -> Day:
+    """The numbers that decide today, as the rule of a day takes them."""
+    bird, reserves = world.params, world.reserves
+    predation = today(bird.predation, patch, reserves, world.t)
+    cost = today(bird.cost, patch, reserves, world.t) + extra_cost
+    return reserves, predation, food, cost, bird.critical, bird.capacity
+
+
+@kernel
+def forage_outcomes(
+    world: Row, patch: int, food: int, extra_cost: float, setting: Any, out: np.ndarray
+) -> None:
+    day_outcomes(*day_in(world, patch, food, extra_cost), setting, out)
+
+
+@kernel
+def forage(world: Row, patch: int, food: int, extra_cost: float) -> None:
+    """Live through a day on which `food` is there to be found."""
+    end_day(world, patch, food, *live_day(world.rng, *day_in(world, patch, food, extra_cost)))
+
+
+@kernel
+def end_day(world: Row, patch: int, food: int, reserves: int, fate: int) -> None:
+    bird = world.params
+    world.reserves, world.fate, world.patch = reserves, fate, patch
+    world.meal = 0 if fate == EATEN else food
+    if fate != ALIVE:
+        world.terminated[0] = True
+    elif world.t + 1 == bird.days:
+        world.terminated[0], world.reward[0] = True, bird.terminal_fitness[reserves]
+
+
+@kernel
+def observe_body(world: Row, agent: int, out: np.ndarray) -> None:
+    out[0] = world.reserves / world.params.capacity
+    out[1] = world.t / world.params.days
+
+
+@kernel
+def describe_body(world: Row, agent: int, info: Row) -> None:
+    info.reserves = world.reserves
+    info.starved, info.eaten = world.fate == STARVED, world.fate == EATEN
+
+
+@kernel
+def whole_part(share: float, of: int) -> int:
+    """The whole number that an observation gives as a share of the largest."""
+    return int(share * of + 0.5)
+
+
+@kernel
+def body_index(bird: Row, observation: np.ndarray) -> int:
+    day, reserves = whole_part(observation[1], bird.days), whole_part(observation[0], bird.capacity)
+    return day * (bird.capacity + 1) + reserves
+
+
+def check_season(worlds: State, steps: int) -> None:
+    """Refuse stored worlds that have missed the end of the season, and so would never end."""
+    if (worlds["t"] > steps - ~worlds["over"]).any():
+        raise ValueError(f"its 't' is past the end of a season of {steps:,} steps")
+
+
+class Bird(Solvable):
+    """A bird that must outlive a season. The defaults are those of Mangel and Clark (1988)."""
+
+    render_fps: ClassVar[int] = 3
+    by_patch: ClassVar[tuple[str, ...]]
+    """The fields that say what food each patch has."""
+
+    days: Annotated[int, Field(ge=1, le=LARGEST)] = 19
+    """How many choices make a season."""
+    capacity: Annotated[int, Field(ge=1, le=LARGEST)] = 10
+    """The most reserves that the bird can carry."""
+    critical: Amount = 3
+    """It starves if its reserves fall to this."""
+    start: Amount = 10
+    """Its reserves on the first day."""
+    predation: Any = (0.0, 0.004, 0.02)
+    """The chance of being eaten in a day: a number, an array by `[patch]`, `[patch, reserves]` or
+    `[patch, reserves, day]`, or a function of all three."""
+    cost: Any = 1.0
+    """The reserves used in a day, in the same forms. A fraction is the chance of one unit more."""
+    terminal_fitness: Any = 1.0
+    """The reward for surviving: a number, an array by `[reserves]`, or a function of reserves."""
+
+    @property
+    def patches(self) -> int:
+        return len(getattr(self, self.by_patch[0]))
+
+    @model_validator(mode="after")
+    def _check_and_tabulate(self) -> Self:
+        if not self.critical < self.start <= self.capacity:
+            raise ValueError(
+                f"start = {self.start} must be above critical = {self.critical} "
+                f"and no more than capacity = {self.capacity}"
+            )
+        lengths = {name: len(getattr(self, name)) for name in self.by_patch}
+        if len(set(lengths.values())) > 1 or not 1 <= self.patches <= MOST_PATCHES:
+            raise ValueError(
+                f"lists by patch must have the same length, from 1 to {MOST_PATCHES:,}, but "
+                + ", ".join(f"{name} has {length}" for name, length in lengths.items())
+            )
+        body = {"patch": self.patches, "reserves": self.capacity + 1, "day": self.days}
+        forms = (body, 0, 1), (body, 0, LARGEST), ({"reserves": body["reserves"]}, -1e100, 1e100)
+        for name, form in zip(TABLES, forms, strict=True):
+            vars(self)[name] = tabulate(name, getattr(self, name), *form)
+        return self
+
+    def params(self) -> dict[str, Any]:
+        numbers = {name: getattr(self, name) for name in ("days", "capacity", "critical", "start")}
+        return numbers | {
+            "predation": Shared(three_axes(self.predation, self.patches)),
+            "cost": Shared(three_axes(self.cost, self.patches)),
+            "terminal_fitness": Shared(self.final_fitness()),
+        }
+
+    def final_fitness(self) -> np.ndarray:
+        """By reserves, at the end of the season."""
+        is_dead = np.arange(self.capacity + 1) <= self.critical
+        return np.where(is_dead, 0.0, self.terminal_fitness)
+
+    def state(self) -> Fields:
+        return {
+            "reserves": bounded(0, 0, self.capacity),
+            "fate": bounded(ALIVE, ALIVE, EATEN),
+            "patch": bounded(0, -1, self.patches - 1),
+            "meal": bounded(0, 0, LARGEST),
+        }
+
+    def rebuild(self, worlds: State) -> None:
+        super().rebuild(worlds)
+        check_season(worlds, self.days)
+
+    def info(self) -> Fields:
+        return {"reserves": 0, "starved": False, "eaten": False}
+
+    def state_count(self) -> int:
+        return (self.days + 1) * (self.capacity + 1)
+
+    def season(self, start: Any, **others: Any) -> Problem:
+        """The problem over reserves and any other state variables, which follow them."""
+        tables = State(self.kernel_params(), 1).row()
+        return Problem(
+            variables={"reserves": self.capacity + 1, **others},
+            start=start,
+            horizon=self.days,
+            final_value=tables.terminal_fitness.reshape(-1, *[1] * len(others)),
+            endings=FATES,
+            stationary=tables.predation.shape[2] == tables.cost.shape[2] == 1,
+        )
+
+    def keywords(self) -> dict[str, Any]:
+        tables = {name: np.array(getattr(self, name)) for name in TABLES}
+        return self.model_dump(exclude=set(TABLES)) | tables
+
+    @classmethod
+    def with_functions(cls, keywords: dict[str, Any], functions: dict[str, Any]) -> dict[str, Any]:
+        """Files hold a function's table, so none is needed. One that is given must agree."""
+        if functions and cls.from_keywords(**keywords | functions) != cls.from_keywords(**keywords):
+            raise ValueError(f"it was saved with another {' or '.join(functions)}")
+        return keywords

@@ -1,0 +1,1 @@
+"""Hosts and brood parasites: at one nest, and on the land."""

@@ -1,0 +1,257 @@
+"""One host's breeding life: can she learn which eggs and chicks are her own?
+
+After Lotem (1993) and Shizuka and Lyon (2009), as Watkins tells it. The rules of a nest are in
+`nest`, and the host's strategies in `host`.
+"""
+
+from collections.abc import Mapping
+from typing import Annotated, ClassVar
+
+import numpy as np
+from gymnasium import spaces
+from pydantic import Field
+
+from ecoenvs.core.jit.kernel import kernel
+from ecoenvs.core.model import Model, Rules
+from ecoenvs.core.parameters import Chance
+from ecoenvs.core.policy import Policy
+from ecoenvs.core.random import chance, integer
+from ecoenvs.core.state import Fields, Row, State, blank, bounded, record
+from ecoenvs.envs import host
+from ecoenvs.envs.brood_parasite.nest import (
+    CHICK,
+    EGG,
+    HATCHING,
+    INCUBATING,
+    LARGEST_CLUTCH,
+    LAYING,
+    NEST,
+    NOT_LEARNED,
+    ROOM,
+    TEMPLATE,
+    YOUNG,
+    Nesting,
+    accept,
+    build,
+    draw_looks,
+    eject,
+    evict,
+    fledge,
+    forget,
+    form,
+    hatch,
+    host_ranges,
+    imprint,
+    incubate,
+    is_own,
+    lay,
+    mimic,
+    mismatch,
+    nest_ranges,
+    parasitise,
+    perceive,
+    swap_first_chicks,
+)
+from ecoenvs.envs.host import ACCEPT, DESERT, EJECT, IMPRINT
+
+HOST, PARASITE = 0, 1
+FEMALES = 2
+MOST_SEASONS = 1_000_000
+NO_VISIT = -1
+MISMATCH_BINS, BIN_WIDTH = 10, 0.05
+
+LIFE = record(
+    own=YOUNG,
+    foreign=YOUNG,  # one parasite, or one race of them, plagues her all her life
+    templates=(TEMPLATE, 2),  # of an EGG and of a CHICK
+    seen=np.float32,  # how the one whose turn it is looks to her
+    season=np.int32,
+    nests=np.int32,  # built so far
+    laid=np.int32,  # by her, in this nest
+    visit=np.int32,  # the parasite comes when she has laid this many
+    replacement=np.bool_,  # this is the season's second nest
+    own_fledged=np.int32,
+    foreign_fledged=np.int32,
+    own_ejected=np.int32,
+    foreign_ejected=np.int32,
+)
+
+
+@kernel
+def start_nest(world: Row) -> None:
+    life, params = world.life, world.params
+    build(world.nest, HOST)
+    lay(world.nest, life.own)
+    life.nests += 1
+    life.laid = 1
+    visit = 2 + integer(world.rng, params.clutch - 1)  # so the first egg is always hers
+    life.visit = visit if chance(world.rng, params.parasitism_rate) else NO_VISIT
+
+
+@kernel
+def lay_another(world: Row) -> None:
+    life = world.life
+    lay(world.nest, life.own)
+    life.laid += 1
+    if life.laid == life.visit:
+        parasitise(world.nest, world.params, life.foreign)
+
+
+@kernel
+def end_nest(world: Row, failed: bool) -> None:
+    """The young fledge, or after a season's first failure there may be time for another nest."""
+    life, nest, params = world.life, world.nest, world.params
+    if failed:
+        nest.count = 0
+    else:
+        own = fledge(nest, params, world.rng)
+        world.reward[0] = own
+        life.own_fledged += own
+        life.foreign_fledged += nest.count - own
+    in_time = chance(world.rng, params.renest_chance)
+    life.replacement = failed & in_time & (not life.replacement)
+    life.season += not life.replacement
+    if life.season < params.seasons:
+        start_nest(world)
+    else:
+        world.terminated[0] = True
+
+
+@kernel
+def reset(world: Row) -> None:
+    life = world.life
+    draw_looks(life.own, HOST, world.rng)
+    mimic(life.foreign, PARASITE, life.own, world.params, world.rng)
+    forget(life.templates[EGG])
+    forget(life.templates[CHICK])
+    life.season = life.nests = 0
+    life.own_fledged = life.foreign_fledged = life.own_ejected = life.foreign_ejected = 0
+    life.replacement = False
+    start_nest(world)
+    life.seen = perceive(world.nest, world.params, world.senses)
+
+
+@kernel
+def step(world: Row) -> None:
+    life, nest, params, action = world.life, world.nest, world.params, world.action[0]
+    if action == EJECT:
+        life.own_ejected += is_own(nest, nest.turn)
+        life.foreign_ejected += not is_own(nest, nest.turn)
+        eject(nest, params, world.rng)
+    else:
+        if action == IMPRINT:
+            imprint(life.templates[form(nest)], life.seen, life.nests)
+        accept(nest)
+
+    if action == DESERT:
+        end_nest(world, True)
+    elif nest.turn == nest.count:  # she has met all that there are
+        if nest.stage == LAYING and life.laid < params.clutch:
+            lay_another(world)
+        elif nest.count == 0 or nest.stage == HATCHING:
+            end_nest(world, nest.count == 0)
+        elif nest.stage == LAYING:
+            incubate(nest)
+        else:
+            hatch(nest, params, world.rng)
+            swap_first_chicks(nest, life.foreign, params.cross_foster)
+
+    if not world.terminated[0]:
+        if nest.stage == HATCHING:
+            evict(nest, params)
+        life.seen = perceive(nest, params, world.senses)
+
+
+@kernel
+def observe(world: Row, agent: int, out: np.ndarray) -> None:
+    life, nest, params = world.life, world.nest, world.params
+    template = life.templates[form(nest)]
+    out[LAYING] = out[INCUBATING] = out[HATCHING] = 0.0
+    out[np.uint32(nest.stage)] = 1.0
+    out[host.FIRST] = nest.met == 0
+    out[host.LOOK] = life.seen
+    out[host.IMPRINTED] = template.learned_at != NOT_LEARNED
+    out[host.MISMATCH] = mismatch(template, life.seen)
+    out[host.SEASON] = np.float32(life.season) / np.float32(params.seasons)
+    out[host.REPLACEMENT] = life.replacement
+    out[host.BROOD_SIZE] = nest.count / ROOM if params.see_brood_size else 0.0
+
+
+@kernel
+def describe(world: Row, agent: int, info: Row) -> None:
+    life = world.life
+    info.own_ejected, info.foreign_ejected = life.own_ejected, life.foreign_ejected
+    info.foreign_fledged = life.foreign_fledged
+
+
+@kernel
+def state_index(params: Row, seen: np.ndarray) -> int:
+    """Stage, whether it is the first, whether she has a template, a lone chick, and mismatch."""
+    index = int(seen[INCUBATING] > 0) + int(seen[HATCHING] > 0) * 2
+    index = 2 * min(index, HATCHING) + int(seen[host.FIRST] > 0)
+    index = 2 * index + int(seen[host.IMPRINTED] > 0)
+    index = 2 * index + int(seen[host.BROOD_SIZE] * ROOM == 1)
+    return MISMATCH_BINS * index + min(int(seen[host.MISMATCH] / BIN_WIDTH), MISMATCH_BINS - 1)
+
+
+class BroodParasite(Nesting, Model):
+    """A host meets her eggs and chicks one at a time. Reward is her own young fledged."""
+
+    actions = host.ACTIONS
+    keys: ClassVar[Mapping[str, int]] = {
+        "space": ACCEPT,
+        "a": ACCEPT,
+        "i": IMPRINT,
+        "e": EJECT,
+        "d": DESERT,
+    }
+    render_fps = 4
+
+    seasons: Annotated[int, Field(ge=1, le=MOST_SEASONS)] = 5
+    parasitism_rate: Chance = 0.3
+    """The chance that a parasite lays in a nest."""
+    renest_chance: Chance = 0.5
+    """The chance that a deserted or emptied nest is replaced. It happens at most once a season."""
+    cross_foster: Annotated[int, Field(ge=0, le=LARGEST_CLUTCH)] = 0
+    """An experimenter swaps this many first chicks of every brood for the parasite's."""
+    see_brood_size: bool = False
+    """Let her see how many the nest holds, which betrays a lone cuckoo."""
+
+    def rules(self) -> Rules:
+        return Rules(reset, step, observe, describe, state_index=state_index)
+
+    def state(self) -> Fields:
+        times = {"season": (0, self.seasons), "visit": (NO_VISIT, self.clutch)}
+        return {
+            "life": bounded(blank(LIFE), **host_ranges(FEMALES, self.clutch), **times),
+            "nest": bounded(blank(NEST), **nest_ranges(FEMALES)),
+        }
+
+    def rebuild(self, worlds: State) -> None:
+        super().rebuild(worlds)
+        life, nest = (worlds[name][~worlds["over"]] for name in ("life", "nest"))
+        if (nest["turn"] >= nest["count"]).any():
+            raise ValueError("its nest has no egg or chick for the host to judge")
+        foreign = self.params()["foreign_eggs"] * (life["visit"] > life["laid"])
+        to_come = (self.clutch - life["laid"] + foreign) * (nest["stage"] == LAYING)
+        if (nest["count"] + to_come > ROOM).any():
+            raise ValueError("its nest has no room for the eggs that are still to be laid")
+
+    def info(self) -> Fields:
+        return dict.fromkeys(("own_ejected", "foreign_ejected", "foreign_fledged"), np.int32(0))
+
+    def observation_space(self) -> spaces.Box:
+        low = np.zeros(host.OBSERVED, np.float32)
+        low[host.LOOK] = -1
+        return spaces.Box(low, np.ones_like(low))
+
+    def state_count(self) -> int:
+        return 3 * 2 * 2 * 2 * MISMATCH_BINS
+
+    def policies(self) -> Mapping[str, Policy]:
+        return host.strategies(self)
+
+    def picture(self, world: Row) -> np.ndarray:
+        from ecoenvs.envs.brood_parasite.render import draw_nest
+
+        return draw_nest(world, self.parasite)

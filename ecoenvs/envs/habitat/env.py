@@ -1,0 +1,157 @@
+"""A torus with lakes, on which birds live: what the animal problems in space have in common."""
+
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field
+
+from ecoenvs.core.jit.kernel import kernel, large_kernel
+from ecoenvs.core.jit.lowering import scratch
+from ecoenvs.core.policy import Policy
+from ecoenvs.core.state import Fields, Row, blank
+from ecoenvs.envs.forager import NOWHERE, Forager, best_in_view, offset, roam, step_towards
+from ecoenvs.world.agents.bodies import MOVES, STAY, rain_on
+from ecoenvs.world.agents.crowd import clear_crowd, move_crowd, place_within
+from ecoenvs.world.agents.senses import FARTHEST_SIGHT, VIEW_ROOM, look
+from ecoenvs.world.chunks.grid import WATER
+from ecoenvs.world.chunks.torus import TorusModel, tend_torus
+from ecoenvs.world.items import MOST_ITEMS, TREE, Item
+from ecoenvs.world.model import open_land
+from ecoenvs.world.rain.patterns import Precipitation, Pulse
+
+MOVE_COUNT = len(MOVES)  # a world's other actions follow the moves
+
+Radius = Annotated[int, Field(ge=0, le=FARTHEST_SIGHT)]
+
+SHORE_BERRY = Item(
+    name="berry",
+    colour=(208, 48, 84),
+    intensity=-9.5,
+    humidity=5.0,
+    lake=24.0,
+    densest=0.12,
+    lifetime=300,
+    wilting=0.12,
+)
+
+
+class Habitat(TorusModel):
+    cells_each = 256
+    render_fps = 10
+
+    items: Annotated[tuple[Item, ...], Field(max_length=MOST_ITEMS)] = (SHORE_BERRY, TREE)
+    precipitation: Precipitation = Pulse(wet=0.7)
+    water_table: Annotated[float, Field(ge=-5, le=4)] = -1.8
+    """Higher than in an endless world, so that most toruses keep a lake through a drought."""
+
+    def params(self) -> dict[str, Any]:
+        """The symbol of each kind of body is there too, as `hawk_symbol`."""
+        symbols = self.symbols()
+        named = {f"{name}_symbol": symbols.index(name) for name in self.body_colours}
+        return super().params() | named
+
+    def info(self) -> Fields:
+        return {"position": blank(np.int64, 2), "rain": 0.0}
+
+
+@large_kernel
+def open_habitat(world: Row) -> None:
+    open_land(world)
+    tend_torus(world.land)
+    clear_crowd(world)
+
+
+@kernel
+def release(world: Row, body: int, symbol: int) -> None:
+    """Put a body anywhere."""
+    place_within(world, body, 0, 0, world.land.params.size, symbol)
+
+
+@large_kernel
+def move_all(world: Row) -> None:
+    """Agents make the moves that they chose, and other bodies the ones that the model set."""
+    for agent, action in enumerate(world.action):
+        world.move[agent] = action if action < MOVE_COUNT else STAY
+    move_crowd(world)
+
+
+@kernel
+def shortest(way: int, size: int) -> int:
+    """The difference of two coordinates, by the shorter way round a torus."""
+    return way - size * ((2 * way > size) - (2 * way <= -size))
+
+
+@kernel
+def way_to(world: Row, body: int, x: int, y: int) -> tuple[int, int]:
+    """How far east and south of a body a cell lies."""
+    size = world.land.params.size
+    return shortest(x - world.x[body], size), shortest(y - world.y[body], size)
+
+
+@kernel
+def is_within(dx: int, dy: int, radius: int) -> bool:
+    return max(abs(dx), abs(dy)) <= radius
+
+
+@kernel
+def look_about(world: Row, body: int, radius: int, view: np.ndarray) -> int:
+    """Fill `view` with the square round a body, cut to fit the torus, and return its side."""
+    radius = min(radius, (world.land.params.size - 1) // 2)
+    look(world.land, world.x[body], world.y[body], radius, view)
+    return 2 * radius + 1
+
+
+@large_kernel
+def count_near(world: Row, body: int, symbol: int, radius: int) -> int:
+    view, count = scratch(VIEW_ROOM, np.uint8), 0
+    side = look_about(world, body, radius, view)
+    for cell in range(side * side):
+        count += view[cell] == np.uint8(symbol)
+    return count
+
+
+@kernel
+def describe_place(world: Row, agent: int, info: Row) -> None:
+    info.position[0], info.position[1] = world.x[agent], world.y[agent]
+    info.rain = rain_on(world, agent)
+
+
+class Flier(Policy):
+    """A script that finds its way as the `Forager` does."""
+
+    def params(self) -> dict[str, Any]:
+        return super().params() | {"landmarks": Forager().landmarks}
+
+    def memory(self, model: Any) -> Fields:
+        return Forager().memory(model)
+
+
+@large_kernel
+def nearest(mind: Row, view: np.ndarray, symbol: int) -> tuple[bool, int, int]:
+    """Whether a symbol is in view, and how far east and south the nearest lies."""
+    radius = mind.task.view_radius
+    least, east, south = radius + 1, 0, 0
+    for cell in range((2 * radius + 1) ** 2):
+        if view[cell] == symbol:
+            dx, dy = offset(mind, cell)
+            if is_within(dx, dy, least - 1):
+                least, east, south = max(abs(dx), abs(dy)), dx, dy
+    return least <= radius, east, south
+
+
+@large_kernel
+def head_for(mind: Row, view: np.ndarray, dx: int, dy: int) -> int:
+    return step_towards(mind, view, dx, dy)
+
+
+@large_kernel
+def follow_shore(mind: Row, view: np.ndarray) -> int:
+    return roam(mind, view, WATER)
+
+
+@large_kernel
+def seek_food(mind: Row, view: np.ndarray) -> int:
+    meal = best_in_view(mind, view, mind.appeal)
+    return (
+        follow_shore(mind, view) if meal == NOWHERE else head_for(mind, view, *offset(mind, meal))
+    )

@@ -1,0 +1,1 @@
+"""Jelly Bean World, after Platanios, Saparov and Mitchell (2020)."""

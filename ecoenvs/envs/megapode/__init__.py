@@ -1,0 +1,1 @@
+"""A megapode chick, which hatches alone."""

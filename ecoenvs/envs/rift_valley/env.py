@@ -1,0 +1,161 @@
+"""The valley's parameters, state, rules and policies, put together as a model."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ecoenvs.core.jit.kernel import Kernel
+from ecoenvs.core.model import Rules
+from ecoenvs.core.policy import Policy
+from ecoenvs.core.state import Fields, Row, State, blank, transient
+from ecoenvs.core.storage.logical_state import Stored
+from ecoenvs.envs.rift_valley import events, rules, senses
+from ecoenvs.envs.rift_valley.codes import (
+    ACTIONS,
+    CALL,
+    CRAFT,
+    EVENTS,
+    FORAGER,
+    GAME,
+    HUNT,
+    LAST_SYMBOL,
+    OTHER,
+    PREDATOR,
+    SENSES,
+)
+from ecoenvs.envs.rift_valley.life import life_fields
+from ecoenvs.envs.rift_valley.neighbours import register_fields
+from ecoenvs.envs.rift_valley.parameters import TOOL_ITEMS, ValleyParameters
+from ecoenvs.envs.rift_valley.policies import HunterGatherer
+from ecoenvs.envs.rift_valley.tools import tool_fields
+from ecoenvs.envs.rift_valley.wildlife import wildlife_fields
+from ecoenvs.world.agents.bodies import MOVE_KEYS
+from ecoenvs.world.agents.crowd import ABSENT
+from ecoenvs.world.agents.senses import observer
+from ecoenvs.world.chunks.grid import SIDE
+from ecoenvs.world.model import have_begun
+
+
+class RiftValley(ValleyParameters):
+    actions = ACTIONS
+    keys = MOVE_KEYS | {"space": HUNT, "t": CRAFT, "c": CALL}
+    render_fps = 10
+    unaveraged_info = ("position", "rain", "parent", "lineage", "tag", "death", "population")
+    body_colours = {  # noqa: RUF012
+        "kin": (226, 92, 44),
+        "kin calling": (255, 160, 90),
+        "stranger": (96, 84, 200),
+        "stranger calling": (170, 160, 255),
+        "predator": (200, 24, 32),
+        "game": (240, 226, 200),
+    }
+
+    @property
+    def breeds(self) -> bool:  # type: ignore[override]
+        return self.births
+
+    def species(self) -> tuple[str, ...]:
+        return ("forager",)
+
+    def rules(self) -> Rules:
+        observe = observer(self.observation, senses.feel, senses.see)
+        return Rules(rules.reset, rules.step, observe, senses.describe, rules.needs_care)
+
+    def tidy_up(self) -> Kernel:
+        return rules.tidy_up
+
+    def last_symbol(self) -> int:
+        return LAST_SYMBOL
+
+    def params(self) -> dict[str, Any]:
+        params, legend = super().params(), self.legend()
+        for optional in ("max_agents", "valley_width", "max_episode_steps"):
+            params.pop(optional, None)  # so that giving one compiles nothing new
+        blocks = np.ones(LAST_SYMBOL + 1, bool)
+        blocks[: len(params["blocks"])] = params["blocks"]
+        return params | {
+            **{name: legend.index(name) if self.tools else -1 for name in TOOL_ITEMS},
+            **senses.sight_tables(self.view_radius, self.night_sight),
+            "blocks": blocks,
+            "homes": np.array(self.homes()),
+            "home_side": self.home_side(),
+            "first_body": len(legend),
+            "first_game": self.first_game(),
+        }
+
+    def land(self, watchers: int, patches_per_step: int) -> Fields:
+        """There is room from the start for the land round each camp."""
+        round_camps = len(self.camps) * (3 * self.home_side() // SIDE + 2) ** 2
+        land = super().land(watchers, patches_per_step + min(round_camps, patches_per_step))
+        return {**land, "params": super().land(watchers, patches_per_step)["params"]}
+
+    def state(self) -> Fields:
+        slots, bodies = self.agent_slots(), self.body_slots()
+        return {
+            **super().state(),
+            **life_fields(slots, bodies),
+            **tool_fields(slots, self.tool_uses),
+            **wildlife_fields(bodies),
+            **register_fields(slots),
+            **events.log_fields(slots, self.log_events),
+            "hunting": transient(blank(bool, slots)),
+            "is_night": transient(False),
+            "daylight": transient(0.0),
+            "rain": transient(0.0),
+        }
+
+    def body_senses(self) -> tuple[str, ...]:
+        return SENSES
+
+    def info(self) -> Fields:
+        return senses.info_fields()
+
+    def policies(self) -> Mapping[str, Policy]:
+        return {
+            "reference": HunterGatherer(),
+            "hunter": HunterGatherer(patience=100, needs_company=False),
+            "gatherer": HunterGatherer(patience=0),
+        }
+
+    def care(self, worlds: State) -> None:
+        if self.log_events:
+            events.make_room(worlds)
+        super().care(worlds)
+
+    def export(self, worlds: State) -> dict[str, np.ndarray]:
+        return super().export(worlds) | {"log": worlds["log"][:, : worlds["logged"].max()]}
+
+    def unpack(self, worlds: State, stored: Stored) -> None:
+        if self.log_events:
+            worlds.resize("log", stored.length("log", axis=-1))
+        if stored.length("books.events", axis=-1) == len(EVENTS) - 1:  # format 1 has no "other"
+            stored.arrays["books.events"] = np.insert(stored.arrays["books.events"], OTHER, 0, -1)
+        super().unpack(worlds, stored)
+
+    def rebuild(self, worlds: State) -> None:
+        if worlds["logged"].max() > worlds["log"].shape[1]:
+            raise ValueError("its log of births and deaths is not all there")
+        if self.log_events:
+            events.make_room(worlds)
+        foragers, predators, game = self.by_kind(worlds["symbol"])
+        for symbols, expected in (
+            (foragers, FORAGER + 2 * worlds["tag"] + (worlds["calling"] > 0)),
+            (predators, len(self.legend()) + PREDATOR),
+            (game, len(self.legend()) + GAME),
+        ):
+            if ((symbols != ABSENT) & (symbols != expected)).any():
+                raise ValueError("one of its bodies has the symbol of another")
+        super().rebuild(worlds)
+        worlds["population"][:] = np.count_nonzero(foragers, axis=1)
+        for index in np.flatnonzero(have_begun(worlds)).tolist():
+            rules.read_the_sky(worlds.row(index), worlds["t"][index])
+
+    def by_kind(self, by_body: np.ndarray) -> list[np.ndarray]:
+        """The columns of the foragers, of the predators and of the game."""
+        return np.hsplit(by_body, [self.agent_slots(), self.first_game()])
+
+    def picture(self, world: Row) -> np.ndarray:
+        from ecoenvs.envs.rift_valley.render import draw_valley
+
+        return draw_valley(self, world)

@@ -1,0 +1,190 @@
+"""The valley's scripted forager. It knows only what it has observed."""
+
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field
+
+from ecoenvs.core.jit.kernel import bind, kernel, large_kernel, unbound
+from ecoenvs.core.jit.lowering import scratch
+from ecoenvs.core.parameters import Chance
+from ecoenvs.core.policy import Behaviour, Policy
+from ecoenvs.core.random import chance, integer
+from ecoenvs.core.state import Fields, Row, blank, bounded
+from ecoenvs.envs.forager import NOWHERE, TURNING, Forager, set_out, step_towards
+from ecoenvs.envs.rift_valley import codes
+from ecoenvs.envs.rift_valley.codes import CALL, CRAFT, FORAGER, HUNT, SENSE_COUNT
+from ecoenvs.envs.rift_valley.neighbours import RING
+from ecoenvs.envs.rift_valley.senses import distance
+from ecoenvs.world.agents.bodies import DX, DY, STAY
+from ecoenvs.world.agents.senses import READERS, VIEW_ROOM, view_cells
+from ecoenvs.world.chunks.grid import FARTHEST, FIRST_ITEM, WATER
+
+read = unbound
+
+UNDECIDED = -1
+MATERIAL_APPEAL = 0.25  # of a stone or a stick, as a share of a nut's
+GIVING_UP = 60  # steps for which it ignores game, after waiting in vain
+
+
+@kernel
+def locate(mind: Row, view: np.ndarray, where: np.ndarray) -> None:
+    """The nearest cell that holds each symbol, or NOWHERE."""
+    order, last = mind.task.near_to_far, view_cells(mind.task) - 1
+    for symbol in range(len(mind.task.palette)):
+        where[symbol] = NOWHERE
+    start, way = (last, -1) if chance(mind.rng, 0.5) else (0, 1)  # so that ties favour no side
+    for rank in range(last, -1, -1):
+        cell = np.uint64(start + way * order[np.uint64(rank)])
+        where[view[cell]] = cell
+
+
+@large_kernel
+def head_for(mind: Row, view: np.ndarray, dx: int, dy: int) -> int:
+    return step_towards(mind, view, dx, dy)
+
+
+@kernel
+def go_to(mind: Row, view: np.ndarray, cell: int) -> int:
+    return head_for(mind, view, mind.task.offsets[cell, 0], mind.task.offsets[cell, 1])
+
+
+@kernel
+def keep_bearings(mind: Row, body: np.ndarray, water: int) -> None:
+    """Track, by dead reckoning, the last water that it saw and the last damp ground it trod."""
+    to_water, to_damp = mind.to_water, mind.to_damp
+    for move in range(1, 5):
+        went = int(body[codes.WENT + move - 1])
+        for bearing in (to_water, to_damp):
+            bearing[0] -= went * DX[move]
+            bearing[1] -= went * DY[move]
+    if water != NOWHERE:
+        to_water[0], to_water[1] = mind.task.offsets[water]
+        mind.knows_water = True
+    elif abs(to_water[0]) + abs(to_water[1]) <= 1:  # it has dried up
+        mind.knows_water = False
+    humidity = body[codes.HUMIDITY]
+    mind.dampest *= 0.999
+    if humidity >= mind.dampest and water == NOWHERE:  # lakes make any ground damp
+        mind.dampest = humidity
+        to_damp[0] = to_damp[1] = 0
+
+
+@kernel
+def hunt(mind: Row, view: np.ndarray, body: np.ndarray, where: np.ndarray) -> int:
+    """Close on game and call for help. Strike once enough are round it, or give up waiting."""
+    task, first = mind.task, mind.task.first_body
+    game, caller, company = where[first + codes.GAME], NOWHERE, task.hunters_needed == 1
+    for kind in (codes.STRANGER_CALLING, codes.KIN_CALLING, codes.STRANGER, codes.KIN):
+        company |= where[first + kind] != NOWHERE
+        if kind & 1 and where[first + kind] != NOWHERE:  # a call from kin comes first
+            caller = where[first + kind]
+    if mind.waited < 0 or (game == NOWHERE and caller == NOWHERE):
+        mind.waited = min(mind.waited + 1, 0)
+        return UNDECIDED
+    if mind.params.needs_company and not company and not mind.waited:
+        return UNDECIDED
+    mind.waited += 1
+    if mind.waited > mind.params.patience:
+        mind.waited = -GIVING_UP
+        return UNDECIDED
+    if game == NOWHERE:
+        return go_to(mind, view, caller)
+    dx, dy = task.offsets[game]
+    if max(abs(dx), abs(dy)) > 1:
+        return go_to(mind, view, game)
+    party, radius = 1, task.view_radius
+    for side in range(len(RING)):
+        x, y = dx + RING[side, 0], dy + RING[side, 1]
+        if max(abs(x), abs(y)) <= radius:
+            party += (
+                0 <= view[(radius + y) * (2 * radius + 1) + radius + x] - first < codes.PREDATOR
+            )
+    if party >= task.hunters_needed:
+        return HUNT
+    return STAY if body[codes.CALLING] else CALL
+
+
+@kernel
+def best_find(mind: Row, body: np.ndarray, where: np.ndarray) -> int:
+    """The cell with the most energy, or the most promise of it, for each step to get there."""
+    task, best, best_rate = mind.task, NOWHERE, 0.0
+    for item in range(FIRST_ITEM, task.first_body):
+        appeal = task.worth[item] * task.edible[item]
+        if task.tools and mind.params.crafts:
+            if item == task.nut:
+                appeal = task.worth[item] * (body[codes.TOOL] > 0)
+            elif item == task.stone or item == task.stick:
+                has_one = body[codes.STONE if item == task.stone else codes.STICK] > 0
+                appeal = MATERIAL_APPEAL * task.worth[task.nut] * (not has_one)
+        if where[item] != NOWHERE and appeal > best_rate * (distance(task, where[item]) + 0.5):
+            best, best_rate = where[item], appeal / (distance(task, where[item]) + 0.5)
+    return best
+
+
+@large_kernel
+def decide(mind: Row, view: np.ndarray, body: np.ndarray) -> int:
+    """In order: flee, drink, make a tool, hunt, gather, turn back from the desert, roam."""
+    task, params, where = mind.task, mind.params, scratch(FORAGER, np.int64)
+    locate(mind, view, where)
+    keep_bearings(mind, body, where[WATER])
+    predator = where[task.first_body + codes.PREDATOR]
+    if predator != NOWHERE and distance(task, predator) <= params.flight_distance:
+        return head_for(mind, view, -task.offsets[predator, 0], -task.offsets[predator, 1])
+    to_water = abs(mind.to_water[0]) + abs(mind.to_water[1])
+    reserve = body[codes.HYDRATION] - 3 * to_water / task.thirst_steps
+    if task.thirst and mind.knows_water and reserve < (0.8 if to_water <= 5 else params.thirsty):
+        return head_for(mind, view, mind.to_water[0], mind.to_water[1])
+    if params.crafts and body[codes.STONE] and body[codes.STICK] and not body[codes.TOOL]:
+        return CRAFT
+    action = hunt(mind, view, body, where) if params.patience else UNDECIDED
+    if action != UNDECIDED:
+        return action
+    find = best_find(mind, body, where)
+    if find != NOWHERE:
+        return go_to(mind, view, find)
+    if body[codes.HUMIDITY] < params.barren and (mind.to_damp[0] or mind.to_damp[1]):
+        mind.heading = head_for(mind, view, mind.to_damp[0], mind.to_damp[1]) or mind.heading
+        return mind.last_move
+    if chance(mind.rng, TURNING):
+        mind.heading = 1 + integer(mind.rng, 4)
+    return head_for(mind, view, DX[mind.heading], DY[mind.heading])
+
+
+@kernel
+def act(mind: Row, observation: Any) -> int:
+    view, body = scratch(VIEW_ROOM, np.uint8), scratch(SENSE_COUNT, np.float32)
+    read(mind.task, observation, view, body)
+    return decide(mind, view, body)
+
+
+@kernel
+def begin(mind: Row) -> None:
+    set_out(mind)
+    mind.knows_water, mind.dampest, mind.waited = False, 0.0, 0
+    mind.to_water[0] = mind.to_water[1] = mind.to_damp[0] = mind.to_damp[1] = 0
+
+
+class HunterGatherer(Policy):
+    """Flees predators, remembers water, makes tools, hunts with others and gathers the rest."""
+
+    patience: Annotated[int, Field(ge=0)] = 20
+    """Steps that it spends on a hunt before giving up. At 0 it never hunts."""
+    needs_company: bool = True
+    """Whether it begins a hunt only when it can see another forager."""
+    crafts: bool = True
+    flight_distance: Annotated[int, Field(ge=0)] = 3
+    thirsty: Chance = 0.4
+    """The hydration that it means to have left when it gets back to water."""
+    barren: Chance = 0.17
+    """The humidity below which it turns back."""
+
+    def memory(self, model: Any) -> Fields:
+        bearings = dict.fromkeys(
+            ("to_water", "to_damp"), bounded(blank(np.int64, 2), -FARTHEST, FARTHEST)
+        )
+        own = {"knows_water": False, "dampest": 0.0, "waited": 0}
+        return {**Forager().memory(model), **bearings, **own}
+
+    def behaviour(self, model: Any) -> Behaviour:
+        return Behaviour(bind(act, read=READERS[model.observation]), begin)

@@ -1,0 +1,1 @@
+"""Robot golf, and three ways to control the robot."""

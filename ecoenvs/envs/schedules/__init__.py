@@ -1,0 +1,1 @@
+"""Schedules of reinforcement: in the operant chamber, and at feeders on the land."""

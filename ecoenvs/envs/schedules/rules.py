@@ -1,0 +1,186 @@
+"""Schedules of reinforcement: the rules that say which responses bring food.
+
+A `Schedule` is checked in Python and handed to kernels as a RULE record. Each source of food keeps
+a TRIAL record. It calls `start_trial`, then `pass_step` as time goes by, and `start_trial` again
+whenever a trial ends. Times are readings of the caller's clock, so a source that nobody is near
+need not be stepped: what has come due is still there at the next call.
+"""
+
+import bisect
+import math
+from typing import Annotated, Any, Literal, NamedTuple, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from ecoenvs.core.jit.kernel import kernel
+from ecoenvs.core.parameters import LONGEST_TIME, Chance, Parameters
+from ecoenvs.core.random import Stream, chance, uniform
+from ecoenvs.core.state import record
+
+Kind = Literal[
+    "fixed-interval", "variable-interval", "fixed-ratio", "variable-ratio", "peak", "autocatalytic"
+]
+FIXED_INTERVAL, VARIABLE_INTERVAL, FIXED_RATIO, VARIABLE_RATIO, PEAK, AUTOCATALYTIC = range(6)
+
+# The parameters that each kind takes, in the order of the numbers above.
+SETTINGS = {
+    "fixed-interval": ("interval",),
+    "variable-interval": ("interval",),
+    "fixed-ratio": ("ratio",),
+    "variable-ratio": ("ratio",),
+    "peak": ("interval", "probe_chance", "probe_length"),
+    "autocatalytic": ("beta",),
+}
+
+NEVER = 2**62  # later than any clock reads, and still safe to add a time to
+NOTHING, FOOD, PROBE_OVER = range(3)  # what a step can bring; the last two end the trial
+
+RULE = record(
+    kind=np.int64,
+    interval=np.int64,
+    ratio=np.int64,
+    beta=np.float64,
+    probe_chance=np.float64,
+    probe_steps=np.int64,
+)
+TRIAL = record(
+    start=np.int64,
+    due=np.int64,  # no food comes before this time
+    ends=np.int64,  # when a probe trial is given up
+    required=np.int64,  # nor before this many responses
+    responses=np.int64,
+    wait=np.int64,  # steps to the first response, or so far if there has been none
+    beta=np.float64,
+    rounding=np.float64,  # in (0, 1], to round an autocatalytic delay without bias; else 0
+)
+TRIAL_RANGES = {
+    **dict.fromkeys(("start", "required", "responses", "wait"), (0, LONGEST_TIME)),
+    **dict.fromkeys(("due", "ends", "beta"), (0, NEVER)),
+    "rounding": (0, 1),
+}
+Rule = Any  # a RULE record
+Trial = Any  # a TRIAL record
+
+Count = Annotated[int, Field(ge=1, le=10**9)]
+
+
+@kernel
+def geometric(rng: Stream, mean: int) -> int:
+    """How many tries it takes if each succeeds with chance 1 / `mean`."""
+    return 1 + int(math.log1p(-uniform(rng)) / math.log1p(-1 / mean))
+
+
+@kernel
+def start_trial(trial: Trial, rule: Rule, now: int, rng: Stream) -> None:
+    """Decide what the next food will take."""
+    trial.start, trial.responses, trial.wait = now, 0, 0
+    trial.due, trial.required, trial.ends = now, 1, NEVER
+    trial.beta = trial.rounding = 0.0
+    if rule.kind == AUTOCATALYTIC:
+        trial.beta, trial.rounding = rule.beta, 1 - uniform(rng)
+    elif rule.kind == FIXED_RATIO:
+        trial.required = rule.ratio
+    elif rule.kind == VARIABLE_RATIO:
+        trial.required = geometric(rng, rule.ratio)
+    elif rule.kind == VARIABLE_INTERVAL:
+        trial.due = now + geometric(rng, rule.interval)
+    elif rule.kind == PEAK and chance(rng, rule.probe_chance):
+        trial.due, trial.ends = NEVER, now + rule.probe_steps
+    else:
+        trial.due = now + rule.interval
+
+
+@kernel
+def pass_step(trial: Trial, now: int, responded: int) -> int:
+    """The step that ends at `now` passes, with (1) or without (0) a response. What comes of it?"""
+    elapsed, waiting = now - trial.start, trial.responses == 0
+    trial.wait += (elapsed - trial.wait) * waiting
+    trial.responses += responded
+    enough = trial.responses >= trial.required
+    if trial.rounding > 0:  # autocatalytic: food needs no further response
+        return FOOD * (enough & (elapsed - trial.wait + trial.rounding > trial.beta * trial.wait))
+    if now >= trial.ends:
+        return PROBE_OVER
+    return FOOD * (responded & enough & (now >= trial.due))
+
+
+class Plan(NamedTuple):
+    """A way to respond on every trial, and its reward per step in the long run."""
+
+    wait: int
+    """Steps to the first response."""
+    gap: int
+    """Steps between later responses."""
+    rate: float
+
+
+class Schedule(Parameters):
+    """One schedule of reinforcement. Times are in steps."""
+
+    schedule: Kind = "fixed-interval"
+    interval: Count = 20
+    """The time from one food until a response can bring the next, or its mean."""
+    ratio: Count = 10
+    """The responses that each food takes, or their mean."""
+    beta: Annotated[float, Field(ge=0, le=1000)] = 2.0
+    """The delay from the first response to food, as a multiple of the wait before it."""
+    probe_chance: Chance = 0.25
+    """The share of a peak schedule's trials that have no food."""
+    probe_length: Annotated[float, Field(ge=1, le=1000)] = 3.0
+    """How long those last, as a multiple of `interval`."""
+
+    @model_validator(mode="after")
+    def _refuse_what_has_no_effect(self) -> Self:
+        for name in sorted(self.unused() & self.model_fields_set):
+            raise ValueError(
+                f"{name} = {getattr(self, name)} has no effect on schedule = {self.schedule!r}, "
+                f"which takes {', '.join(SETTINGS[self.schedule])}"
+            )
+        return self
+
+    def unused(self) -> set[str]:
+        """The parameters that belong to other kinds of schedule."""
+        return set(Schedule.model_fields) - {"schedule", *SETTINGS[self.schedule]}
+
+    def probe_steps(self) -> int:
+        return round(self.probe_length * self.interval)
+
+    def rule(self) -> np.ndarray:
+        """The RULE record that kernels read."""
+        kind = list(SETTINGS).index(self.schedule)
+        values = kind, self.interval, self.ratio, self.beta, self.probe_chance, self.probe_steps()
+        return np.array(values, RULE)
+
+    def label(self) -> str:
+        """Its name and main setting, such as "fixed-ratio, ratio 10"."""
+        name = SETTINGS[self.schedule][0]
+        return f"{self.schedule}, {name} {getattr(self, name):g}"
+
+    def best_plan(self, response_cost: float) -> Plan:
+        """The exact optimum, where food is worth 1."""
+        if self.schedule == "autocatalytic":
+            plan = Plan(1, NEVER, (1 - response_cost) / (1 + self.beta))
+        elif self.schedule in ("fixed-ratio", "variable-ratio"):
+            plan = Plan(1, 1, 1 / self.ratio - response_cost)
+        elif self.schedule == "variable-interval":
+            plan = best_pace(self.interval, response_cost)
+        else:  # one response when food is due, which also shows up a probe trial
+            probes = self.probe_chance if self.schedule == "peak" else 0
+            length = (1 - probes) * self.interval + probes * self.probe_steps()
+            plan = Plan(self.interval, NEVER, (1 - probes - response_cost) / length)
+        return plan if plan.rate > 0 else Plan(NEVER, NEVER, 0.0)
+
+
+def best_pace(interval: int, response_cost: float) -> Plan:
+    """Evenly spaced responses: wait while one more step is worth more than the average step."""
+    stays_empty = 1 - 1 / interval
+
+    def rate(gap: int) -> float:
+        return (1 - stays_empty**gap - response_cost) / gap
+
+    def long_enough(gap: int) -> bool:
+        return stays_empty**gap / interval <= rate(gap) + 1e-15 / interval
+
+    gap = bisect.bisect_left(range(LONGEST_TIME), True, lo=1, key=long_enough)
+    return Plan(gap, gap, rate(gap))

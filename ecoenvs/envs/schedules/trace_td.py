@@ -1,0 +1,105 @@
+"""TD(lambda) over memory traces: an actor and a critic, each with eligibility traces.
+
+Each memory trace excites the two nearest of a row of units, which are tuned to evenly spaced
+heights of the trace. Traces fade ever more slowly, so late times are told apart less well than
+early ones. The critic's value and the actor's log-odds of responding are linear in the units.
+"""
+
+import math
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field
+
+from ecoenvs.core.jit.kernel import kernel
+from ecoenvs.core.parameters import Chance
+from ecoenvs.core.policy import Behaviour, Policy
+from ecoenvs.core.random import chance
+from ecoenvs.core.state import Fields, Row, blank
+from ecoenvs.envs.schedules.learning_to_time import NEGLIGIBLE
+from ecoenvs.envs.schedules.senses import memory_traces
+
+# For each trace: the first of the two units that it excites, and the second's share.
+Excited = tuple[tuple[int, float], tuple[int, float]]
+
+
+@kernel
+def excited_units(mind: Row, observation: Any) -> Excited:
+    units = len(mind.critic) // 2
+    trial, response = memory_traces(mind.task, observation)
+    trial, response = trial * (units - 1), response * (units - 1)
+    first, second = min(int(trial), units - 2), min(int(response), units - 2)
+    return (first, trial - first), (units + second, response - second)
+
+
+@kernel
+def weigh(weights: np.ndarray, excited: Excited) -> float:
+    total = 0.0
+    for unit, share in excited:
+        total += (1 - share) * weights[unit] + share * weights[unit + 1]
+    return total
+
+
+@kernel
+def make_eligible(eligibility: np.ndarray, excited: Excited, amount: float) -> None:
+    for unit, share in excited:
+        eligibility[unit] += amount * (1 - share)
+        eligibility[unit + 1] += amount * share
+
+
+@kernel
+def credit(weights: np.ndarray, eligibility: np.ndarray, change: float, decay: float) -> None:
+    for unit in range(len(weights)):
+        weights[unit] += np.float32(change) * eligibility[unit]
+        faded = np.float32(decay) * eligibility[unit]
+        eligibility[unit] = faded if abs(faded) > NEGLIGIBLE else np.float32(0)
+
+
+@kernel
+def begin(mind: Row) -> None:
+    for unit in range(len(mind.critic)):
+        mind.critic_eligibility[unit] = mind.actor_eligibility[unit] = 0
+
+
+@kernel
+def act(mind: Row, observation: Any) -> int:
+    excited, level = excited_units(mind, observation), mind.params.operant_level
+    mind.value = weigh(mind.critic, excited)
+    urge = 1 / (1 + math.exp(-weigh(mind.actor, excited)))
+    rate = level + (1 - level) * urge
+    responds = chance(mind.rng, rate)
+    make_eligible(mind.critic_eligibility, excited, 1.0)
+    make_eligible(mind.actor_eligibility, excited, responds - rate)
+    return int(responds)
+
+
+@kernel
+def learn(mind: Row, reward: float, observation: Any, terminated: bool) -> None:
+    params = mind.params
+    ahead = weigh(mind.critic, excited_units(mind, observation))
+    surprise = reward + params.discount * ahead - mind.value
+    decay = params.discount * params.trace_decay
+    # Eligibility can pile up to 1 / (1 - decay), so this keeps the critic from overshooting.
+    credit(mind.critic, mind.critic_eligibility, params.critic_step * (1 - decay) * surprise, decay)
+    credit(mind.actor, mind.actor_eligibility, params.actor_step * surprise, decay)
+
+
+class TraceTD(Policy):
+    """Learns when to respond from reward alone. It must be told rewards, through `learn`."""
+
+    trace_decay: Chance = 0.8
+    """Lambda."""
+    discount: Annotated[float, Field(ge=0, lt=1)] = 0.95
+    critic_step: Annotated[float, Field(ge=0, le=0.5)] = 0.2
+    actor_step: Annotated[float, Field(ge=0, le=100)] = 0.25
+    operant_level: Chance = 0.02
+    """Spontaneous responding, which keeps it exploring."""
+    units: Annotated[int, Field(ge=2, le=1000)] = 16
+    """For each memory trace."""
+
+    def memory(self, model: Any) -> Fields:
+        names = ("critic", "actor", "critic_eligibility", "actor_eligibility")
+        return {"value": 0.0} | dict.fromkeys(names, blank(np.float32, 2 * self.units))
+
+    def behaviour(self, model: Any) -> Behaviour:
+        return Behaviour(act, begin, learn)

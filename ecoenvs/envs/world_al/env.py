@@ -1,0 +1,174 @@
+"""World AL's parameters, state, rules and policies, put together as a model."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Self
+
+import numpy as np
+from gymnasium import spaces
+from pydantic import Field, model_validator
+
+from ecoenvs.core.jit.errors import is_users
+from ecoenvs.core.jit.kernel import bind
+from ecoenvs.core.model import Rules
+from ecoenvs.core.parameters import LONGEST_TIME, Chance, Steps
+from ecoenvs.core.policy import Policy
+from ecoenvs.core.population import Population
+from ecoenvs.core.state import Fields, Row, State, blank, bounded, transient
+from ecoenvs.core.storage.logical_state import Added
+from ecoenvs.envs.world_al import rules
+from ecoenvs.envs.world_al.land import BARE, CORPSE, DIRECTIONS, NOBODY, PLANT, WALL
+from ecoenvs.envs.world_al.policies import Erl, Grazer
+from ecoenvs.world.model import with_tidying
+
+Amount = Annotated[float, Field(ge=0, le=rules.FULL)]
+Store = Annotated[float, Field(gt=0, le=rules.FULL)]
+Count = Annotated[int, Field(ge=0, le=1_000_000)]
+Reach = Annotated[int, Field(ge=1, le=100)]
+
+
+class WorldAL(Population):
+    actions = DIRECTIONS
+    keys = {"up": 0, "right": 1, "left": 2, "down": 3, "w": 0, "d": 1, "a": 2, "s": 3}  # noqa: RUF012
+    breeds = True
+    endless = True
+    unaveraged_info = ("position", "parent", "death", "population")
+    migrations = (Added("other_deaths"),)
+
+    max_episode_steps: Steps | None = 5000
+    size: Annotated[int, Field(ge=4, le=4000)] = 100
+    """The side of the field, with its outer wall."""
+    walls: Count = 160
+    """Cells of wall within it."""
+    trees: Count = 100
+    treefall: Chance = 0.0005
+
+    plants: Count = 600
+    fewest_plants: Count = 50
+    reseeding: Chance = 1.0
+    """The chance in a step that a plant springs up anywhere, while there are fewer than that."""
+    seeding: Chance = 0.02
+    """The chance that a plant drops a seed in a step."""
+    crowding: Annotated[int, Field(ge=0, le=8)] = 1
+    """A seed grows only with at most this many plants in the eight cells round it."""
+    plant_energy: Amount = 15.0
+    corpse_energy: Store = 30.0
+    mouthful: Store = 10.0
+    rotting: Chance = 0.005
+
+    num_agents: Annotated[Count, Field(ge=1)] = 100
+    """The founders."""
+    max_agents: Count = 400
+    sight: Reach = 4
+    founder_energy: Store = 60.0
+    metabolism: Amount = 0.25
+    breeding_energy: Store = 90.0
+    birth_cost: Amount = 50.0
+    newborn_energy: Store = 40.0
+    mating_distance: Annotated[int, Field(ge=0, le=100)] = 3
+    healing: Amount = 0.5
+    wall_damage: Amount = 10.0
+    agent_damage: Amount = 10.0
+
+    carnivore_interval: Steps = 200
+    max_carnivores: Count = 100
+    carnivore_sight: Reach = 6
+    carnivore_pace: Chance = 1.0
+    """The chance that a carnivore acts in a step."""
+    carnivore_damage: Amount = 25.0
+    carnivore_energy: Store = 50.0
+    """What a new carnivore has, and what its parent gives up."""
+    carnivore_metabolism: Amount = 0.3
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        for less, more in (
+            ("num_agents", "max_agents"),
+            ("birth_cost", "breeding_energy"),
+            ("carnivore_energy", "breeding_energy"),
+        ):
+            if (value := getattr(self, less)) > (limit := getattr(self, more)):
+                raise ValueError(f"{less} is {value}, but may be at most {more}, {limit}")
+        things = self.walls + self.trees + self.plants + self.num_agents
+        if things > (room := (self.size - 2) ** 2):
+            raise ValueError(
+                f"walls, trees, plants and num_agents come to {things:,}, "
+                f"but size {self.size} has {room:,} cells within its wall"
+            )
+        return self
+
+    def rules(self) -> Rules:
+        return Rules(rules.reset, rules.step, rules.observe, rules.describe)
+
+    def driven_rules(self) -> Rules:
+        driven = super().driven_rules()
+        if not is_users(type(self).rules):
+            return driven
+        return driven._replace(
+            reset=bind(with_tidying, rule=driven.reset, tidy_up=rules.remove_terminated),
+            step=bind(with_tidying, rule=driven.step, tidy_up=rules.remove_terminated),
+        )
+
+    def agent_slots(self) -> int:
+        return self.max_agents
+
+    def params(self) -> dict[str, Any]:
+        params = super().params() | {"fading": 0.5 / max(self.sight - 1, 1)}
+        params.pop("max_episode_steps", None)  # so that having none compiles nothing new
+        return params
+
+    def state(self) -> Fields:
+        cells, bodies = self.size**2, self.max_agents + self.max_carnivores
+        return {
+            "ground": bounded(blank(np.uint8, cells), BARE, CORPSE),
+            "occupant": transient(blank(np.int32, cells)),
+            "meat": bounded(blank(float, cells), 0, rules.FULL),
+            "present": blank(bool, bodies),
+            "cell": bounded(blank(np.int64, bodies), 0, cells - 1),
+            "born_at": bounded(blank(np.int64, bodies), 0, LONGEST_TIME),
+            "fate": bounded(blank(np.int64, bodies), rules.LIVING, rules.OTHER_CAUSE),
+            **dict.fromkeys(("energy", "health"), bounded(blank(float, bodies), 0, rules.FULL)),
+            "mate_slot": bounded(blank(np.int64, self.max_agents), NOBODY, self.max_agents - 1),
+            "deaths": blank(np.int64, len(rules.DEATHS)),
+            "other_deaths": 0,
+            **dict.fromkeys(("population", "carnivores", "plants"), transient(0)),
+        }
+
+    def observation_space(self) -> spaces.Space:
+        return spaces.Box(0, 1, (rules.IN_TREE + 1,), np.float32)
+
+    def info(self) -> Fields:
+        counts = dict.fromkeys(("age", "parent", "death", "population"), 0)
+        return {"position": blank(np.int64, 2), **counts}
+
+    def policies(self) -> Mapping[str, Policy]:
+        return {"reference": Grazer(), "erl": Erl()}
+
+    def rebuild(self, worlds: State) -> None:
+        """Check the outer wall, which alone keeps kernels within the arrays, and place bodies."""
+        super().rebuild(worlds)
+        ground, cell, present = worlds["ground"], worlds["cell"], worlds["present"]
+        edge = np.pad(np.zeros((self.size - 2,) * 2, bool), 1, constant_values=True).ravel()
+        begun = (worlds["episodes"] > 0) | ~worlds["over"] | worlds["alive"].any(axis=1)
+        if (ground[:, edge] != WALL)[begun].any() or edge[cell[begun]].any():
+            raise ValueError("its field has lost its wall, or has a body in it")
+        if (worlds["born_at"] > worlds["t"][:, None]).any():
+            raise ValueError("one of its bodies is born in the future")
+
+        agents, carnivores = np.hsplit(present, [self.max_agents])
+        active = worlds["alive"] & ~worlds["terminated"]
+        if (active & ~agents).any():
+            raise ValueError("one of its living agents has no body")
+        agents &= active
+        world, body = np.nonzero(present)
+        worlds["occupant"][:] = NOBODY
+        worlds["occupant"][world, cell[world, body]] = body
+        if np.count_nonzero(worlds["occupant"] != NOBODY) < len(body):
+            raise ValueError("two of its bodies share a cell")
+        worlds["population"][:] = agents.sum(axis=1)
+        worlds["carnivores"][:] = carnivores.sum(axis=1)
+        worlds["plants"][:] = (ground == PLANT).sum(axis=1)
+
+    def picture(self, world: Row) -> np.ndarray:
+        from ecoenvs.envs.world_al.render import draw_field
+
+        return draw_field(self, world)

@@ -1,0 +1,1 @@
+"""How genomes live and are scored: compiled, by births or from Python, on any workers."""

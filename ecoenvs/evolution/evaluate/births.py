@@ -1,0 +1,193 @@
+"""One breeding population at a time, taken from one census to the next on the calling thread."""
+
+import time
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ecoenvs.core.jit.kernel import bind, entry_point
+from ecoenvs.core.random import STREAM
+from ecoenvs.core.run.compiled_runner import Lives
+from ecoenvs.core.run.driver import episode_kernels, world_fields
+from ecoenvs.core.state import Fields, Shared, State, blank
+from ecoenvs.core.storage import logical_state as storage
+from ecoenvs.evolution.genes.decoder import IN_MIND, Blueprint, blaming, may_vary
+from ecoenvs.evolution.search import births
+
+Stored = dict[str, np.ndarray]
+"""A world and, for each of its living, their genes and all that they have learned."""
+
+PERSONAL = ("alleles", "mutations", "depth", "offspring")
+TALLIES = ("known_id", "episodes", "steps", "heredity.births", "heredity.next_id")
+
+
+class Founding(NamedTuple):
+    seed: int
+    alleles: np.ndarray
+    """By agent slot."""
+    mutates: bool = True
+
+
+class Stretch(NamedTuple):
+    """A piece of work: a world, new or as it was left, is to run until some step."""
+
+    world: Founding | Stored
+    until: int
+
+
+def byte_layout(mind: State, inherited: set[str]) -> Any:
+    """A record of all in a mind that genes or a life can change."""
+    own = [
+        (path, array.dtype, array.shape[1:])
+        for path, array in mind.arrays()
+        if path in inherited or (array.flags.writeable and not path.startswith("task."))
+    ]
+    return np.dtype(own, align=True)
+
+
+def expression(blueprint: Blueprint) -> tuple[Any, Fields]:
+    """The layout of a mind, and the tables from which `births.develop` makes one."""
+    organism, settings = blueprint.organisms[0], blueprint.experiment.optimiser
+    mind = organism.mind().minds(organism.env, 1)
+    paths = [IN_MIND[site.address.root] + site.address.name for site in blueprint.sites]
+    layout = byte_layout(mind, set(paths))
+    unlearned = np.zeros(1, layout)
+    for path in layout.names:
+        unlearned[path] = mind[path]
+    places, table, effects = settings.genomes(np.arange(settings.levels)), b"", []
+    for (locus, address, _, _, codes), path in zip(blueprint.sites, paths, strict=True):
+        field, gene = mind[path][0, ...], locus.gene
+        values = gene.effect(address.text, places) if codes is None else codes[gene.allele(places)]
+        entries = np.arange(field.size).reshape(field.shape)[address.part]
+        effect = np.zeros(entries.shape, births.EFFECT)
+        effect["column"] = locus.read(np.arange(blueprint.size)[None])[0]
+        effect["offset"] = layout.fields[path][1] + entries * field.itemsize
+        effect["table"], effect["width"] = len(table), field.itemsize
+        effects.append(effect.ravel())
+        table += values.astype(field.dtype).tobytes()
+    unordered = np.zeros(blueprint.size, bool)
+    for locus in blueprint.loci:
+        unordered[locus.columns] = locus.gene.choices is not None
+    tables = {
+        "unlearned": unlearned.view(np.uint8),
+        "table": np.frombuffer(table, np.uint8),
+        "effects": np.concatenate(effects, dtype=births.EFFECT),
+        "unordered": unordered,
+    }
+    return layout, {name: Shared(array) for name, array in tables.items()}
+
+
+class Reserve:
+    """`check` is called now and then, and may raise."""
+
+    def __init__(self, blueprint: Blueprint, check: Callable[[], object]) -> None:
+        self.check, self.settings = check, blueprint.experiment.optimiser
+        self.seconds = 0.0
+        """Spent inside lifetimes."""
+        organism = blueprint.organisms[0]
+        model, (layout, tables) = organism.env.but(max_episode_steps=None), expression(blueprint)
+        slots = model.agent_slots()
+        heredity = {
+            **tables,
+            "params": self.settings.params(),
+            "rng": blank(STREAM),
+            "minds": blank(np.uint8, slots, layout.itemsize),
+            "alleles": blank(np.uint16, slots, blueprint.size),
+            "mutations": blank(np.uint32, slots, blueprint.size),
+            "depth": blank(float, slots),
+            "offspring": blank(np.int64, slots),
+            "births": 0,
+            "next_id": 0,
+        }
+        mate_of = births.named_mate if "mate_slot" in world_fields(model) else births.no_mate
+        after_step = bind(births.pass_genes_on, mate_of=mate_of)
+        self.lives = lives = Lives(
+            model, organism.mind(), 1, more={"heredity": heredity}, after_step=after_step
+        )
+        self.heredity: State = lives.state["heredity"]
+        self.develop = entry_point(births.develop, self.heredity.row(), 0)
+        records = self.heredity["minds"].reshape(-1).view(layout)
+        lives.minds = lives.minds.viewing({path: records[path] for path in layout.names})
+        self.params = [path for path in layout.names if path.startswith("params.")]
+        self.roots = lives.state.row(), lives.outputs.row()
+        look_around = bind(births.look_around, observe=episode_kernels(model)["observe"])
+        self.look_around = entry_point(look_around, *self.roots)
+
+    def measure(self, stretch: Stretch) -> Stored:
+        if isinstance(stretch.world, Founding):
+            self.found(stretch.world)
+        else:
+            with blaming("A world in the run's checkpoint is damaged"):
+                self.restore(stretch.world)
+        started = time.perf_counter()
+        self.lives.run(episodes=1, steps=stretch.until, report=self.check)
+        self.seconds += time.perf_counter() - started
+        return self.export()
+
+    def found(self, founding: Founding) -> None:
+        lives, heredity = self.lives, self.heredity
+        for name in PERSONAL:
+            heredity[name][:] = 0
+        for name in TALLIES:
+            lives.state[name][:] = 0
+        heredity["alleles"][0] = founding.alleles
+        heredity["params.mutation_rate"][:] = self.settings.mutation_rate * founding.mutates
+        self.make_newborn_minds(range(lives.slots))
+        lives.worlds["over"][:], lives.worlds["episodes"][:] = True, 0
+        lives.reseed(np.uint64(founding.seed))
+
+    def make_newborn_minds(self, agents: Iterable[int]) -> None:
+        heredity = self.heredity.row()
+        for agent in agents:
+            self.develop(heredity, agent)
+
+    def living(self) -> list[int]:
+        worlds = self.lives.worlds
+        return np.flatnonzero(worlds["alive"][0] & ~worlds["terminated"][0]).tolist()
+
+    def export(self) -> Stored:
+        """The end of a stretch. A mind's params are stored only if its life has changed them."""
+        lives, living = self.lives, self.living()
+        world = lives.model.export(lives.worlds)
+        minds = {path: array[living] for path, array in storage.logical_arrays(lives.minds).items()}
+        params = {path: lives.minds[path][living] for path in self.params}
+        self.make_newborn_minds(living)
+        for path, array in params.items():
+            if array.tobytes() != lives.minds[path][living].tobytes():
+                minds[path] = array
+        return {
+            **{f"world.{path}": array.copy() for path, array in world.items()},
+            **{name: lives.state[name].copy() for name in TALLIES},
+            **{name: self.heredity[name][0, living] for name in PERSONAL},
+            **{f"mind.{path}": array for path, array in minds.items()},
+        }
+
+    def restore(self, world: Stored) -> None:
+        lives, heredity, stored = self.lives, self.heredity, storage.Stored(world)
+        lives.model.restore(lives.worlds, within("world.", world))
+        for name in TALLIES:
+            lives.state[name][:] = stored.take(name, lives.state[name], {"": (-1, np.inf)})
+        living = self.living()
+        for name in PERSONAL:
+            ranges = {"": (0, self.settings.levels - 1 if name == "alleles" else np.inf)}
+            heredity[name][0, living] = stored.take(name, heredity[name][0, living], ranges)
+        heredity["params.mutation_rate"][:] = self.settings.mutation_rate
+        self.make_newborn_minds(living)
+        self.restore_minds(within("mind.", world), living)
+        self.look_around(*self.roots)
+
+    def restore_minds(self, arrays: Stored, living: list[int]) -> None:
+        minds, stored = self.lives.minds, storage.Stored(arrays)
+        for path, array, ranges in storage.logical_fields(minds):
+            array[living] = stored.take(path, array[living], ranges)
+        for path in arrays.keys() & self.params:
+            if may_vary(self.lives.policy, minds[path].dtype):
+                minds[path][living] = stored.take(path, minds[path][living])
+        stored.require_all_taken(minds)
+
+
+def within(prefix: str, arrays: Mapping[str, np.ndarray]) -> Stored:
+    return {
+        name.removeprefix(prefix): one for name, one in arrays.items() if name.startswith(prefix)
+    }

@@ -1,0 +1,137 @@
+"""The general path: a life is a Python function, or a Stable-Baselines3 algorithm."""
+
+import numbers
+import threading
+import time
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from ecoenvs.api.adapters.single import Env
+from ecoenvs.core.state import State
+from ecoenvs.evolution.evaluate.trials import Trials
+from ecoenvs.evolution.genes.decoder import Blueprint
+
+ONE_AT_A_TIME = threading.Lock()  # Stable-Baselines3 seeds generators that a whole process shares
+
+
+def keywords_of(blueprint: Blueprint, genome: np.ndarray, condition: int) -> dict[str, Any]:
+    """Those of one condition's environment, with a genome's traits."""
+    model = blueprint.organism(condition, genome, every=True).env
+    return {name: getattr(model, name) for name in model.model_fields_set}
+
+
+class Habitat(gymnasium.Env):
+    """One life's environment. It moves through the spells, and pays the inborn reward if any.
+
+    `earned` is the environment's own reward over the life's length, and `info["payoff"]` a step's.
+    """
+
+    def __init__(self, blueprint: Blueprint, genome: np.ndarray, course: Any, seed: int) -> None:
+        life = blueprint.experiment.life
+        env_id = blueprint.experiment.env
+        homes = {one: Env(env_id, **keywords_of(blueprint, genome, one)) for one in set(course)}
+        self.homes = [homes[condition] for condition in course]
+        self.ends = np.cumsum(life.spell_lengths(len(course))).tolist()
+        self.counts_steps, self.world_seed = life.unit == "steps", seed
+        self.observation_space = self.homes[0].observation_space
+        self.action_space = self.homes[0].action_space
+        self.age, self.spell, self.is_seeded, self.earned = 0, 0, False, 0.0
+        self.reward = blueprint.organism(course[0], genome).reward
+        if self.reward is not None:
+            self.feel = self.reward.rule(self.homes[0].model)
+            self.tastes = State(self.reward.fields(self.homes[0].model), 1).row()
+
+    @property
+    def unwrapped(self) -> Env:
+        return self.homes[self.spell]
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> Any:
+        """The worlds are those that rivals meet, whatever seed is given."""
+        super().reset(seed=seed)
+        self.home = self.homes[self.spell]
+        own_seed = None if self.is_seeded else self.world_seed + self.spell
+        self.is_seeded = True
+        return self.home.reset(seed=own_seed)
+
+    def step(self, action: Any) -> Any:
+        observation, payoff, terminated, truncated, info = self.home.step(action)
+        if self.age < self.ends[-1]:
+            self.earned += payoff
+        self.age += self.counts_steps or terminated or truncated
+        if self.spell + 1 < len(self.ends) and self.age == self.ends[self.spell]:
+            self.spell, self.is_seeded, truncated = self.spell + 1, False, True
+        felt = payoff
+        if self.reward is not None:
+            felt = self.feel(self.tastes, payoff, self.home.batch.outputs.row().observation)
+        return observation, felt, terminated, truncated, info | {"payoff": payoff}
+
+
+def find_algorithm(algorithm: Any) -> Any:
+    import ecoenvs.sb3  # noqa: F401  (it says which extra to install)
+
+    if not isinstance(algorithm, str):
+        return algorithm
+    import sb3_contrib
+    import stable_baselines3
+
+    known = {name: getattr(stable_baselines3, name) for name in ("A2C", "DQN", "PPO")}
+    known |= {name: getattr(sb3_contrib, name) for name in ("QRDQN", "RecurrentPPO", "TRPO")}
+    if algorithm not in known:
+        raise ValueError(f"life.algorithm is {algorithm!r}; use {', '.join(known)} or a class")
+    return known[algorithm]
+
+
+def train(blueprint: Blueprint, genome: np.ndarray, habitat: Habitat) -> Any:
+    """Let an algorithm live its life, and return it as it then is."""
+    life = blueprint.experiment.life
+    algorithm = find_algorithm(life.algorithm)
+    import torch
+
+    is_dict = isinstance(habitat.observation_space, gymnasium.spaces.Dict)
+    kind = "MultiInput" if is_dict else "Mlp"
+    network = next(name for name in algorithm.policy_aliases if name.startswith(kind))
+    settings = {"policy": network, "device": "cpu", **blueprint.organism(0, genome).policy}
+    try:
+        learner = algorithm(env=habitat, seed=habitat.world_seed % 2**32, **settings)
+    except TypeError as error:
+        raise ValueError(
+            f"Bad life.parameters or genes for {algorithm.__name__}: {error}"
+        ) from None
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)  # its sums depend on how many threads share them
+    try:
+        return learner.learn(life.steps)
+    finally:
+        torch.set_num_threads(threads)
+
+
+class SlowCohort:
+    """Runs trials one life at a time."""
+
+    def __init__(self, blueprint: Blueprint) -> None:
+        self.blueprint, self.seconds = blueprint, 0.0
+
+    def measure(self, trials: Trials) -> np.ndarray:
+        measured = np.zeros(trials.shape)
+        for who, where in np.ndindex(trials.shape):
+            genome = trials.whole_genomes(np.array([who]), np.array([where]))[0]
+            with ONE_AT_A_TIME:
+                seed = int(trials.seeds[where] + trials.luck[who])
+                habitat = Habitat(self.blueprint, genome, trials.courses[where].tolist(), seed)
+                started = time.perf_counter()
+                measured[who, where] = self.live(genome, habitat)
+                self.seconds += time.perf_counter() - started
+        return measured
+
+    def live(self, genome: np.ndarray, habitat: Habitat) -> float:
+        blueprint, function = self.blueprint, self.blueprint.experiment.life.function
+        if function is None:
+            train(blueprint, genome, habitat)
+            return habitat.earned
+        keywords = blueprint.organism(0, genome).policy
+        score = function(habitat, blueprint.genes(genome), habitat.world_seed, **keywords)
+        if not isinstance(score, numbers.Real):
+            raise ValueError(f"life.function must return a number, not {score!r}")
+        return float(score)

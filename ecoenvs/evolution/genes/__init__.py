@@ -1,0 +1,1 @@
+"""What is inherited, and how a genome becomes an organism."""

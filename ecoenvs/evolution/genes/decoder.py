@@ -1,0 +1,387 @@
+"""From a genome to an organism: where each gene acts, checked once before anything lives.
+
+Most genes are written straight into a row of params or memory. A keyword on which other things
+depend is instead passed to the model or policy, which is then built, and validated, for each value.
+"""
+
+import contextlib
+import math
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ecoenvs.core.model import Model
+from ecoenvs.core.policy import Policy
+from ecoenvs.core.population import Population
+from ecoenvs.core.registry import build_model
+from ecoenvs.core.run.driver import world_fields
+from ecoenvs.core.state import Fields, Repeated, Shared, State, undeclared
+from ecoenvs.core.storage.logical_state import logical_fields, require_within
+from ecoenvs.evolution.experiment import LEARNERS, Experiment
+from ecoenvs.evolution.genes.gene import ADDRESS, Address, Gene
+from ecoenvs.learners.player import find_policy
+from ecoenvs.learners.rewards import Reward, Rewarded
+
+LARGEST_GENOME = 1_000_000  # numbers
+
+# Where each kind of address leads within a mind. The model's params are in its world as well.
+IN_MIND = {"env": "task.", "policy": "params.", "memory": "", "reward": "inborn_reward."}
+
+
+class Organism(NamedTuple):
+    """The parameters of one life. On the slow path, `policy` is a mapping of keywords."""
+
+    env: Model
+    policy: Any
+    reward: Reward | None
+
+    def mind(self) -> Policy:
+        return (
+            self.policy
+            if self.reward is None
+            else Rewarded(learner=self.policy, reward=self.reward)
+        )
+
+    def entries(self) -> dict[str, np.ndarray]:
+        """Every array that a gene could address, by address."""
+        fields = {
+            "env": self.env.kernel_params(),
+            "reward": self.reward.params() if self.reward else {},
+        }
+        if isinstance(self.policy, Policy):
+            fields |= {"policy": self.policy.params(), "memory": dict(self.policy.memory(self.env))}
+        return dict(leaves(fields))
+
+    def keywords(self, root: str) -> Mapping[str, Any]:
+        owner = getattr(self, root, None) or {}
+        return owner if isinstance(owner, dict) else dict(iter(owner))
+
+    def but(self, values: list[tuple[Address, Any]]) -> "Organism":
+        """With these keywords, or parts of them, changed."""
+        changes: dict[str, dict[str, Any]] = {}
+        for (_, root, name, part), value in values:
+            changed = changes.setdefault(root, {})
+            old = changed.get(name, self.keywords(root).get(name))
+            if old is None and root == "reward":
+                old = self.entries()[f"reward.{name}"]
+            whole = np.array(old, object)
+            whole[(*part, ...)] = np.asarray(value).astype(object)
+            changed[name] = whole.tolist()
+        owners = self._asdict()
+        for root, changed in changes.items():
+            owner = owners[root]
+            owners[root] = owner | changed if isinstance(owner, dict) else owner.but(**changed)
+        return Organism(**owners)
+
+
+def leaves(fields: Fields, prefix: str = "") -> Iterator[tuple[str, np.ndarray]]:
+    for name, field in fields.items():
+        field = undeclared(field)
+        field = field.fields if isinstance(field, Repeated) else field
+        if isinstance(field, Mapping):
+            yield from leaves(field, f"{prefix}{name}.")
+        else:
+            yield prefix + name, np.asarray(field.array if isinstance(field, Shared) else field)
+
+
+class Locus(NamedTuple):
+    """A gene's place in the genome."""
+
+    name: str
+    gene: Gene
+    species: int
+    columns: slice
+    shape: tuple[int, ...]
+
+    def read(self, genomes: np.ndarray) -> np.ndarray:
+        return genomes[:, self.columns].reshape(len(genomes), *self.shape)
+
+    def values(self, genomes: np.ndarray) -> np.ndarray:
+        return self.gene.value(self.read(genomes))
+
+
+class Site(NamedTuple):
+    """One address at which a gene acts."""
+
+    locus: Locus
+    address: Address
+    is_keyword: bool
+    is_written: bool
+    codes: np.ndarray | None = None
+    """What kernels know each choice by."""
+
+    def values(self, genomes: np.ndarray) -> np.ndarray:
+        return self.locus.gene.effect(self.address.text, self.locus.read(genomes))
+
+    def write(self, genomes: np.ndarray, state: State, prefix: str) -> None:
+        """Give each genome to an equal run of the rows of a state."""
+        if self.codes is None:
+            values = self.values(genomes)
+        else:
+            values = self.codes[self.locus.gene.allele(self.locus.read(genomes))]
+        path = prefix + self.address.name
+        if not state[path].flags.writeable:  # all rows were sharing one copy
+            state.replace(path, state[path].copy())
+        rows = state[path].reshape(len(genomes), -1, *state[path].shape[1:])
+        target = rows[(slice(None), slice(None), *self.address.part)]
+        spare = (1,) * (target.ndim - values.ndim)
+        target[...] = values.reshape(len(genomes), *spare, *values.shape[1:])
+
+
+@contextlib.contextmanager
+def blaming(what: str) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, IndexError) as error:
+        raise ValueError(f"{what}: {error}") from None
+
+
+class Blueprint:
+    """An experiment made ready. A whole genome has the opponent's genes after the others."""
+
+    def __init__(self, experiment: Experiment) -> None:
+        self.experiment, life = experiment, experiment.life
+        self.is_compiled = life.policy is not None
+        shared = experiment.parameters
+        models = [
+            build_model(experiment.env, **shared | condition.parameters)
+            for condition in experiment.conditions
+        ]
+        policy = chosen_policy(experiment, models[0]) if self.is_compiled else life.parameters
+        self.organisms = [Organism(model, policy, life.reward) for model in models]
+        self.loci: list[Locus] = []
+        self.sites: list[Site] = []
+        self.size = 0
+        for number, species in enumerate(experiment.species):
+            for name, gene in species.genes.items():
+                with blaming(f"Bad gene {name!r}"):
+                    self.add(name, gene, number)
+        self.check_lives()
+        self.lesson_sizes = self.check_imitation()
+        """How many numbers an imitator copies of each array. They follow its genes."""
+
+    def add(self, name: str, gene: Gene, species: int) -> None:
+        is_free = self.experiment.life.function is not None and not ADDRESS.fullmatch(name)
+        addresses = [Address.parse(text) for text in gene.sets or ([] if is_free else [name])]
+        shapes = [self.shape_at(address) for address in addresses]
+        if gene.shape and addresses:
+            raise ValueError("it takes its shape from what it addresses, so leave shape out")
+        shape = shapes[0] if addresses and not gene.sets else gene.shape
+        first, self.size = self.size, self.size + math.prod(shape)
+        if not first < self.size <= LARGEST_GENOME:
+            raise ValueError(f"its shape is {shape}; a genome has 1 to {LARGEST_GENOME:,} numbers")
+        gene.founders(shape)
+        self.loci.append(locus := Locus(name, gene, species, slice(first, self.size), shape))
+        for address in addresses:
+            self.sites.append(self.site(locus, address))
+
+    def shape_at(self, address: Address) -> tuple[int, ...]:
+        _, root, name, part = address
+        if root == "env" and any(name in one.parameters for one in self.experiment.conditions):
+            raise ValueError(f"{name} is set by a condition, so it cannot be inherited too")
+        if root == "env" and name in dict(self.organisms[0].env.evolved_traits):
+            raise ValueError(f"{name} is among the evolved_traits, so it cannot be inherited too")
+        shapes = set()
+        for organism in self.organisms:
+            entries, keywords = organism.entries(), organism.keywords(root)
+            if keywords.get(name) is not None:
+                whole = np.array(keywords[name], object).shape
+            elif f"{root}.{name}" in entries:
+                whole = entries[f"{root}.{name}"].shape
+            elif name in keywords or (root == "policy" and not self.is_compiled):
+                whole = ()
+            else:
+                inner = [text.partition(".")[2] for text in entries if text.startswith(f"{root}.")]
+                known = ", ".join(sorted({*keywords, *inner})) or "nothing in this kind of life"
+                raise ValueError(f"{root} has no {name!r}; it has {known}")
+            shapes.add(np.broadcast_to(0, whole)[part].shape)
+        if len(shapes) > 1:
+            raise ValueError(f"its shape differs between conditions: {sorted(shapes)}")
+        taken = np.zeros(whole, bool)
+        for site in self.sites:
+            if site.address[1:3] == (root, name):
+                taken[site.address.part] = True
+        if taken[part].any():
+            raise ValueError(f"another gene already sets {address.text}")
+        return shapes.pop()
+
+    def site(self, locus: Locus, address: Address) -> Site:
+        """Try out a gene's range, and see whether it can simply be written in."""
+        samples, path = locus.gene.samples(address.text), f"{address.root}.{address.name}"
+        first = self.organisms[0]
+        is_algorithms = address.root == "policy" and not self.is_compiled
+        if address.name not in first.keywords(address.root) and not is_algorithms:
+            check_fits(locus.gene, samples, first.entries()[path].dtype)
+            return Site(locus, address, is_keyword=False, is_written=True)
+
+        trials = [[one.but([(address, value)]) for value in samples] for one in self.organisms]
+        self.organisms = [tried[0] for tried in trials]
+        rebuilt = Site(locus, address, is_keyword=True, is_written=False)
+        if not self.is_compiled or not all(differ_only_at(path, tried) for tried in trials):
+            return rebuilt
+        found = [one.entries()[path][address.part] for one in trials[0]]
+        is_number = found[0].dtype.kind == "f"
+        if is_number and all(np.all(a == b) for a, b in zip(found, samples, strict=True)):
+            return rebuilt._replace(is_written=True)
+        # A count may be an index, which must be validated together with every other keyword.
+        is_named = isinstance(samples[0], str | bool) or found[0].dtype.kind == "b"
+        if locus.gene.choices and is_named:
+            codes = np.array([one.flat[0] for one in found])
+            return rebuilt._replace(is_written=True, codes=codes)
+        return rebuilt
+
+    def check_indices(self) -> None:
+        """Needed before anything lives. The genes of a stored genome can be read without it."""
+        for locus, address, is_keyword, _, _ in self.sites:
+            for organism in () if is_keyword else self.organisms:
+                with blaming(f"Bad gene {locus.name!r}"):
+                    check_is_no_index(organism, address, locus.gene.samples(address.text))
+
+    def check_lives(self) -> None:
+        experiment, life = self.experiment, self.experiment.life
+        for organism in self.organisms:
+            model, first = organism.env, self.organisms[0].env
+            if life.steps is None and model.endless and model.max_episode_steps is None:
+                raise ValueError("these episodes never end: give life.steps, or max_episode_steps")
+            ours = model.observation_space(), model.action_space(), model.agent_slots()
+            theirs = first.observation_space(), first.action_space(), first.agent_slots()
+            if experiment.change.spells > 1 and ours != theirs:
+                raise ValueError("conditions in one life need the same senses, actions and agents")
+            known = [name for name, value in model.info().items() if np.ndim(value) == 0]
+            for measure in {one.fitness.measure for one in experiment.species} - {"return"}:
+                if measure not in known:
+                    raise ValueError(f"fitness.measure is {measure!r}; use {['return', *known]}")
+                if life.steps is not None or not self.is_compiled:
+                    raise ValueError(f"to measure {measure}, give life.policy and life.episodes")
+            if self.is_compiled:
+                organism.mind().memory(model)
+            elif life.reward is not None:
+                life.reward.fields(model)
+
+    def check_imitation(self) -> list[int]:
+        if (imitation := self.experiment.imitation) is None:
+            return []
+        if rebuilt := [site.address.text for site in self.sites if not site.is_written]:
+            raise ValueError(f"imitators must be built alike, so {rebuilt[0]} cannot be a gene")
+        sizes = [imitation.sizes(one.mind().minds(one.env, 2)) for one in self.organisms]
+        if any(one != sizes[0] for one in sizes):
+            raise ValueError(f"imitation.memory needs one size in every condition, not {sizes}")
+        return sizes[0]
+
+    def organism(self, condition: int, genome: np.ndarray, every: bool = False) -> Organism:
+        """Built with the keywords that cannot be written in later, or with `every` keyword.
+
+        With `every`, the model also has its traits that are no keywords.
+        """
+        sites = [site for site in self.sites if site.is_keyword and (every or not site.is_written)]
+        organism = self.organisms[condition].but(
+            [(site.address, site.values(genome[None])[0]) for site in sites]
+        )
+        sites = [site for site in self.sites if site.address.root == "env" and not site.is_keyword]
+        if not (every and sites):
+            return organism
+        params = State(organism.env.kernel_params(), 1)
+        for site in sites:
+            site.write(genome[None], params, "")
+        traits = dict(organism.env.evolved_traits)
+        traits |= {site.address.name: params[site.address.name][0] for site in sites}
+        return organism._replace(env=organism.env.but(evolved_traits=traits))
+
+    def builds(self, genomes: np.ndarray) -> np.ndarray:
+        """For each genome, a number that it shares with those whose `organism` is the same."""
+        builds = np.zeros(len(genomes), np.intp)
+        for site in self.sites:
+            if not site.is_written:
+                values = site.values(genomes).reshape(len(genomes), -1)
+                for column in values.T:
+                    kinds = np.unique(column, return_inverse=True)[1]
+                    builds = np.unique(builds * len(genomes) + kinds, return_inverse=True)[1]
+        return builds
+
+    def express(self, genomes: np.ndarray, worlds: State | None, minds: State | None) -> None:
+        """Write genes, and any lessons, into worlds and minds built from their `organism`.
+
+        With no worlds, minds keep the params of the model that they were made for.
+        """
+        for site in self.sites:
+            if site.is_written and site.address.root == "env":
+                if worlds is None:
+                    continue
+                site.write(genomes, worlds, "params.")
+            if site.is_written and minds is not None:
+                site.write(genomes, minds, IN_MIND[site.address.root])
+        if self.experiment.imitation and minds is not None and genomes.shape[1] > self.size:
+            self.experiment.imitation.teach(genomes[:, self.size :], self.lesson_sizes, minds)
+
+    def genes(self, genome: np.ndarray) -> dict[str, Any]:
+        """The value of each gene: a Python number, word or flag, or an array."""
+        values = {locus.name: locus.values(genome[None])[0] for locus in self.loci}
+        return {name: value if value.ndim else value.item() for name, value in values.items()}
+
+
+def chosen_policy(experiment: Experiment, model: Model) -> Policy:
+    policy = experiment.life.policy
+    if isinstance(policy, str):
+        known = {"random": "random", **LEARNERS, **model.policies()}
+        if policy not in known:
+            raise ValueError(f"life.policy is {policy!r}; use one of {', '.join(known)}")
+        policy = known[policy]
+    return find_policy(model, policy, **experiment.life.parameters)
+
+
+def check_fits(gene: Gene, samples: list[Any], dtype: np.dtype) -> None:
+    values = np.array(samples)
+    if dtype.kind not in "fiub" or values.dtype.kind not in "fiub":
+        raise ValueError(f"it would put {samples[0]!r} in an entry of type {dtype}")
+    is_stepped = gene.choices is not None or (gene.whole and not gene.sets)
+    if dtype.kind != "f" and not (is_stepped and (values.astype(dtype) == values).all()):
+        raise ValueError(f"that entry holds {dtype}: give choices that fit, or whole = true")
+
+
+def may_vary(owner: Any, dtype: np.dtype) -> bool:
+    """Whether an entry of some params can take any value. Our own kernels index unchecked."""
+    owner = owner.learner if isinstance(owner, Rewarded) else owner
+    with_kernels = set(type(owner).__mro__) - {*Population.__mro__, Policy}
+    is_ours = any(base.__module__.startswith("ecoenvs.") for base in with_kernels)
+    return dtype.kind in "fb" or not is_ours
+
+
+def check_is_no_index(organism: Organism, address: Address, samples: list[Any]) -> None:
+    """A gene on an entry that is no keyword must keep within any range declared for it."""
+    _, root, name, part = address
+    if root == "memory":
+        for path, array, ranges in logical_fields(organism.mind().minds(organism.env, 1)):
+            if path == name:
+                for sample in samples:
+                    array[0, ...][part] = sample
+                    require_within(path, array, ranges)
+                return
+    owner = organism.env if root == "env" else organism.policy
+    if not may_vary(owner, organism.entries()[f"{root}.{name}"].dtype):
+        raise ValueError(f"{name} may be an index, so evolve the keyword that it comes from")
+
+
+def differ_only_at(path: str, organisms: list[Organism]) -> bool:
+    """Whether these have the same kernels and arrays, but for the values at one address."""
+
+    def arrays(organism: Organism) -> dict[str, np.ndarray]:
+        world = dict(world_fields(organism.env))
+        cues = organism.reward.cues if organism.reward else ()
+        others = {"env": world.pop("params"), "world": world, "cues": cues}
+        return organism.entries() | dict(leaves(others))
+
+    def kernels(organism: Organism) -> Any:
+        return organism.env.rules(), organism.policy.behaviour(organism.env)
+
+    def equal(one: np.ndarray, other: np.ndarray) -> bool:
+        return np.array_equal(one, other, equal_nan=one.dtype.kind == "f")
+
+    first = arrays(organisms[0])
+    for organism in organisms[1:]:
+        other = arrays(organism)
+        if first.keys() != other.keys() or kernels(organism) != kernels(organisms[0]):
+            return False
+        if not all(equal(first[name], other[name]) for name in first.keys() - {path}):
+            return False
+    return path in organisms[0].entries()

@@ -1,0 +1,1 @@
+"""How one generation leads to the next: optimisers, births and imitation."""

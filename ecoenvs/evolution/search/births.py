@@ -1,0 +1,145 @@
+"""How genes pass from parent to child inside a compiled lifetime, whatever the policy.
+
+An allele is a whole number, which stands for one of some evenly spaced places from 0 to 1. What it
+puts in a mind is looked up in a table. Each mind is one row of bytes, so a birth is a copy of the
+unlearned mind with the child's genes written over it.
+"""
+
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import Field
+
+from ecoenvs.core.jit.kernel import kernel, large_kernel, unbound
+from ecoenvs.core.jit.lowering import row_at
+from ecoenvs.core.parameters import Chance, Parameters
+from ecoenvs.core.policy import seed_mind
+from ecoenvs.core.random import MINDS, chance, integer, mix, normal, start_stream
+from ecoenvs.core.run.driver import NO_PARENT
+from ecoenvs.core.state import Row, record
+
+mate_of = observe = unbound
+
+MOST_BITS = 16
+CROSSOVERS = ("none", "uniform", "one-point")
+CLONE, UNIFORM, ONE_POINT = range(len(CROSSOVERS))
+
+# One value in a mind: the number of the genome that decides it, and where its bytes are and go.
+EFFECT = record(column=np.int64, table=np.int64, offset=np.int64, width=np.int64)
+
+
+class Births(Parameters):
+    """No optimiser and no fitness function: those who breed in the world pass their genes on."""
+
+    kind: Literal["births"] = "births"
+    crossover: Literal["uniform", "one-point", "none"] = "uniform"
+    """With the mate that the model names. Without one, a child is its parent's clone."""
+    bits: Annotated[int, Field(ge=1, le=MOST_BITS)] | None = None
+    """Each number is so many bits, which mutation flips. With None, mutation nudges it."""
+    mutation_rate: Chance = 0.02
+    """For each number, or for each bit."""
+    mutation_size: Chance = 0.1
+    """A nudge's standard deviation, as a share of the gene's range. A choice is drawn afresh."""
+
+    @property
+    def levels(self) -> int:
+        return 2 ** (self.bits or MOST_BITS)
+
+    def params(self) -> dict[str, Any]:
+        codes = {"crossover": CROSSOVERS.index(self.crossover), "bits": self.bits or 0}
+        return {**codes, "levels": self.levels} | super().params()
+
+    def alleles(self, genomes: np.ndarray) -> np.ndarray:
+        return np.minimum(genomes * self.levels, self.levels - 1).astype(np.uint16)
+
+    def genomes(self, alleles: np.ndarray) -> np.ndarray:
+        return (alleles + 0.5) / self.levels
+
+
+@kernel
+def named_mate(world: Row, child: int) -> int:
+    return world.mate_slot[child]
+
+
+@kernel
+def no_mate(world: Row, child: int) -> int:
+    return NO_PARENT
+
+
+@kernel
+def cross(heredity: Row, child: int, parent: int, mate: int) -> None:
+    """Each number brings with it the count of mutations on its line of descent."""
+    rng, size = heredity.rng, heredity.alleles.shape[1]
+    source = mate if chance(rng, 0.5) else parent
+    cut = 1 + integer(rng, size - 1)
+    for column in range(size):
+        if chance(rng, 0.5) if heredity.params.crossover == UNIFORM else column == cut:
+            source = parent + mate - source
+        heredity.alleles[child, column] = heredity.alleles[source, column]
+        heredity.mutations[child, column] = heredity.mutations[source, column]
+
+
+@kernel
+def mutate(heredity: Row, child: int) -> None:
+    params, rng, alleles = heredity.params, heredity.rng, heredity.alleles[child]
+    for column in range(len(alleles)):
+        for bit in range(max(params.bits, 1)):
+            if not chance(rng, params.mutation_rate):
+                continue
+            heredity.mutations[child, column] += 1
+            if params.bits:
+                alleles[column] ^= 1 << bit
+            elif heredity.unordered[column]:
+                alleles[column] = integer(rng, params.levels)
+            else:
+                nudge = round(normal(rng) * params.mutation_size * params.levels)
+                place = (alleles[column] + nudge) % (2 * params.levels)
+                alleles[column] = min(place, 2 * params.levels - 1 - place)  # reflected at the ends
+
+
+@large_kernel
+def develop(heredity: Row, agent: int) -> None:
+    """Make the mind that an agent's genes build, with nothing learned."""
+    mind, unlearned, table = heredity.minds[agent], heredity.unlearned, heredity.table
+    for byte in range(len(mind)):
+        mind[byte] = unlearned[byte]
+    for effect in heredity.effects:
+        start = effect.table + effect.width * heredity.alleles[agent, effect.column]
+        for byte in range(effect.width):
+            mind[effect.offset + byte] = table[start + byte]
+
+
+@large_kernel
+def inherit(heredity: Row, key: Any, child: int, parent: int, mate: int) -> None:
+    start_stream(heredity.rng, key)
+    mate = parent if mate == NO_PARENT or heredity.params.crossover == CLONE else mate
+    cross(heredity, child, parent, mate)
+    mutate(heredity, child)
+    develop(heredity, child)
+    heredity.depth[child] = 1 + (heredity.depth[parent] + heredity.depth[mate]) / 2
+    heredity.offspring[child] = 0
+    heredity.offspring[parent] += 1
+    heredity.births += 1
+
+
+@kernel
+def pass_genes_on(life: Row, minds: Row, first: int) -> None:
+    """One who has died in this step still has its slot, so the parents' genes are always there."""
+    world, heredity = life.world, life.heredity
+    if heredity.next_id == world.next_id:
+        return
+    heredity.next_id = world.next_id
+    for child in range(len(world.alive)):
+        if world.alive[child] and life.known_id[child] != world.id[child]:
+            key = mix(mix(world.key, MINDS), world.id[child])
+            inherit(heredity, key, child, world.parent_slot[child], mate_of(world, child))
+            seed_mind(row_at(minds, first + child), key, child)
+
+
+@kernel
+def look_around(life: Row, outputs: Row) -> None:
+    """What each agent last observed is not stored, since it follows from the world."""
+    world = life.world
+    for agent in range(len(world.alive)):
+        if world.alive[agent]:
+            observe(world, agent, row_at(outputs, agent).observation)

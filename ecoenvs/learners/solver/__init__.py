@@ -1,0 +1,1 @@
+"""Exact solutions, by stochastic dynamic programming."""

@@ -1,0 +1,1 @@
+"""Models, policies and tools that only the studies use."""

@@ -1,0 +1,1 @@
+"""Agents on the grid: their bodies, crowds, senses, inventories and ways of finding a path."""

@@ -1,0 +1,126 @@
+"""Bodies on the grid: where they stand, and what it takes to move."""
+
+import numpy as np
+
+from ecoenvs.core.jit.kernel import kernel, large_kernel
+from ecoenvs.core.random import chance
+from ecoenvs.core.state import Row
+from ecoenvs.world.chunks.grid import SIDE, WATER, Plot, in_frame, in_patch, on_land, wrap
+from ecoenvs.world.chunks.patches import NONE, attend, find, harvest
+from ecoenvs.world.rain.kernels import rainfall
+
+MOVES = ("stay", "north", "east", "south", "west")
+STAY, NORTH, EAST, SOUTH, WEST = range(5)
+DX = np.array([0, 0, 1, 0, -1])
+DY = np.array([0, -1, 0, 1, 0])
+
+MOVE_KEYS = {"up": 1, "right": 2, "down": 3, "left": 4, "w": 1, "d": 2, "s": 3, "a": 4}
+
+
+@kernel
+def ahead(world: Row, agent: int, move: int) -> tuple[int, int]:
+    """The cell that a move leads to."""
+    land, index = world.land, np.uint64(move)
+    return wrap(land, world.x[agent] + DX[index]), wrap(land, world.y[agent] + DY[index])
+
+
+@kernel
+def is_out_of_sight(land: Row, slot: int) -> bool:
+    """Whether a patch is missing, or has been idle for longer than under one who has just died."""
+    return slot == NONE or land.patches[np.uint64(slot)].tick < land.tick - 1
+
+
+@large_kernel
+def find_footing(world: Row, agent: int) -> int:
+    """Attend to an agent that a rule has put just anywhere, and return the slot of its patch."""
+    look_round(world, agent)
+    return find(world.land, world.x[agent], world.y[agent])
+
+
+@kernel
+def plot_under(world: Row, agent: int) -> Plot:
+    slot = find(world.land, world.x[agent], world.y[agent])
+    if is_out_of_sight(world.land, slot):
+        slot = find_footing(world, agent)
+    return world.land.plots[np.uint64(slot)]
+
+
+@kernel
+def can_enter(world: Row, x: int, y: int) -> bool:
+    """Trees and bodies bar the way. Water only slows it, so it never traps anyone."""
+    land = world.land
+    slot = find(land, x, y)
+    if is_out_of_sight(land, slot):
+        x, y = on_land(land, x), on_land(land, y)
+        attend(land, x, y, 1, 1)
+        slot = find(land, x, y)
+    there = land.plots[np.uint64(slot)].shown[np.uint64(in_patch(x, y))]
+    if there == WATER:
+        return chance(world.rng, world.params.wading)
+    return not world.params.blocks[there]
+
+
+@kernel
+def underfoot(world: Row, agent: int) -> int:
+    """The code of what shares an agent's cell."""
+    plot = plot_under(world, agent)
+    x, y = world.x[agent], world.y[agent]
+    shown = plot.shown[np.uint64(in_patch(x, y))]  # which is likelier to be at hand
+    return shown if shown < world.land.params.first_body else plot.cell[np.uint64(in_frame(x, y))]
+
+
+@kernel
+def humidity_at(world: Row, agent: int) -> float:
+    plot = plot_under(world, agent)
+    return plot.humidity[np.uint64(in_frame(world.x[agent], world.y[agent]))] * (1 / 255)
+
+
+@kernel
+def rain_on(world: Row, agent: int) -> float:
+    return rainfall(world.land, world.land.clock, 1, world.x[agent], world.y[agent])
+
+
+@kernel
+def look_round(world: Row, agent: int) -> None:
+    """Bring the land within an agent's sight up to the present."""
+    land, radius = world.land, world.params.view_radius
+    x = world.x[agent] = on_land(land, world.x[agent])
+    y = world.y[agent] = on_land(land, world.y[agent])
+    attend(land, x - radius, y - radius, 2 * radius + 1, 2 * radius + 1)
+
+
+@kernel
+def settle(world: Row, agent: int) -> None:
+    """Attend to an agent's surroundings after a tick, and let no tree grow where it stands."""
+    look_round(world, agent)
+    if world.params.blocks[underfoot(world, agent)]:
+        harvest(world.land, world.x[agent], world.y[agent])
+
+
+@kernel
+def arrive(world: Row, agent: int, x: int, y: int) -> None:
+    """Put an agent in a cell, attending to any patch that this brings into sight."""
+    radius, land = world.params.view_radius, world.land
+    dx, dy = x - world.x[agent], y - world.y[agent]
+    world.x[agent], world.y[agent] = x, y
+    if land.params.across:  # all of it is kept up to date
+        return
+    # A patch comes into sight as the view's leading edge lands on the first of its cells.
+    edge = wrap(land, x + dx * radius if dx else y + dy * radius)
+    onward = dx + dy
+    if (
+        land.params.size % SIDE
+        or abs(dx) + abs(dy) > 1
+        or (edge + (onward < 0) & SIDE - 1) + (not onward) == 0
+    ):
+        look_round(world, agent)
+
+
+@kernel
+def eat(world: Row, agent: int) -> int:
+    """Take any food in an agent's cell, and return its code, or 0."""
+    food = underfoot(world, agent)
+    if not world.params.edible[food]:
+        return 0
+    harvest(world.land, world.x[agent], world.y[agent])
+    return food

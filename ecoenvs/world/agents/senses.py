@@ -1,0 +1,261 @@
+"""What an agent sees of the grid, in each of the four kinds of observation."""
+
+import math
+from typing import Any, Literal
+
+import numpy as np
+from gymnasium import spaces
+
+from ecoenvs.core.jit.blocks import move_16, move_32, prefetch
+from ecoenvs.core.jit.kernel import Kernel, bind, kernel, large_kernel, unbound
+from ecoenvs.core.jit.lowering import as_bytes, flat, scratch
+from ecoenvs.core.state import Row
+from ecoenvs.world.chunks.grid import PLOT, SIDE, in_frame, in_patch, wrap
+from ecoenvs.world.chunks.patches import find, plot_at, run_length
+
+ObservationKind = Literal["flat", "planes", "symbols", "rgb"]
+
+FARTHEST_SIGHT = 32  # cells
+WIDEST_VIEW = 2 * FARTHEST_SIGHT + 1
+VIEW_ROOM = WIDEST_VIEW * WIDEST_VIEW + 32  # enough scratch for any view, and for overrunning it
+STRIDE = WIDEST_VIEW + 31
+STRIDED_ROOM = STRIDE * WIDEST_VIEW
+USUAL_SIDE = 11
+PLOT_BYTES = PLOT.itemsize  # of which `shown` comes first
+SMALLEST_IMAGE = 36  # pixels: what Stable-Baselines3's CNN needs
+STROKE = 48  # bytes of one colour: more than the widest cell's 12 pixels
+LINE_ROOM = 3 * (WIDEST_VIEW + SMALLEST_IMAGE) + STROKE
+
+see = feel = unbound
+
+
+@kernel
+def copy_rows(
+    pool: np.ndarray, upper: Any, lower: Any, rows: int, columns: int, side: int, view: np.ndarray
+) -> None:
+    """Each row is one move from the patch on the left, and one over its end from the right."""
+    for row in range(side):
+        left, right = upper if row < rows else lower
+        move_16(view, row * side, pool, left + row * SIDE)
+        move_16(view, row * side + columns, pool, right + row * SIDE)
+
+
+@kernel
+def look(land: Row, x: int, y: int, radius: int, view: np.ndarray) -> None:
+    """Copy the square round a cell into `view`, row by row, overrunning it by up to 31 bytes."""
+    side = 2 * radius + 1
+    if side > 16 or land.params.size % SIDE:
+        look_far(land, x, y, radius, view)
+        return
+    west, east = wrap(land, x - radius), wrap(land, x + radius)
+    north, south = wrap(land, y - radius), wrap(land, y + radius)
+    # Where in the pool's bytes the view's first row would start, in each of the four patches.
+    top, column = (north & SIDE - 1) * SIDE, west & SIDE - 1
+    upper = (
+        find(land, west, north) * PLOT_BYTES + top + column,
+        find(land, east, north) * PLOT_BYTES + top,
+    )
+    top -= SIDE * SIDE
+    lower = (
+        find(land, west, south) * PLOT_BYTES + top + column,
+        find(land, east, south) * PLOT_BYTES + top,
+    )
+    pool, rows, columns = as_bytes(land.plots), SIDE - (north & SIDE - 1), min(SIDE - column, side)
+    if side == USUAL_SIDE:  # as a constant, it unrolls
+        copy_rows(pool, upper, lower, rows, columns, USUAL_SIDE, view)
+    else:
+        copy_rows(pool, upper, lower, rows, columns, side, view)
+
+
+@large_kernel
+def look_far(land: Row, x: int, y: int, radius: int, view: np.ndarray) -> None:
+    """`look`, for a view that may span more than two patches each way."""
+    strided, side = scratch(STRIDED_ROOM, np.uint8), 2 * radius + 1
+    row = 0
+    while row < side:
+        north, column = wrap(land, y - radius + row), 0
+        rows = run_length(land, north, side - row)
+        while column < side:
+            west = wrap(land, x - radius + column)
+            shown, corner = plot_at(land, west, north).shown, in_patch(west, north)
+            for line in range(rows):
+                move_16(strided, (row + line) * STRIDE + column, shown, corner + line * SIDE)
+            column += run_length(land, west, min(side - column, 16))
+        row += rows
+    for line in range(side):
+        move_16(view, line * side, strided, line * STRIDE)
+        for column in range(16, side, 16):
+            move_16(view, line * side + column, strided, line * STRIDE + column)
+
+
+@kernel
+def see_surroundings(world: Row, agent: int, view: np.ndarray) -> None:
+    look(world.land, world.x[agent], world.y[agent], world.params.view_radius, view)
+
+
+@kernel
+def fetch_surroundings(world: Row) -> None:
+    """`Rules.fetch` for a lone agent. In a large batch, its land has left the processor's cache."""
+    land, x, y = world.land, world.x[0], world.y[0]
+    if not world.over:
+        plot = plot_at(land, x, y)
+        prefetch(plot.humidity, in_frame(x, y))
+        for rows in (-4, -2, 0, 2, 4):  # two to a line of the cache
+            prefetch(plot.shown, in_patch(x, y) + rows * SIDE)
+
+
+@kernel
+def view_cells(params: Row) -> int:
+    return (2 * params.view_radius + 1) * (2 * params.view_radius + 1)
+
+
+@kernel
+def write_planes(params: Row, view: np.ndarray, out: np.ndarray) -> int:
+    """A plane of 0 and 1 for each symbol but bare ground. Returns how much of `out` that took."""
+    cells = np.uint64(view_cells(params))
+    for plane in range(len(params.palette) - 1):
+        start, symbol = np.uint64(plane) * cells, np.uint8(plane + 1)
+        for i in range(cells):
+            out[start + i] = view[i] == symbol
+    return (len(params.palette) - 1) * view_cells(params)
+
+
+@kernel
+def observe_flat(world: Row, agent: int, out: np.ndarray) -> None:
+    view = scratch(VIEW_ROOM, np.uint8)
+    see(world, agent, view)
+    feel(world, agent, out[write_planes(world.params, view, out) :])
+
+
+@kernel
+def observe_planes(world: Row, agent: int, out: Row) -> None:
+    view = scratch(VIEW_ROOM, np.uint8)
+    see(world, agent, view)
+    write_planes(world.params, view, flat(out["view"]))
+    feel(world, agent, out.body)
+
+
+@kernel
+def observe_symbols(world: Row, agent: int, out: Row) -> None:
+    view, symbols = scratch(VIEW_ROOM, np.uint8), flat(out["view"])
+    see(world, agent, view)
+    if len(symbols) < 16:
+        for i in range(len(symbols)):
+            symbols[i] = view[i]
+    else:
+        for start in range(0, len(symbols), 16):
+            within = min(start, len(symbols) - 16)
+            move_16(symbols, within, view, within)
+    feel(world, agent, out.body)
+
+
+@kernel
+def observe_in_place(world: Row, agent: int, out: Row) -> None:
+    see(world, agent, flat(out["view"]))
+    feel(world, agent, out.body)
+
+
+@kernel
+def observe_rgb(world: Row, agent: int, out: Row) -> None:
+    """Paint a line of pixels, each stroke over the end of the last, and repeat it downwards."""
+    view, line = scratch(VIEW_ROOM, np.uint8), scratch(LINE_ROOM, np.uint8)
+    see(world, agent, view)
+    side, strokes = 2 * world.params.view_radius + 1, flat(world.params.strokes)
+    pixels, scale = flat(out["view"]), len(out["view"]) // side
+    width = 3 * scale * side
+    for row in range(side):
+        for column in range(side):
+            stroke = STROKE * np.int64(view[np.uint64(row * side + column)])
+            move_32(line, 3 * scale * column, strokes, stroke)
+            if 3 * scale > 32:
+                move_16(line, 3 * scale * column + 32, strokes, stroke + 32)
+        for start in range(0, width, 32):
+            within = min(start, width - 32)
+            for repeat in range(scale):
+                move_32(pixels, (row * scale + repeat) * width + within, line, within)
+    feel(world, agent, out.body)
+
+
+OBSERVERS: dict[str, Kernel] = {
+    "flat": observe_flat,
+    "planes": observe_planes,
+    "symbols": observe_symbols,
+    "rgb": observe_rgb,
+}
+
+
+def observer(
+    kind: ObservationKind, feel: Kernel, see: Kernel = see_surroundings, overruns: bool = True
+) -> Kernel:
+    """A model's `observe`, from `feel(world, agent, body)` and `see(world, agent, view)`."""
+    generic = observe_in_place if kind == "symbols" and not overruns else OBSERVERS[kind]
+    return bind(generic, see=see, feel=feel)
+
+
+def grid_space(kind: ObservationKind, radius: int, symbols: int, body: int) -> spaces.Space:
+    side = 2 * radius + 1
+    if kind == "flat":
+        return spaces.Box(0, 1, ((symbols - 1) * side * side + body,), np.float32)
+    pixels = side * math.ceil(SMALLEST_IMAGE / side)
+    highest, shape = {
+        "planes": (1, (symbols - 1, side, side)),
+        "symbols": (symbols - 1, (side, side)),
+        "rgb": (255, (pixels, pixels, 3)),
+    }[kind]
+    view = spaces.Box(0, highest, shape, np.uint8)
+    return spaces.Dict({"view": view, "body": spaces.Box(0, 1, (body,), np.float32)})
+
+
+# Policies read any kind of observation back into symbols, and an array of bodily senses.
+
+
+@kernel
+def read_planes_into(task: Row, planes: np.ndarray, view: np.ndarray) -> int:
+    cells = np.uint64(view_cells(task))
+    for i in range(cells):
+        view[i] = 0
+    for plane in range(len(task.palette) - 1):
+        for i in range(cells):
+            view[i] |= np.uint8(plane + 1) * np.uint8(planes[np.uint64(plane) * cells + i] > 0)
+    return (len(task.palette) - 1) * view_cells(task)
+
+
+@kernel
+def copy_body(source: np.ndarray, body: np.ndarray) -> None:
+    for i in range(min(len(source), len(body))):
+        body[i] = source[i]
+
+
+@kernel
+def read_flat(task: Row, observation: np.ndarray, view: np.ndarray, body: np.ndarray) -> None:
+    copy_body(observation[read_planes_into(task, observation, view) :], body)
+
+
+@kernel
+def read_planes(task: Row, observation: Any, view: np.ndarray, body: np.ndarray) -> None:
+    read_planes_into(task, flat(observation["view"]), view)
+    copy_body(observation.body, body)
+
+
+@kernel
+def read_symbols(task: Row, observation: Any, view: np.ndarray, body: np.ndarray) -> None:
+    symbols = flat(observation["view"])
+    for i in range(len(symbols)):
+        view[i] = symbols[i]
+    copy_body(observation.body, body)
+
+
+@kernel
+def read_rgb(task: Row, observation: Any, view: np.ndarray, body: np.ndarray) -> None:
+    side = 2 * task.view_radius + 1
+    scale = len(observation["view"]) // side
+    for i in range(side * side):
+        red, green, blue = observation["view"][i // side * scale, i % side * scale]
+        view[i] = 0
+        for symbol, colour in enumerate(task.palette):
+            if red == colour[0] and green == colour[1] and blue == colour[2]:
+                view[i] = symbol
+    copy_body(observation.body, body)
+
+
+READERS = {"flat": read_flat, "planes": read_planes, "symbols": read_symbols, "rgb": read_rgb}

@@ -1,0 +1,259 @@
+"""The land's parameters and state, and the care that kernels cannot give it."""
+
+import math
+from typing import Annotated, Any, ClassVar, Self
+
+import numpy as np
+from numpy.lib.recfunctions import repack_fields
+from pydantic import Field, field_validator, model_validator
+
+from ecoenvs.core.state import Constant, Fields, State, blank, bounded, transient
+from ecoenvs.core.storage.logical_state import Stored
+from ecoenvs.world.chunks.grid import FARTHEST, FIRST_ITEM, FRAME, MARGIN, PATCH, PLOT, SIDE
+from ecoenvs.world.chunks.patches import reindex_all
+from ecoenvs.world.climate.tick import NEVER, READING
+from ecoenvs.world.climate.water import Hydrology
+from ecoenvs.world.items import (
+    BANANA,
+    JELLY_BEAN,
+    MOST_ITEMS,
+    TREE,
+    Item,
+    check_items,
+    edited,
+    feeds_back,
+    item_tables,
+    reach,
+)
+from ecoenvs.world.rain.functions import CompiledRain
+from ecoenvs.world.rain.kernels import FAULT
+from ecoenvs.world.rain.patterns import Function, Precipitation, Pulse
+from ecoenvs.world.rain.tables import rain_tables
+from ecoenvs.world.static_items.layout import (
+    care_for_layout,
+    export_layout,
+    layout_fields,
+    unpack_layout,
+)
+
+RECENT_TICKS = 8  # replayed one by one when a patch is caught up
+PATCHES_KEPT = 12  # for each agent, before idle ones are let go
+SPARE_SLOTS = 20  # as many as a lone forager comes to hold
+MOST_CHANGES = 500  # of rain, within what the land remembers
+LATEST = 2**60  # steps: beyond any phase and any run, and well short of overflowing
+
+# What files hold of each patch in use.
+STORED = {
+    "patches": ["x", "y", "tick", "regrown"],
+    "plots": [name for name in PLOT.names or () if name != "shown"],
+}
+
+
+class Landscape(Hydrology):
+    """Everything that decides what the land is like."""
+
+    kept_whole: ClassVar[bool] = False
+    """True for a torus with a long memory of its own, all of which is simulated at every tick."""
+
+    climate: bool = True
+    """Without one there is no water and nothing grows: the land has only laid items."""
+    precipitation: Precipitation = Pulse()
+    size: Annotated[int, Field(ge=3, le=FARTHEST)] | None = None
+    """The side of a torus. With None the land has no end."""
+    items: Annotated[tuple[Item, ...], Field(max_length=MOST_ITEMS)] = (JELLY_BEAN, BANANA, TREE)
+    proposals: Annotated[float, Field(gt=0, le=10_000)] = 25.0
+    """The sampler's proposals for each cell, in laying items that interact."""
+    past_precipitation: tuple[Precipitation, ...] = ()
+    """Set by `set_precipitation`: earlier rain that the land still remembers, the oldest first."""
+
+    @field_validator("items", mode="before")
+    @classmethod
+    def _edit_standard_items(cls, given: Any) -> Any:
+        return edited(cls.model_fields["items"].default, given)
+
+    @model_validator(mode="after")
+    def _check_items(self) -> Self:
+        check_items(self.items, self.tick_steps)
+        if not self.climate:
+            if grown := [item.name for item in self.items if not item.laid]:
+                raise ValueError(f"{grown} cannot grow with climate off: lay them, or turn it on")
+            if self.precipitation != Pulse():
+                raise ValueError("precipitation does nothing with climate off: set climate to true")
+        return self
+
+    def legend(self) -> tuple[str, ...]:
+        """The name of each code that a cell can hold."""
+        return ("ground", "water", *(item.name for item in self.items))
+
+    def horizon(self) -> int:
+        """How many ticks ago the oldest thing that matters to a patch can have happened."""
+        return max(
+            [RECENT_TICKS, *(reach(item, self.items, self.tick_steps) for item in self.items)]
+        )
+
+    def land_params(self, watchers: int, patches_per_step: int) -> Fields:
+        feedback = [item for item in self.items if feeds_back(item, self.items)]
+        eaten = [item for item in self.items if item.edible]
+        return {
+            **{name: getattr(self, name) for name in Hydrology.model_fields},
+            **rain_tables([*self.past_precipitation, self.precipitation]),
+            **item_tables(self.items, self.tick_steps),
+            "size": self.size or 0,
+            "across": math.isqrt(self.patches_in_all()) * self.kept_whole,
+            "uniform": not self.precipitation.varies_in_space(),
+            "soil_memory": self.soil_memory(),
+            "horizon": self.horizon(),
+            "recent": max(
+                [
+                    RECENT_TICKS,
+                    *(reach(item, self.items, self.tick_steps) for item in feedback + eaten),
+                ]
+            ),
+            "first_body": FIRST_ITEM + len(self.items),
+            "patches_kept": PATCHES_KEPT * watchers,
+            "patches_per_step": patches_per_step,
+            "patches_in_all": self.patches_in_all(),
+        }
+
+    def patches_in_all(self) -> int:
+        return min(math.ceil(self.size / SIDE) ** 2, FARTHEST) if self.size else FARTHEST
+
+    def land(self, watchers: int, patches_per_step: int) -> Fields:
+        """One world's land by example, for agents who may newly see so many patches in a step."""
+        slots = min(patches_per_step + SPARE_SLOTS, self.patches_in_all())
+        slots = self.patches_in_all() if self.kept_whole else slots
+        parts: dict[str, Any] = {} if self.climate else {"no_climate": True}
+        if not self.climate or any(item.laid for item in self.items):
+            parts["layout"] = transient(
+                layout_fields(self.items, self.size, self.proposals, self.climate, watchers)
+            )
+        return {
+            "params": Constant(self.land_params(watchers, patches_per_step)),
+            "key": np.uint64(0),
+            "clock": bounded(0, 0, LATEST),
+            "tick": transient(0),
+            "next_tick_at": transient(0),
+            "uniform": False,
+            "fault": transient(blank(FAULT)),
+            "era_ends": bounded(blank(np.int64, len(self.past_precipitation)), NEVER, LATEST),
+            "diary": blank(READING, self.horizon() + 1),
+            # Files hold only what is in use of these pools: see `export_land`.
+            "patches": transient(blank(PATCH, slots)),
+            "plots": transient(blank(PLOT, slots)),
+            "directory": transient(blank(np.int32, directory_size(slots))),
+            "free": transient(0),
+            "resident": transient(0),
+            **parts,
+        }
+
+    def functions(self) -> list[CompiledRain]:
+        """The user's rain functions, which are the only part of the land that can fail."""
+        eras = (*self.past_precipitation, self.precipitation)
+        return [
+            part.function for era in eras for part in era.factors() if isinstance(part, Function)
+        ]
+
+    def raise_any_fault(self, lands: State) -> None:
+        """Report the first place where a rain function gave something that is not rain."""
+        faults = lands["fault"][lands["fault"]["happened"]]
+        lands["fault"]["happened"] = False
+        for fault in faults[:1]:
+            culprit = next(one for one in self.functions() if one.address == fault["address"])
+            culprit.raise_fault(*(int(fault[axis]) for axis in "txy"))
+
+    def care_for_land(self, lands: State) -> None:
+        self.raise_any_fault(lands)
+        if "layout" in lands:
+            care_for_layout(lands["layout"])
+        wanted = int((lands["resident"] + lands["params.patches_per_step"]).max())
+        if wanted > lands["patches"].shape[1]:
+            resize_pool(lands, min(math.ceil(1.5 * wanted), self.patches_in_all()))
+
+    def memory_steps(self) -> int:
+        """How long ago rain can have fallen and still affect the land."""
+        return (self.horizon() + self.soil_memory() + 3) * self.tick_steps
+
+    def with_precipitation(self, lands: State, precipitation: Any) -> Self:
+        """Change the rain from the next step on, and return the parameters that say so."""
+        ends = np.column_stack([lands["era_ends"], lands["clock"] + 1])
+        remembered = (ends > lands["clock"][:, None] - self.memory_steps()).any(axis=0)
+        first = max(int(remembered.argmax()) - 1, 0)  # whose end is the next one's start
+        past = (*self.past_precipitation, self.precipitation)[first:]
+        if len(past) > MOST_CHANGES:
+            raise ValueError(
+                f"the rain may change {MOST_CHANGES} times in the {self.memory_steps():,} steps "
+                "that the land remembers; for more, give an array or a function"
+            )
+        changed = self.but(precipitation=precipitation, past_precipitation=past)
+        tables = State(rain_tables([*past, changed.precipitation]), lands.rows)
+        for name, array in tables.arrays():
+            lands.replace(f"params.{name}", array)
+        lands.replace("era_ends", ends[:, first:])
+        lands["params.uniform"][:] = not changed.precipitation.varies_in_space()
+        lands["uniform"][:] &= lands["params.uniform"]
+        return changed
+
+    def export_land(self, lands: State) -> dict[str, np.ndarray]:
+        """What the pools hold: only the patches in use, world after world."""
+        used = lands["patches"]["used"]
+        return (
+            (export_layout(lands["layout"]) if "layout" in lands else {})
+            | {f"land.{pool}": repack_fields(lands[pool][used][STORED[pool]]) for pool in STORED}
+            | {"land.patch_counts": used.sum(axis=1)}
+        )
+
+    def unpack_land(self, lands: State, stored: Stored) -> None:
+        """Take back what `export_land` gave, once the clock is set, and derive the rest."""
+        lands["tick"][:] = lands["clock"] // self.tick_steps
+        lands["next_tick_at"][:] = (lands["tick"] + 1) * self.tick_steps
+        lands["uniform"][:] &= lands["params.uniform"]
+        most = {"": (0, self.patches_in_all())}
+        counts = stored.take("land.patch_counts", blank(np.int64, lands.rows), most)
+        if counts.sum() != stored.length("land.plots"):
+            raise ValueError("its patches are not all there")
+        wanted = int((counts + lands["params.patches_per_step"]).max())
+        resize_pool(lands, min(max(wanted, lands["patches"].shape[1]), self.patches_in_all()))
+        used = np.arange(lands["patches"].shape[1]) < counts[:, None]
+
+        places = (0, (self.size - 1) // SIDE) if self.size else (-FARTHEST, FARTHEST)
+        codes = 0, len(self.legend()) - 1
+        ranges = {
+            "patches": {"x": places, "y": places, "tick": (NEVER, lands["tick"].repeat(counts))},
+            "plots": {"cell": codes, "laid": codes},
+        }
+        for pool, names in STORED.items():
+            like = blank(repack_fields(lands[pool].dtype[names]), counts.sum())
+            kept = stored.take(f"land.{pool}", like, ranges[pool])
+            for name in names:
+                lands[pool][name][used] = kept[name]
+        lands["patches"]["used"] = used
+        self.check_places(lands["patches"])
+        frames = lands["plots"]["cell"][used].reshape(-1, FRAME, FRAME)
+        own_cells = frames[:, MARGIN:-MARGIN, MARGIN:-MARGIN].reshape(-1, SIDE * SIDE)
+        lands["plots"]["shown"][used, : SIDE * SIDE] = own_cells
+        if "layout" in lands:
+            unpack_layout(lands["layout"], stored)
+        reindex_all(lands.row(), lands.rows)
+
+    def check_places(self, patches: np.ndarray) -> None:
+        """No place has two patches. A torus kept whole has them all, in order, or none as yet."""
+        worlds, slots = np.nonzero(patches["used"])
+        x, y = patches["x"][worlds, slots], patches["y"][worlds, slots]
+        if len(np.unique(np.column_stack([worlds, x, y]), axis=0)) < len(worlds):
+            raise ValueError("two of its patches lie in one place")
+        is_in_order = (y * math.isqrt(self.patches_in_all()) + x == slots).all()
+        if self.kept_whole and not (is_in_order and patches["used"][np.unique(worlds)].all()):
+            raise ValueError("its patches do not make up its torus")
+
+
+def directory_size(slots: int) -> int:
+    return 1 << (2 * slots).bit_length()
+
+
+def resize_pool(lands: State, slots: int) -> None:
+    if slots != lands["patches"].shape[1]:
+        in_use = np.flatnonzero(lands["patches"]["used"].any(axis=0))
+        lands.resize("plots", slots, keep=in_use.max(initial=-1) + 1)
+        lands.resize("patches", slots)
+        lands.resize("directory", directory_size(slots))
+    reindex_all(lands.row(), lands.rows)

@@ -1,0 +1,1 @@
+"""Precipitation: its patterns, users' functions, measured records, and the kernels for them."""

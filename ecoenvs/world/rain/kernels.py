@@ -1,0 +1,183 @@
+"""Computing the rain at any step and place, from the tables that `precipitation` builds."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from ecoenvs.core.jit.kernel import kernel, large_kernel
+from ecoenvs.core.jit.lowering import call_address
+from ecoenvs.core.random import fraction, mix
+from ecoenvs.core.state import Row, record
+
+STEADY, PULSE, SEASONS, NOISE, GRADIENT, VALLEY, FRONT, RECORD, FUNCTION = range(9)
+
+WET_REGIME = 0.5  # rain from here up is a wet spell
+
+FACTOR = record(
+    pattern=np.int8,
+    ends_term=np.bool_,
+    repeat=np.bool_,
+    salt=np.int32,
+    wet=float,
+    dry=float,
+    period=np.int64,
+    wet_steps=np.int64,
+    width=float,
+    east=float,
+    south=float,
+    speed=float,
+    start=np.int64,
+    length=np.int64,
+    rows=np.int64,
+    columns=np.int64,
+    address=np.int64,
+)
+FACTOR_FIELDS = FACTOR.names or ()
+Factor = Any  # a FACTOR record
+
+# Where a user's function first gave something that is not rain.
+FAULT = record(happened=np.bool_, address=np.int64, t=np.int64, x=np.int64, y=np.int64)
+
+
+@kernel
+def wet_share(factor: Factor, t: int, steps: int) -> float:
+    """The share of the `steps` steps up to and including `t` that fall in a pulse's wet spells."""
+    end = t % factor.period + 1
+    wet = min(end, factor.wet_steps)
+    if steps <= end:
+        return (wet - min(end - steps, factor.wet_steps)) / steps
+    cycles, rest = divmod(steps - end, factor.period)
+    return (
+        wet + cycles * factor.wet_steps + max(0, factor.wet_steps - factor.period + rest)
+    ) / steps
+
+
+@kernel
+def season(factor: Factor, t: int, steps: int) -> float:
+    turn = 2 * math.pi / factor.period
+    smoothing = 1.0
+    if steps > 1 and factor.period > 1:
+        smoothing = math.sin(steps * turn / 2) / (steps * math.sin(turn / 2))
+    middle = t % factor.period - (steps - 1) / 2
+    return 0.5 + 0.5 * smoothing * math.sin(turn * middle) * (factor.period > 1)
+
+
+@kernel
+def ease(share: float) -> float:
+    share = min(max(share, 0.0), 1.0)
+    return share * share * (3 - 2 * share)
+
+
+@kernel
+def weather(factor: Factor, key: Any, t: int, x: int, y: int) -> float:
+    """Random values on a lattice in time (and space), blended smoothly."""
+    u, v = (x / factor.width, y / factor.width) if factor.width else (0.0, 0.0)
+    when, east, south = t // factor.period, math.floor(u), math.floor(v)
+    later = ease(t % factor.period / factor.period)
+    total = 0.0
+    for corner in range(8 if factor.width else 2):
+        dt, dx, dy = corner & 1, corner >> 1 & 1, corner >> 2
+        weight = abs(1 - dt - later) * abs(1 - dx - ease(u - east)) * abs(1 - dy - ease(v - south))
+        total += weight * fraction(mix(mix(mix(key, when + dt), east + dx), south + dy))
+    return total
+
+
+@kernel
+def recorded(factor: Factor, values: np.ndarray, t: int, steps: int, x: int, y: int) -> float:
+    """Before it begins a record's first value holds, and beyond its edges the nearest one."""
+    row = int(min(max(y / factor.width, 0), factor.rows - 1))
+    column = int(min(max(x / factor.width, 0), factor.columns - 1))
+    index, into = divmod(t - steps + 1, factor.period)
+    if index > 0:
+        index = index % factor.length if factor.repeat else min(index, factor.length - 1)
+    total, left = 0.0, steps
+    while left:
+        span, page = min(factor.period - into, left), max(index, 0) * factor.rows
+        total += span * values[factor.start + (page + row) * factor.columns + column]
+        left, into, index = left - span, 0, index + 1
+        if index == factor.length:
+            index = 0 if factor.repeat else index - 1
+    return total / steps
+
+
+@kernel
+def from_function(land: Row, factor: Factor, t: int, steps: int, x: int, y: int) -> float:
+    steps = steps if factor.period and t > 0 else 1  # it has a period if it depends on time
+    total, fault = 0.0, land.fault
+    for step in range(t - steps + 1, t + 1):
+        value = call_address(factor.address, max(step, 0), x, y)
+        if 0 <= value <= 1:
+            total += value
+        elif not fault.happened:
+            fault.happened, fault.address = True, factor.address
+            fault.t, fault.x, fault.y = max(step, 0), x, y
+    return total / steps
+
+
+@large_kernel
+def rain_of(land: Row, factor: Factor, t: int, steps: int, x: int, y: int) -> float:
+    size = land.params.size
+    if size:  # a pattern about the origin reaches half way round a torus on each side
+        half = size // 2 * (factor.pattern in (GRADIENT, VALLEY))
+        x, y = (x + half) % size - half, (y + half) % size - half
+    along = x * factor.east + y * factor.south
+    if factor.pattern == RECORD:
+        return recorded(factor, land.params.rain_records, t, steps, x, y)
+    if factor.pattern == FUNCTION:
+        return from_function(land, factor, t, steps, x, y)
+    if factor.pattern == SEASONS:
+        wetness = season(factor, t, steps)
+    elif factor.pattern == NOISE:
+        wetness = weather(factor, mix(land.key, -1 - factor.salt), t, x, y)
+    elif factor.pattern == GRADIENT:
+        wetness = min(max(0.5 + along / factor.width, 0.0), 1.0)
+    elif factor.pattern == VALLEY:
+        wetness = ease(2 - 2 * math.hypot(x, y) / factor.width)
+    else:
+        wetness = wet_share(factor, t - math.floor(along / factor.speed), steps)
+    return between(factor, wetness)
+
+
+@kernel
+def between(factor: Factor, wetness: float) -> float:
+    return wetness * factor.wet + (1 - wetness) * factor.dry
+
+
+@kernel
+def era_rain(land: Row, era: int, t: int, steps: int, x: int, y: int) -> float:
+    total, term = 0.0, 1.0
+    for index in range(land.params.era_starts[era], land.params.era_starts[era + 1]):
+        factor = land.params.factors[index]
+        if factor.pattern == STEADY:
+            term *= factor.wet
+        elif factor.pattern == PULSE:
+            term *= between(factor, wet_share(factor, t, steps))
+        else:
+            term *= rain_of(land, factor, t, steps, x, y)
+        if factor.ends_term:
+            total, term = total + term, 1.0
+    return min(total, 1.0)
+
+
+@large_kernel
+def changed_rain(land: Row, t: int, steps: int, x: int, y: int) -> float:
+    """`rainfall` where the rain has been changed. Each era counts its steps from its own start."""
+    total, era, first = 0.0, len(land.era_ends), t - steps + 1
+    while t >= first:
+        while era > 0 and t < land.era_ends[era - 1]:
+            era -= 1
+        has_start = era > 0 and land.era_ends[era - 1] > 0  # or it began with the episode
+        start = land.era_ends[era - 1] if has_start else 0
+        span = t + 1 - (max(first, start) if has_start else first)
+        total += span * era_rain(land, era, t - start, span, x, y)
+        t -= span
+    return total / steps
+
+
+@kernel
+def rainfall(land: Row, t: int, steps: int, x: int, y: int) -> float:
+    """The mean rain at a cell over the `steps` steps up to and including `t`."""
+    if len(land.era_ends):
+        return changed_rain(land, t, steps, x, y)
+    return era_rain(land, 0, t, steps, x, y)

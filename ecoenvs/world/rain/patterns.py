@@ -1,0 +1,302 @@
+"""The ways to say how much rain falls, and when, and where."""
+
+import itertools
+import math
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Annotated, Any, ClassVar, Literal
+
+import numpy as np
+from pydantic import (
+    BeforeValidator,
+    Field,
+    InstanceOf,
+    SerializeAsAny,
+    field_validator,
+    model_serializer,
+    model_validator,
+)
+
+from ecoenvs.core.parameters import LONGEST_TIME, Chance, Parameters, Steps
+from ecoenvs.world.rain import kernels as rain
+from ecoenvs.world.rain.functions import CompiledRain
+from ecoenvs.world.rain.records.labelled import is_labelled, is_record
+from ecoenvs.world.rain.records.record import Record, bare_record, unit_rain
+
+MOST_FACTORS = 256  # in a sum or product, once it is multiplied out
+
+Cells = Annotated[float, Field(ge=1)]
+Degrees = Annotated[float, Field(description="Clockwise from north: 90 is east.")]
+
+
+class Pattern(Parameters):
+    """Rain in [0, 1] at each step `t` and cell (x, y)."""
+
+    shape: ClassVar[int]
+
+    def terms(self) -> list[list["Pattern"]]:
+        """The pattern as a sum of products of simple ones."""
+        return [[self]]
+
+    def factors(self) -> Iterator["Pattern"]:
+        return itertools.chain.from_iterable(self.terms())
+
+    def row(self) -> dict[str, Any]:
+        """A simple pattern's entries in the table that kernels read."""
+        return {name: value for name, value in self if name in rain.FACTOR_FIELDS and value}
+
+    def varies_in_space(self) -> bool:
+        return False
+
+    def cycle(self) -> int:
+        """The steps after which it repeats, or its slowest part does. 0 if it has no cycle."""
+        return 0
+
+    def __add__(self, other: Any) -> "Sum":
+        return Sum(of=(self, other))
+
+    def __mul__(self, other: Any) -> "Product":
+        return Product(of=(self, other))
+
+
+class Steady(Pattern):
+    shape = rain.STEADY
+    kind: Literal["steady"] = "steady"
+    level: Chance
+
+    def row(self) -> dict[str, Any]:
+        return {"wet": self.level}
+
+
+class Swing(Pattern):
+    """A pattern that moves between two levels."""
+
+    wet: Chance = 0.9
+    dry: Chance = 0.2
+
+
+class Pulse(Swing):
+    """Wet spells and dry spells in turn, beginning with a wet one."""
+
+    shape = rain.PULSE
+    kind: Literal["pulse"] = "pulse"
+    wet_steps: Steps = 3000
+    dry_steps: Steps = 5000
+
+    def cycle(self) -> int:
+        return self.wet_steps + self.dry_steps
+
+    def row(self) -> dict[str, Any]:
+        return super().row() | {"period": self.cycle()}
+
+
+class Seasons(Swing):
+    """A sine wave that starts half way up."""
+
+    shape = rain.SEASONS
+    kind: Literal["seasons"] = "seasons"
+    period: Steps = 8000
+
+    def cycle(self) -> int:
+        return self.period
+
+
+class Noise(Swing):
+    """Smooth random weather that changes over `period` steps and, if given, `width` cells."""
+
+    shape = rain.NOISE
+    kind: Literal["noise"] = "noise"
+    period: Steps = 2000
+    width: Cells | None = None
+
+    def varies_in_space(self) -> bool:
+        return self.width is not None
+
+
+class Spatial(Swing):
+    def varies_in_space(self) -> bool:
+        return True
+
+    def row(self) -> dict[str, Any]:
+        bearing = math.radians(getattr(self, "direction", 0))
+        return super().row() | {"east": math.sin(bearing), "south": -math.cos(bearing)}
+
+
+class Gradient(Spatial):
+    """A ramp `width` cells long, centred on the origin, that gets wetter towards `direction`."""
+
+    shape = rain.GRADIENT
+    kind: Literal["gradient"] = "gradient"
+    width: Cells = 256
+    direction: Degrees = 90
+
+
+class Valley(Spatial):
+    """Wet within `width` / 2 of the origin, and fading to dry at twice that distance."""
+
+    shape = rain.VALLEY
+    kind: Literal["valley"] = "valley"
+    width: Cells = 128
+
+
+class Front(Spatial, Pulse):
+    """A pulse that travels towards `direction` at `speed` cells a step."""
+
+    shape = rain.FRONT
+    kind: Literal["front"] = "front"  # type: ignore[assignment]
+    speed: Annotated[float, Field(ge=1e-4)] = 0.05
+    direction: Degrees = 90
+
+
+# Pulses so slow that they switch only once, at t = 0.
+SINCE_START = Pulse(wet=1, dry=0, wet_steps=LONGEST_TIME, dry_steps=LONGEST_TIME)
+UNTIL_START = SINCE_START.but(wet=0, dry=1)
+
+
+class Array(Pattern):
+    """An array: (time,), or (time, y, x) with each value covering `width` cells each way."""
+
+    shape = rain.RECORD
+    kind: Literal["array"] = "array"
+    values: Annotated[InstanceOf[np.ndarray], BeforeValidator(unit_rain)]
+    steps_per_value: Steps = 1
+    width: Cells = 32
+    repeat: bool = True
+    """Past its end it starts again, or else its last value holds."""
+    before: "Precipitation | None" = None
+    """The rain before t = 0, which shapes the land at the start. With None, its first value."""
+    full_rain: float | None = None
+    """If it was made from a record, what 1 stands for in that record's units."""
+
+    def terms(self) -> list[list[Pattern]]:
+        if self.before is None:
+            return [[self]]
+        return [[self, SINCE_START], *([*term, UNTIL_START] for term in self.before.terms())]
+
+    def varies_in_space(self) -> bool:
+        return self.values.ndim == 3 or (self.before is not None and self.before.varies_in_space())
+
+    def cycle(self) -> int:
+        return len(self.values) * self.steps_per_value
+
+    def row(self) -> dict[str, Any]:
+        length, rows, columns = (*self.values.shape, 1, 1)[:3]
+        sizes = {"length": length, "rows": rows, "columns": columns}
+        return super().row() | sizes | {"period": self.steps_per_value}
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Array) or (self.row(), self.before) != (other.row(), other.before):
+            return False
+        return np.array_equal(self.values, other.values)
+
+
+class Function(Pattern):
+    """The user's own function of (t, x, y)."""
+
+    shape = rain.FUNCTION
+    kind: Literal["function"] = "function"
+    function: InstanceOf[CompiledRain]
+
+    @field_validator("function", mode="before")
+    @classmethod
+    def _compile(cls, function: Any) -> CompiledRain:
+        return function if isinstance(function, CompiledRain) else CompiledRain(function)
+
+    @model_serializer
+    def _as_samples(self) -> dict[str, Any]:
+        return {"kind": "function", "samples": self.function.samples}
+
+    def varies_in_space(self) -> bool:
+        return self.function.varies_in_space
+
+    def row(self) -> dict[str, Any]:
+        return {"address": self.function.address, "period": self.function.varies_in_time}
+
+
+def as_pattern(given: Any) -> Pattern:
+    """A pattern from a number, a name, a table with a `kind`, an array or a function."""
+    if isinstance(given, Pattern):
+        return given
+    if isinstance(given, os.PathLike) or (isinstance(given, str) and "." in given):
+        raise ValueError('for a CSV file, write {"kind": "record", "path": ..., "column": ...}')
+    if isinstance(given, str):
+        given = {"kind": given}
+    elif callable(given):
+        given = {"kind": "function", "function": given}
+    elif isinstance(given, int | float | np.number) and not isinstance(given, bool):
+        given = {"kind": "steady", "level": given}
+    elif is_record(given):
+        given = bare_record(given)
+    elif isinstance(given, Sequence) or hasattr(given, "__array__"):
+        given = {"kind": "array", "values": given}
+    if isinstance(given, Mapping) and str(given.get("kind")) == "record":
+        given = Record.checked(given).as_array()
+    if not isinstance(given, Mapping) or str(given.get("kind")) not in KINDS:
+        raise ValueError(
+            "rain is a number in [0, 1], an array, a function of (t, x, y), "
+            f"or a pattern whose kind is one of {', '.join(KINDS)}, record"
+        )
+    return KINDS[given["kind"]].checked(given)
+
+
+def with_records_read(given: Any) -> Any:
+    """Rain as it was given, but that files and labelled arrays give way to their numbers."""
+    if isinstance(given, Mapping) and isinstance(given.get("of"), list | tuple):
+        return {**given, "of": [with_records_read(part) for part in given["of"]]}
+    is_table = isinstance(given, Mapping) and str(given.get("kind")) in ("record", "array")
+    return as_pattern(given).model_dump() if is_table or is_labelled(given) else given
+
+
+Precipitation = Annotated[SerializeAsAny[Pattern], BeforeValidator(as_pattern)]
+
+
+class Combination(Pattern):
+    of: Annotated[tuple[Precipitation, ...], Field(min_length=1, max_length=MOST_FACTORS)]
+
+    @model_validator(mode="after")
+    def _check_size(self) -> "Combination":
+        if len(list(itertools.islice(self.factors(), MOST_FACTORS + 1))) > MOST_FACTORS:
+            raise ValueError(f"multiplied out, this rain has more than {MOST_FACTORS} parts")
+        return self
+
+    def varies_in_space(self) -> bool:
+        return any(part.varies_in_space() for part in self.of)
+
+    def cycle(self) -> int:
+        return max(part.cycle() for part in self.of)
+
+
+class Sum(Combination):
+    """Patterns added together. Rain that comes to more than 1 in the end counts as 1."""
+
+    kind: Literal["sum"] = "sum"
+
+    def terms(self) -> list[list[Pattern]]:
+        return [term for part in self.of for term in part.terms()]
+
+
+class Product(Combination):
+    kind: Literal["product"] = "product"
+
+    def terms(self) -> list[list[Pattern]]:
+        choices = itertools.product(*(part.terms() for part in self.of))
+        enough = itertools.islice(choices, MOST_FACTORS + 1)  # to tell that there are too many
+        return [list(itertools.chain(*choice)) for choice in enough]
+
+
+KINDS: dict[str, type[Pattern]] = {
+    kind.model_fields["kind"].default: kind
+    for kind in (
+        Steady,
+        Pulse,
+        Seasons,
+        Noise,
+        Gradient,
+        Valley,
+        Front,
+        Array,
+        Function,
+        Sum,
+        Product,
+    )
+}

@@ -1,0 +1,106 @@
+"""The tables from which the sampler learns what each laid item does to the chances of others.
+
+The sampler keeps a field for each type that interacts: the log-odds of one more in each cell. They
+are whole numbers, so that taking an item away undoes exactly what adding it did.
+"""
+
+import itertools
+from collections.abc import Sequence
+
+import numpy as np
+
+from ecoenvs.core.state import Fields, Shared, record
+from ecoenvs.world.chunks.grid import FIRST_ITEM
+from ecoenvs.world.items import Item
+
+LANES = 16  # cells of a field that are changed at once
+STRONGEST_INTENSITY = 4100  # with rings, and with what the types that interact with nothing take
+
+KIND = record(
+    code=np.int64,
+    intensity=float,
+    ring_depth=float,
+    ring_scale=np.int64,
+    ring_shift=np.int64,
+    unit=float,  # of its field
+    first_stamp=np.int64,
+    end_stamp=np.int64,
+)
+# What an item adds round itself to one field: a square of rows, each between LANES zeros.
+STAMP = record(field=np.int64, reach=np.int64, start=np.int64)
+STRETCHED = record(
+    first=np.int64,
+    second=np.int64,
+    reach=np.int64,
+    cross=(float, 6),
+    stretch=float,
+    scale=np.int64,
+)
+
+
+def interacts(item: Item, items: Sequence[Item]) -> bool:
+    return bool(item.interactions) or any(item.name in other.interactions for other in items)
+
+
+def longest_reach(items: Sequence[Item]) -> int:
+    return max((one.reach() for item in items for one in item.interactions.values()), default=0)
+
+
+def pair_energy(one: Item, other: Item, size: int | None) -> np.ndarray:
+    """A square, centred on one item, of what it and another add up to."""
+    both = [one.interactions.get(other.name), other.interactions.get(one.name)]
+    fixed = [each for each in both if each and not each.stretch]
+    reach = max((each.reach() for each in fixed), default=0)
+    dy, dx = np.indices((2 * reach + 1,) * 2) - reach
+    energy = sum((each.energy(dx, dy) for each in fixed), np.zeros(dx.shape))
+    energy[reach, reach] = 0
+    if size:  # on a torus, a pair interacts once, by the shorter way round
+        energy *= (2 * np.minimum(dx, dy) >= -size) & (2 * np.maximum(dx, dy) < size)
+    spare = reach - np.maximum(abs(dx), abs(dy))[energy != 0].max(initial=0)
+    return energy[spare : len(energy) - spare, spare : len(energy) - spare]
+
+
+def energy_tables(items: Sequence[Item], size: int | None) -> Fields:
+    """The laid types, those that interact first, and what each of those adds to each field."""
+    social = [item for item in items if item.laid and interacts(item, items)]
+    laid = social + [item for item in items if item.laid and item not in social]
+    kinds = np.zeros(len(laid), KIND)
+    for kind, item in zip(kinds, laid, strict=True):
+        kind["code"], kind["intensity"] = FIRST_ITEM + items.index(item), item.intensity
+        if item.rings:
+            for name, value in item.rings:
+                kind[f"ring_{name}"] = value
+    stretched = np.array(
+        [
+            (first, second, one.reach(), one.cross, one.stretch, one.scale)
+            for (first, item), (second, other) in itertools.product(enumerate(social), repeat=2)
+            if (one := item.interactions.get(other.name)) and one.stretch
+        ],
+        STRETCHED,
+    )
+    energies = [[pair_energy(one, other, size) for other in social] for one in social]
+    for field, row in enumerate(energies):  # as fine a unit as can never overflow
+        own = stretched[(stretched["first"] == field) | (stretched["second"] == field)]
+        most = sum(abs(energy).sum() for energy in row) + STRONGEST_INTENSITY
+        most += 2 * (abs(own["cross"][:, 2:]).max(axis=1) * (2 * own["reach"] + 1) ** 2).sum()
+        kinds["unit"][field] = most / 2e9
+    stamps: list[tuple[int, int, int]] = []
+    values = [np.zeros(LANES)]
+    for kind, row in zip(kinds, energies, strict=False):
+        kind["first_stamp"] = len(stamps)
+        for field, energy in enumerate(row):
+            if energy.any():
+                stamps.append((field, len(energy) // 2, sum(map(len, values))))
+                values.append(np.pad(energy / kinds["unit"][field], [(0, 0), (0, LANES)]).ravel())
+        kind["end_stamp"] = len(stamps)
+    field_of = np.full(FIRST_ITEM + len(items), -1)
+    field_of[kinds["code"][: len(social)]] = range(len(social))
+    return {
+        "kinds": kinds,
+        "interacting": len(social),
+        "field_of": field_of,
+        "has_rings": any(item.rings for item in laid),
+        "stamps": np.array(stamps, STAMP),
+        "stamp_values": Shared(np.rint(np.concatenate(values)).astype(np.int32)),
+        "stretched": stretched,
+    }

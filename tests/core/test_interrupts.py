@@ -1,0 +1,99 @@
+"""After Ctrl-C at any instant, a threaded run is still the run that one thread would make."""
+
+import random
+import signal
+
+import gymnasium as gym
+import numpy as np
+import pytest
+
+import ecoenvs
+from ecoenvs.core.jit.kernel import entry_point, kernel
+from ecoenvs.core.jit.lowering import read_afresh
+from ecoenvs.core.run.threads import Crew
+
+pytestmark = pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs an interval timer")
+WORLDS = 96
+
+
+@pytest.fixture
+def interrupt():
+    """Repeats a call until a KeyboardInterrupt, which up to two more may follow at once."""
+    chance = random.Random(0)
+    left = 0
+
+    def press(number, frame):
+        nonlocal left
+        # Python ignores an interrupt in a finaliser, and `threading` may itself be upset by one.
+        is_ours = frame.f_globals.get("__name__", "").startswith("ecoenvs")
+        if left and is_ours and frame.f_code.co_name != "dismiss":
+            left -= 1
+            raise KeyboardInterrupt
+
+    def interrupted(call, within):
+        nonlocal left
+        left = chance.randint(1, 3)
+        signal.setitimer(signal.ITIMER_REAL, chance.uniform(1e-6, within), 5e-5)
+        try:
+            while left:
+                call()
+        except KeyboardInterrupt:
+            return
+        finally:
+            left = 0
+            signal.setitimer(signal.ITIMER_REAL, 0)
+        pytest.fail("the interrupt was swallowed")
+
+    before = signal.signal(signal.SIGALRM, press)
+    yield interrupted
+    signal.signal(signal.SIGALRM, before)
+
+
+def test_a_reset_after_each_of_a_thousand_interrupted_steps_equals_one_threads(interrupt):
+    def played(envs):
+        observations = [envs.reset(seed=0)[0], *(envs.step(actions)[0] for _ in range(3))]
+        return np.concatenate([gym.spaces.flatten(envs.observation_space, o) for o in observations])
+
+    one, two = (gym.make_vec("ecoenvs/Climate-v0", WORLDS, threads=count) for count in (1, 2))
+    actions = np.arange(WORLDS) % one.single_action_space.n
+    expected = played(one)
+    assert np.array_equal(played(two), expected)
+    for _ in range(1000):
+        interrupt(lambda: two.step(actions), within=1e-3)
+        assert np.array_equal(played(two), expected)
+
+
+@kernel
+def count_slowly(counts, start, stop):
+    for index in range(start, stop):
+        for _ in range(500_000 * index):
+            read_afresh(counts, index)
+        counts[index] += 1
+    return counts[start]
+
+
+@pytest.mark.parametrize("threads", [2, 3])
+def test_no_share_is_left_unfinished_and_no_result_is_left_over(interrupt, threads):
+    crew, counts = Crew(threads, threads), np.zeros(threads, np.int64)
+    work = entry_point(count_slowly, counts, 0, 0)
+    crew.run(work, counts)
+    for _ in range(100):
+        interrupt(lambda: crew.run(work, counts), within=2e-3)
+        counts[:] = 0  # a thread that was still at work would add to these
+        assert crew.run(work, counts) == 1 and (counts == 1).all()
+
+
+@pytest.mark.parametrize("call", ["rollout", "learn"])
+def test_compiled_runs_give_the_same_result_after_an_interrupt(interrupt, call):
+    env = gym.make("ecoenvs/HungryThirsty-v0", max_episode_steps=2_000)
+
+    def returns(threads):
+        if call == "rollout":
+            return ecoenvs.rollout(env, "random", episodes=64, seed=0, threads=threads)["return"]
+        return ecoenvs.learn(env, lives=16, steps=8_000, seed=0, threads=threads).reward_rate
+
+    expected = returns(1)
+    assert np.array_equal(returns(2), expected)
+    for _ in range(20):
+        interrupt(lambda: returns(2), within=2e-2)
+        assert np.array_equal(returns(2), expected)
