@@ -1,20 +1,24 @@
-"""Every name that the author of a model, a policy or a rule for the grid needs."""
+"""Every name that the author of a model, a policy or a rule for the grid needs.
+
+The built-in environments are written with it too.
+"""
+
+from typing import TYPE_CHECKING
 
 from gymnasium.spaces import Box, Dict, Discrete
 from pydantic import Field
 
-from ecoenvs.core.jit.errors import ModelError
+from ecoenvs.core.jit.errors import ModelError, is_users
 from ecoenvs.core.jit.kernel import Kernel, bind, kernel, large_kernel, unbound
-from ecoenvs.core.jit.lowering import scratch
+from ecoenvs.core.jit.lowering import flat, scratch
 from ecoenvs.core.model import Model, Rules
-from ecoenvs.core.parameters import Chance, Parameters, Steps
+from ecoenvs.core.parameters import LONGEST_TIME, Chance, Parameters, Steps, whole_number
 from ecoenvs.core.policy import Behaviour, Policy
 from ecoenvs.core.population import NO_ROOM, Population, give_birth
-from ecoenvs.core.random import chance, integer, normal, uniform
-from ecoenvs.core.registry import register
-from ecoenvs.core.state import Fields, Row, Shared, blank, bounded, record, transient
-from ecoenvs.core.storage.logical_state import Added, Dropped, Renamed
-from ecoenvs.envs.climate import Climate
+from ecoenvs.core.random import Stream, chance, integer, mix, normal, uniform
+from ecoenvs.core.registry import model_class, register
+from ecoenvs.core.state import Fields, Row, Shared, State, blank, bounded, record, transient
+from ecoenvs.core.storage.logical_state import Added, Dropped, Ranges, Renamed, Stored
 from ecoenvs.learners.solver.outcomes import Problem, Solvable, outcome, sampler
 from ecoenvs.world.agents.bodies import (
     EAST,
@@ -36,10 +40,22 @@ from ecoenvs.world.chunks.grid import FIRST_ITEM, GROUND, WATER
 from ecoenvs.world.chunks.patches import pass_time
 from ecoenvs.world.model import GridModel, land_needs_care, open_land
 
+if TYPE_CHECKING:
+    from ecoenvs.envs.climate import Climate
+else:
+
+    def __getattr__(name: str) -> type:
+        """`Climate` is itself written with the kit, so it is looked up when it is asked for."""
+        if name != "Climate":
+            raise AttributeError(f"module 'ecoenvs.kit' has no attribute {name!r}")
+        return model_class("ecoenvs/Climate-v0")
+
+
 __all__ = [
     "EAST",
     "FIRST_ITEM",
     "GROUND",
+    "LONGEST_TIME",
     "NORTH",
     "NO_ROOM",
     "SOUTH",
@@ -64,12 +80,16 @@ __all__ = [
     "Policy",
     "Population",
     "Problem",
+    "Ranges",
     "Renamed",
     "Row",
     "Rules",
     "Shared",
     "Solvable",
+    "State",
     "Steps",
+    "Stored",
+    "Stream",
     "ahead",
     "arrive",
     "bind",
@@ -78,12 +98,15 @@ __all__ = [
     "can_enter",
     "chance",
     "eat",
+    "flat",
     "give_birth",
     "humidity_at",
     "integer",
+    "is_users",
     "kernel",
     "land_needs_care",
     "large_kernel",
+    "mix",
     "normal",
     "observer",
     "open_land",
@@ -99,4 +122,5 @@ __all__ = [
     "unbound",
     "underfoot",
     "uniform",
+    "whole_number",
 ]

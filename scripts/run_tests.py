@@ -18,7 +18,7 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as cache, tempfile.TemporaryFile("w+") as log:
         plain = os.environ | {"NUMBA_CACHE_DIR": cache}
         checked = plain | {"NUMBA_BOUNDSCHECK": "1"}
-        command = [*PYTEST, "tests/test_conformance.py"]
+        command = [*PYTEST, "tests/conformance"]
         with subprocess.Popen(command, cwd=ROOT, env=checked, stdout=log, stderr=log) as bounds:
             status = subprocess.call([*PYTEST, *WORKERS, *sys.argv[1:]], cwd=ROOT, env=plain)
         log.seek(0)

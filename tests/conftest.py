@@ -24,5 +24,5 @@ SLOW = [
 
 def pytest_collection_modifyitems(items):
     for item in items:
-        if re.search("|".join(SLOW), item.nodeid):
+        if re.search("|".join(SLOW), f"{item.path.name}::{item.name}"):
             item.add_marker(pytest.mark.slow)

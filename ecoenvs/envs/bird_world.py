@@ -10,13 +10,6 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from ecoenvs.core.jit.kernel import Kernel, bind, kernel, large_kernel, unbound
-from ecoenvs.core.jit.lowering import scratch
-from ecoenvs.core.model import Rules
-from ecoenvs.core.parameters import LONGEST_TIME, Chance
-from ecoenvs.core.policy import Behaviour, Policy
-from ecoenvs.core.random import chance, integer, uniform
-from ecoenvs.core.state import Fields, Row, State, blank, bounded, record, transient
 from ecoenvs.envs.bird_foraging.bird import check_season
 from ecoenvs.envs.bird_foraging.rules import ALIVE, EATEN, STARVED, live_day
 from ecoenvs.envs.bird_foraging.tables import LARGEST, Amount
@@ -37,12 +30,42 @@ from ecoenvs.envs.habitat.env import (
     seek_food,
     way_to,
 )
-from ecoenvs.world.agents.bodies import EAST, NORTH, SOUTH, STAY, WEST, eat, humidity_at
+from ecoenvs.kit import (
+    EAST,
+    LONGEST_TIME,
+    NORTH,
+    SOUTH,
+    STAY,
+    WEST,
+    Behaviour,
+    Chance,
+    Fields,
+    Kernel,
+    Policy,
+    Row,
+    Rules,
+    State,
+    bind,
+    blank,
+    bounded,
+    chance,
+    eat,
+    humidity_at,
+    integer,
+    kernel,
+    land_needs_care,
+    large_kernel,
+    observer,
+    record,
+    scratch,
+    transient,
+    unbound,
+    uniform,
+)
 from ecoenvs.world.agents.crowd import is_active, remove, see_others, tidy_crowd
-from ecoenvs.world.agents.senses import READERS, VIEW_ROOM, observer
+from ecoenvs.world.agents.senses import READERS, VIEW_ROOM
 from ecoenvs.world.chunks.grid import wrap
 from ecoenvs.world.chunks.torus import weather
-from ecoenvs.world.model import land_needs_care
 
 read = unbound
 

@@ -4,11 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from ecoenvs.core.jit.kernel import bind, kernel, large_kernel, unbound
-from ecoenvs.core.jit.lowering import scratch
-from ecoenvs.core.policy import Behaviour
-from ecoenvs.core.random import chance, integer
-from ecoenvs.core.state import Fields, Row
 from ecoenvs.envs.brood_parasite.nest import HATCHING, INCUBATING, LAYING
 from ecoenvs.envs.brood_parasite.nest_sites import ACCEPT, LAY
 from ecoenvs.envs.forager import beside, set_out
@@ -22,9 +17,22 @@ from ecoenvs.envs.habitat.env import (
     seek_food,
 )
 from ecoenvs.envs.host import LOOK, Host, judge
-from ecoenvs.world.agents.bodies import STAY
+from ecoenvs.kit import (
+    GROUND,
+    STAY,
+    WATER,
+    Behaviour,
+    Fields,
+    Row,
+    bind,
+    chance,
+    integer,
+    kernel,
+    large_kernel,
+    scratch,
+    unbound,
+)
 from ecoenvs.world.agents.senses import READERS, VIEW_ROOM
-from ecoenvs.world.chunks.grid import GROUND, WATER
 
 read = unbound
 

@@ -9,26 +9,32 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from ecoenvs.core.jit.kernel import kernel
-from ecoenvs.core.model import Rules
-from ecoenvs.core.parameters import Steps
-from ecoenvs.core.policy import Policy
-from ecoenvs.core.state import Fields, Row, blank, bounded
 from ecoenvs.envs.forager import Forager
-from ecoenvs.world.agents.bodies import (
-    MOVES,
+from ecoenvs.kit import (
     STAY,
+    Fields,
+    GridModel,
+    Policy,
+    Row,
+    Rules,
+    Steps,
     ahead,
     arrive,
+    blank,
+    bounded,
     can_enter,
     eat,
     humidity_at,
+    kernel,
+    land_needs_care,
+    observer,
+    open_land,
+    pass_time,
     rain_on,
     settle,
 )
-from ecoenvs.world.agents.senses import fetch_surroundings, observer
-from ecoenvs.world.chunks.patches import pass_time
-from ecoenvs.world.model import GridModel, land_needs_care, open_land
+from ecoenvs.world.agents.bodies import MOVES
+from ecoenvs.world.agents.senses import fetch_surroundings
 from ecoenvs.world.rain.kernels import WET_REGIME
 
 FORAGER = 0

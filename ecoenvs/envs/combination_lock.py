@@ -11,12 +11,20 @@ import numpy as np
 from gymnasium import spaces
 from pydantic import Field
 
-from ecoenvs.core.jit.kernel import kernel
-from ecoenvs.core.model import Model, Rules
-from ecoenvs.core.parameters import Steps
-from ecoenvs.core.policy import Behaviour, Policy
-from ecoenvs.core.random import integer
-from ecoenvs.core.state import Fields, Row, State, blank, bounded
+from ecoenvs.kit import (
+    Behaviour,
+    Fields,
+    Model,
+    Policy,
+    Row,
+    Rules,
+    State,
+    Steps,
+    blank,
+    bounded,
+    integer,
+    kernel,
+)
 
 OFF, ON, PLASTIC = range(3)
 MOST_SWITCHES = 60

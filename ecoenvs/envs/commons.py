@@ -11,23 +11,37 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from ecoenvs.core.jit.kernel import Kernel, bind, kernel, large_kernel, unbound
-from ecoenvs.core.model import Rules
-from ecoenvs.core.parameters import LONGEST_TIME, Chance, Steps
-from ecoenvs.core.policy import Policy
-from ecoenvs.core.random import chance, integer
-from ecoenvs.core.state import Fields, Row, State, blank, bounded, transient
 from ecoenvs.envs.forager import Forager
-from ecoenvs.world.agents.bodies import eat, rain_on
-from ecoenvs.world.agents.crowd import (
-    clear_crowd,
-    is_active,
-    move_crowd,
-    place_within,
-    tidy_crowd,
+from ecoenvs.kit import (
+    FIRST_ITEM,
+    GROUND,
+    LONGEST_TIME,
+    Chance,
+    Fields,
+    Kernel,
+    Policy,
+    Row,
+    Rules,
+    State,
+    Steps,
+    bind,
+    blank,
+    bounded,
+    chance,
+    eat,
+    integer,
+    kernel,
+    land_needs_care,
+    large_kernel,
+    observer,
+    open_land,
+    rain_on,
+    transient,
+    unbound,
 )
-from ecoenvs.world.agents.senses import observer, see_surroundings, view_cells
-from ecoenvs.world.chunks.grid import FIRST_ITEM, GROUND, in_frame, in_patch
+from ecoenvs.world.agents.crowd import clear_crowd, is_active, move_crowd, place_within, tidy_crowd
+from ecoenvs.world.agents.senses import see_surroundings, view_cells
+from ecoenvs.world.chunks.grid import in_frame, in_patch
 from ecoenvs.world.chunks.patches import plot_at
 from ecoenvs.world.chunks.torus import (
     TorusModel,
@@ -39,7 +53,7 @@ from ecoenvs.world.chunks.torus import (
     weather,
 )
 from ecoenvs.world.items import MOST_ITEMS, Item
-from ecoenvs.world.model import have_begun, land_needs_care, open_land
+from ecoenvs.world.model import have_begun
 
 see_land = unbound
 

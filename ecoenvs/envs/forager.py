@@ -4,15 +4,27 @@ from typing import Any
 
 import numpy as np
 
-from ecoenvs.core.jit.kernel import bind, kernel, unbound
-from ecoenvs.core.jit.lowering import scratch
-from ecoenvs.core.parameters import Chance
-from ecoenvs.core.policy import Behaviour, Policy
-from ecoenvs.core.random import chance, integer, uniform
-from ecoenvs.core.state import Fields, Row, bounded, transient
-from ecoenvs.world.agents.bodies import DX, DY, STAY, WEST
+from ecoenvs.kit import (
+    STAY,
+    WATER,
+    WEST,
+    Behaviour,
+    Chance,
+    Fields,
+    Policy,
+    Row,
+    bind,
+    bounded,
+    chance,
+    integer,
+    kernel,
+    scratch,
+    transient,
+    unbound,
+    uniform,
+)
+from ecoenvs.world.agents.bodies import DX, DY
 from ecoenvs.world.agents.senses import READERS, VIEW_ROOM
-from ecoenvs.world.chunks.grid import WATER
 
 read = unbound
 

@@ -5,11 +5,8 @@ from typing import Annotated, Any, Literal, get_args
 import numpy as np
 from pydantic import Field
 
-from ecoenvs.core.jit.kernel import kernel
-from ecoenvs.core.model import Model
-from ecoenvs.core.policy import Behaviour, Policy
-from ecoenvs.core.state import Fields, Row, blank, bounded
 from ecoenvs.envs.brood_parasite.nest import HATCHING, INCUBATING, LAYING, ROOM, Nesting, difference
+from ecoenvs.kit import Behaviour, Fields, Model, Policy, Row, blank, bounded, kernel
 
 ACTIONS = ("accept", "imprint", "eject", "desert")
 ACCEPT, IMPRINT, EJECT, DESERT = range(4)

@@ -11,12 +11,20 @@ import numpy as np
 from gymnasium import spaces
 from pydantic import model_validator
 
-from ecoenvs.core.jit.kernel import kernel
-from ecoenvs.core.model import Model, Rules
-from ecoenvs.core.parameters import Chance, Steps
-from ecoenvs.core.policy import Behaviour, Policy
-from ecoenvs.core.random import chance, integer
-from ecoenvs.core.state import Fields, Row, bounded
+from ecoenvs.kit import (
+    Behaviour,
+    Chance,
+    Fields,
+    Model,
+    Policy,
+    Row,
+    Rules,
+    Steps,
+    bounded,
+    chance,
+    integer,
+    kernel,
+)
 
 SIDE = 6
 NORTH, EAST, SOUTH, WEST, EAT, DRINK = range(6)

@@ -11,12 +11,21 @@ import numpy as np
 from gymnasium import spaces
 from pydantic import Field
 
-from ecoenvs.core.jit.kernel import kernel
-from ecoenvs.core.model import Model, Rules
-from ecoenvs.core.parameters import Chance, Steps
-from ecoenvs.core.policy import Behaviour, Policy
-from ecoenvs.core.random import Stream, chance, integer
-from ecoenvs.core.state import Fields, Row, bounded
+from ecoenvs.kit import (
+    Behaviour,
+    Chance,
+    Fields,
+    Model,
+    Policy,
+    Row,
+    Rules,
+    Steps,
+    Stream,
+    bounded,
+    chance,
+    integer,
+    kernel,
+)
 
 ANCESTRAL = 0
 

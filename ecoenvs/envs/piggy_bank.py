@@ -12,11 +12,7 @@ import numpy as np
 from gymnasium import spaces
 from pydantic import Field
 
-from ecoenvs.core.jit.kernel import kernel
-from ecoenvs.core.model import Model, Rules
-from ecoenvs.core.parameters import Steps
-from ecoenvs.core.policy import Behaviour, Policy
-from ecoenvs.core.state import Fields, Row, bounded
+from ecoenvs.kit import Behaviour, Fields, Model, Policy, Row, Rules, Steps, bounded, kernel
 from ecoenvs.learners.pavlovian import Pavlovian
 
 CARRY, ROOT, REST = range(3)

@@ -11,12 +11,20 @@ import numpy as np
 from gymnasium import spaces
 from pydantic import Field
 
-from ecoenvs.core.jit.kernel import kernel
-from ecoenvs.core.model import Model, Rules
-from ecoenvs.core.parameters import Chance
-from ecoenvs.core.policy import Behaviour, Policy
-from ecoenvs.core.random import chance, uniform
-from ecoenvs.core.state import Fields, Row, State, bounded
+from ecoenvs.kit import (
+    Behaviour,
+    Chance,
+    Fields,
+    Model,
+    Policy,
+    Row,
+    Rules,
+    State,
+    bounded,
+    chance,
+    kernel,
+    uniform,
+)
 
 WAIT, GERMINATE, UNDECIDED = range(3)  # the first two are the actions
 

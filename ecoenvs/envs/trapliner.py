@@ -4,15 +4,26 @@ from typing import Any
 
 import numpy as np
 
-from ecoenvs.core.jit.kernel import bind, kernel, large_kernel, unbound
-from ecoenvs.core.jit.lowering import scratch
-from ecoenvs.core.parameters import LONGEST_TIME
-from ecoenvs.core.policy import Behaviour
-from ecoenvs.core.state import Fields, Row, blank, bounded, record, transient
 from ecoenvs.envs.forager import NOWHERE, offset, set_out
 from ecoenvs.envs.habitat.env import MOVE_COUNT, Flier, follow_shore, head_for, is_within, shortest
 from ecoenvs.envs.schedules.policies import best_plans
-from ecoenvs.world.agents.bodies import DX, DY, MOVES, STAY
+from ecoenvs.kit import (
+    LONGEST_TIME,
+    STAY,
+    Behaviour,
+    Fields,
+    Row,
+    bind,
+    blank,
+    bounded,
+    kernel,
+    large_kernel,
+    record,
+    scratch,
+    transient,
+    unbound,
+)
+from ecoenvs.world.agents.bodies import DX, DY, MOVES
 from ecoenvs.world.agents.senses import READERS, VIEW_ROOM
 
 read = unbound

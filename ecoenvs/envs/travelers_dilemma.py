@@ -12,12 +12,20 @@ import numpy as np
 from gymnasium import spaces
 from pydantic import Field, model_validator
 
-from ecoenvs.core.jit.kernel import kernel
-from ecoenvs.core.model import Model, Rules
-from ecoenvs.core.parameters import Steps
-from ecoenvs.core.policy import Behaviour, Policy
-from ecoenvs.core.population import Population
-from ecoenvs.core.state import Fields, Row, State, blank, bounded
+from ecoenvs.kit import (
+    Behaviour,
+    Fields,
+    Model,
+    Policy,
+    Population,
+    Row,
+    Rules,
+    State,
+    Steps,
+    blank,
+    bounded,
+    kernel,
+)
 
 OWN, OTHERS, AFRESH = range(3)  # the observation
 Price = Annotated[int, Field(ge=1, le=10_000)]

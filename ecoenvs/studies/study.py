@@ -74,7 +74,7 @@ def write_table(path: Path, columns: Mapping[str, Iterable[Any]]) -> None:
 
 def names() -> list[str]:
     modules = pkgutil.iter_modules(studies.__path__)
-    return [module.name.replace("_", "-") for module in modules if module.name != "study"]
+    return [one.name.replace("_", "-") for one in modules if one.name not in ("helpers", "study")]
 
 
 def find(name: str) -> ModuleType:

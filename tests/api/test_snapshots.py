@@ -1,6 +1,5 @@
 """Files that `save` writes, and files that `load` should refuse."""
 
-import json
 import math
 import os
 from pathlib import Path
@@ -8,13 +7,13 @@ from pathlib import Path
 import gymnasium as gym
 import numpy as np
 import pytest
+from archives import rewrite
 from toy import Gambler
 
 import ecoenvs
 from ecoenvs import kit
 from ecoenvs.conformance.subject import play, same
 from ecoenvs.core.run.batch import Batch
-from ecoenvs.core.storage.archive import HEADER
 from ecoenvs.core.storage.logical_state import Stored
 
 ID = "ecoenvs/Climate-v0"
@@ -27,15 +26,6 @@ def saved(tmp_path, **keywords):
     play(env, WALK)
     ecoenvs.save(env, tmp_path / "run.npz")
     return env, tmp_path / "run.npz"
-
-
-def rewrite(path, change):
-    with np.load(path) as file:
-        arrays = dict(file)
-    header = json.loads(arrays[HEADER].tobytes())
-    change(header, arrays)
-    arrays[HEADER] = np.frombuffer(json.dumps(header).encode(), np.uint8)
-    np.savez(path, **arrays)
 
 
 @pytest.mark.parametrize(

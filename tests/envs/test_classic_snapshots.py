@@ -8,7 +8,7 @@ import gymnasium as gym
 import numpy as np
 import pettingzoo
 import pytest
-from test_snapshots import rewrite
+from archives import rewrite
 
 import ecoenvs
 from ecoenvs.conformance.subject import play, same

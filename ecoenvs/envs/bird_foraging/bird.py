@@ -5,8 +5,6 @@ from typing import Annotated, Any, ClassVar, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from ecoenvs.core.jit.kernel import kernel
-from ecoenvs.core.state import Fields, Row, Shared, State, bounded
 from ecoenvs.envs.bird_foraging.rules import (
     ALIVE,
     EATEN,
@@ -18,7 +16,7 @@ from ecoenvs.envs.bird_foraging.rules import (
     today,
 )
 from ecoenvs.envs.bird_foraging.tables import LARGEST, MOST_PATCHES, Amount, tabulate, three_axes
-from ecoenvs.learners.solver.outcomes import Problem, Solvable
+from ecoenvs.kit import Fields, Problem, Row, Shared, Solvable, State, bounded, kernel
 
 TABLES = ("predation", "cost", "terminal_fitness")
 

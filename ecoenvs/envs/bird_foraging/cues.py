@@ -12,12 +12,6 @@ import numpy as np
 from gymnasium import spaces
 from pydantic import Field
 
-from ecoenvs.core.jit.kernel import kernel
-from ecoenvs.core.model import Model, Rules
-from ecoenvs.core.parameters import Chance
-from ecoenvs.core.policy import Behaviour, Policy
-from ecoenvs.core.random import chance
-from ecoenvs.core.state import Fields, Row, Shared, bounded
 from ecoenvs.envs.bird_foraging.bird import (
     Bird,
     body_index,
@@ -30,8 +24,21 @@ from ecoenvs.envs.bird_foraging.bird import (
 )
 from ecoenvs.envs.bird_foraging.rules import EATEN, find_meal
 from ecoenvs.envs.bird_foraging.tables import LARGEST, Food, meal_tables
+from ecoenvs.kit import (
+    Behaviour,
+    Chance,
+    Fields,
+    Model,
+    Policy,
+    Problem,
+    Row,
+    Rules,
+    Shared,
+    bounded,
+    chance,
+    kernel,
+)
 from ecoenvs.learners.solver.induction import Optimal, backward_induction
-from ecoenvs.learners.solver.outcomes import Problem
 from ecoenvs.learners.solver.states import States
 
 MEAGRE, BOUNTIFUL = 0, 1

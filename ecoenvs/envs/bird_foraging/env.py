@@ -10,11 +10,6 @@ from typing import Any, ClassVar
 import numpy as np
 from gymnasium import spaces
 
-from ecoenvs.core.jit.kernel import kernel
-from ecoenvs.core.model import Rules
-from ecoenvs.core.parameters import Chance
-from ecoenvs.core.policy import Policy
-from ecoenvs.core.state import Row, Shared
 from ecoenvs.envs.bird_foraging.bird import (
     Bird,
     body_index,
@@ -26,8 +21,8 @@ from ecoenvs.envs.bird_foraging.bird import (
 )
 from ecoenvs.envs.bird_foraging.rules import find_meal
 from ecoenvs.envs.bird_foraging.tables import Food, meal_tables
+from ecoenvs.kit import Chance, Policy, Problem, Row, Rules, Shared, kernel
 from ecoenvs.learners.solver.induction import Optimal
-from ecoenvs.learners.solver.outcomes import Problem
 
 
 @kernel

@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from ecoenvs.core.jit.kernel import kernel
-from ecoenvs.core.random import Stream, uniform
-from ecoenvs.learners.solver.outcomes import outcome, sampler
+from ecoenvs.kit import Stream, kernel, outcome, sampler, uniform
 
 ALIVE, STARVED, EATEN = 0, 1, 2
 FATES = ("starved", "eaten")

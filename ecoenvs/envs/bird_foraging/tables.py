@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import BeforeValidator, Field
 
-from ecoenvs.core.parameters import whole_number
+from ecoenvs.kit import whole_number
 
 LARGEST = 1_000_000  # of reserves, food and days: float32 observations tell this many apart
 MOST_PATCHES = MOST_MEALS = 1000

@@ -11,12 +11,6 @@ import numpy as np
 from gymnasium import spaces
 from pydantic import Field
 
-from ecoenvs.core.jit.kernel import kernel
-from ecoenvs.core.model import Model, Rules
-from ecoenvs.core.parameters import Chance
-from ecoenvs.core.policy import Policy
-from ecoenvs.core.random import chance, integer
-from ecoenvs.core.state import Fields, Row, State, blank, bounded, record
 from ecoenvs.envs import host
 from ecoenvs.envs.brood_parasite.nest import (
     CHICK,
@@ -53,6 +47,21 @@ from ecoenvs.envs.brood_parasite.nest import (
     swap_first_chicks,
 )
 from ecoenvs.envs.host import ACCEPT, DESERT, EJECT, IMPRINT
+from ecoenvs.kit import (
+    Chance,
+    Fields,
+    Model,
+    Policy,
+    Row,
+    Rules,
+    State,
+    blank,
+    bounded,
+    chance,
+    integer,
+    kernel,
+    record,
+)
 
 HOST, PARASITE = 0, 1
 FEMALES = 2

@@ -14,11 +14,18 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import Field
 
-from ecoenvs.core.jit.kernel import kernel
-from ecoenvs.core.parameters import Chance, Parameters
-from ecoenvs.core.random import Stream, chance, integer, uniform
-from ecoenvs.core.state import Row, record
-from ecoenvs.core.storage.logical_state import Ranges
+from ecoenvs.kit import (
+    Chance,
+    Parameters,
+    Ranges,
+    Row,
+    Stream,
+    chance,
+    integer,
+    kernel,
+    record,
+    uniform,
+)
 
 LARGEST_CLUTCH, MOST_FOREIGN_EGGS = 20, 12
 ROOM = LARGEST_CLUTCH + MOST_FOREIGN_EGGS

@@ -7,9 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from ecoenvs.core.jit.kernel import kernel, large_kernel
-from ecoenvs.core.random import integer
-from ecoenvs.core.state import Row, record
 from ecoenvs.envs.brood_parasite.nest import (
     HATCHING,
     INCUBATING,
@@ -34,9 +31,8 @@ from ecoenvs.envs.brood_parasite.nest import (
     starve,
 )
 from ecoenvs.envs.habitat.env import MOVE_COUNT, count_near, is_within, way_to
-from ecoenvs.world.agents.bodies import ahead, underfoot
+from ecoenvs.kit import GROUND, WATER, Row, ahead, integer, kernel, large_kernel, record, underfoot
 from ecoenvs.world.agents.crowd import ABSENT, appear, place, remove, shown_at
-from ecoenvs.world.chunks.grid import GROUND, WATER
 
 ACTIONS = ("lay", "accept", "imprint", "eject", "desert")  # the last four as in `host`
 LAY, ACCEPT, IMPRINT, EJECT, DESERT = range(MOVE_COUNT, MOVE_COUNT + len(ACTIONS))

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pygame
 
-from ecoenvs.core.state import Row
 from ecoenvs.display.canvas import (
     BERRY,
     LEAF,
@@ -20,6 +19,7 @@ from ecoenvs.display.canvas import (
     to_array,
     write,
 )
+from ecoenvs.kit import Row
 
 WIDTH, HEIGHT = 640, 400
 FINE = 2  # shapes are drawn this much larger and then shrunk, to smooth their edges

@@ -11,11 +11,6 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from ecoenvs.core.jit.kernel import Kernel, kernel, large_kernel
-from ecoenvs.core.model import Rules
-from ecoenvs.core.parameters import Chance, Steps
-from ecoenvs.core.policy import Policy
-from ecoenvs.core.state import Fields, Row, State, blank, bounded
 from ecoenvs.envs import breeder, host
 from ecoenvs.envs.breeder import HOMING, Breeder
 from ecoenvs.envs.brood_parasite.nest import (
@@ -64,11 +59,28 @@ from ecoenvs.envs.habitat.env import (
     release,
     way_to,
 )
-from ecoenvs.world.agents.bodies import MOVE_KEYS, MOVES, eat, humidity_at
+from ecoenvs.kit import (
+    Chance,
+    Fields,
+    Kernel,
+    Policy,
+    Row,
+    Rules,
+    State,
+    Steps,
+    blank,
+    bounded,
+    eat,
+    humidity_at,
+    kernel,
+    land_needs_care,
+    large_kernel,
+    observer,
+)
+from ecoenvs.world.agents.bodies import MOVE_KEYS, MOVES
 from ecoenvs.world.agents.crowd import is_active, see_others, tidy_crowd
-from ecoenvs.world.agents.senses import observer
 from ecoenvs.world.chunks.torus import weather
-from ecoenvs.world.model import have_begun, land_needs_care
+from ecoenvs.world.model import have_begun
 
 HOST, PARASITE = 0, 1
 FEMALES_PER_PARASITE = 4

@@ -5,18 +5,25 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
-from ecoenvs.core.jit.kernel import kernel, large_kernel
-from ecoenvs.core.jit.lowering import scratch
-from ecoenvs.core.policy import Policy
-from ecoenvs.core.state import Fields, Row, blank
 from ecoenvs.envs.forager import NOWHERE, Forager, best_in_view, offset, roam, step_towards
-from ecoenvs.world.agents.bodies import MOVES, STAY, rain_on
+from ecoenvs.kit import (
+    STAY,
+    WATER,
+    Fields,
+    Policy,
+    Row,
+    blank,
+    kernel,
+    large_kernel,
+    open_land,
+    rain_on,
+    scratch,
+)
+from ecoenvs.world.agents.bodies import MOVES
 from ecoenvs.world.agents.crowd import clear_crowd, move_crowd, place_within
 from ecoenvs.world.agents.senses import FARTHEST_SIGHT, VIEW_ROOM, look
-from ecoenvs.world.chunks.grid import WATER
 from ecoenvs.world.chunks.torus import TorusModel, tend_torus
 from ecoenvs.world.items import MOST_ITEMS, TREE, Item
-from ecoenvs.world.model import open_land
 from ecoenvs.world.rain.patterns import Precipitation, Pulse
 
 MOVE_COUNT = len(MOVES)  # a world's other actions follow the moves

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from ecoenvs.core.state import Row
 from ecoenvs.display.canvas import (
     BERRY,
     LEAF,
@@ -23,6 +22,7 @@ from ecoenvs.display.canvas import (
 from ecoenvs.display.scene import HEIGHT, WIDTH, Figure, draw_crowd
 from ecoenvs.envs.brood_parasite import render as close_up
 from ecoenvs.envs.habitat import sprites
+from ecoenvs.kit import Row
 
 MARGIN, PANEL_WIDTH, LINE = 10, 170, 34  # pixels
 

@@ -11,14 +11,26 @@ import numpy as np
 from gymnasium import spaces
 from pydantic import Field, model_validator
 
-from ecoenvs.core.jit.kernel import kernel, large_kernel
-from ecoenvs.core.jit.lowering import flat
-from ecoenvs.core.model import Rules
-from ecoenvs.core.policy import Policy
-from ecoenvs.core.state import Fields, Row, blank, bounded, transient
 from ecoenvs.envs.jelly_bean.items import STANDARD_ITEMS
 from ecoenvs.envs.jelly_bean.policies import Wayfarer
-from ecoenvs.world.agents.bodies import NORTH, STAY
+from ecoenvs.kit import (
+    NORTH,
+    STAY,
+    Fields,
+    Policy,
+    Row,
+    Rules,
+    blank,
+    bounded,
+    flat,
+    kernel,
+    land_needs_care,
+    large_kernel,
+    observer,
+    open_land,
+    pass_time,
+    transient,
+)
 from ecoenvs.world.agents.crowd import (
     CrowdModel,
     clear_crowd,
@@ -29,12 +41,9 @@ from ecoenvs.world.agents.crowd import (
 )
 from ecoenvs.world.agents.inventory import Inventory, empty_inventories, pick_up
 from ecoenvs.world.agents.scent import Scented, clear_air, leave_scent, sniff, sniff_again
-from ecoenvs.world.agents.senses import observer
 from ecoenvs.world.agents.vision import Sighted, see_ahead, see_colours
 from ecoenvs.world.chunks.grid import wrap
-from ecoenvs.world.chunks.patches import pass_time
 from ecoenvs.world.items import MOST_ITEMS, Item
-from ecoenvs.world.model import land_needs_care, open_land
 from ecoenvs.world.rewards import Rewarded, clear_scores, pay, rate_of, stage_at
 
 # Each action's step, in quarter turns clockwise from the heading (-1 for none), turn and keys.

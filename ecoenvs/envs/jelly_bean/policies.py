@@ -5,14 +5,26 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
-from ecoenvs.core.jit.kernel import bind, kernel, large_kernel, unbound
-from ecoenvs.core.jit.lowering import flat, scratch
-from ecoenvs.core.policy import Behaviour, Policy
-from ecoenvs.core.random import chance, integer
-from ecoenvs.core.state import Fields, Row, bounded, transient
-from ecoenvs.world.agents.bodies import DX, DY, NORTH
+from ecoenvs.kit import (
+    GROUND,
+    NORTH,
+    Behaviour,
+    Fields,
+    Policy,
+    Row,
+    bind,
+    bounded,
+    chance,
+    flat,
+    integer,
+    kernel,
+    large_kernel,
+    scratch,
+    transient,
+    unbound,
+)
+from ecoenvs.world.agents.bodies import DX, DY
 from ecoenvs.world.agents.senses import READERS, VIEW_ROOM, view_cells
-from ecoenvs.world.chunks.grid import GROUND
 from ecoenvs.world.rewards import stage_at
 
 read = unbound

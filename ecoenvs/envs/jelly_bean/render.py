@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from ecoenvs.core.state import Row
 from ecoenvs.display.canvas import (
     MIST,
     NIGHT,
@@ -19,6 +18,7 @@ from ecoenvs.display.canvas import (
 from ecoenvs.display.laid_sprites import ARROWS
 from ecoenvs.display.landscape import Figure, draw_land
 from ecoenvs.display.sprites import item_painter, sprite
+from ecoenvs.kit import Row
 from ecoenvs.world.agents.vision import RGB, see_colours
 from ecoenvs.world.items import colour_of
 from ecoenvs.world.rewards import rate_of, stage_at

@@ -11,27 +11,33 @@ from typing import Annotated, ClassVar, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from ecoenvs.core.jit.kernel import kernel
-from ecoenvs.core.model import Rules
-from ecoenvs.core.parameters import Chance, Steps
-from ecoenvs.core.policy import Policy
-from ecoenvs.core.random import chance
-from ecoenvs.core.state import Fields, Row, bounded
-from ecoenvs.world.agents.bodies import (
-    MOVE_KEYS,
-    MOVES,
+from ecoenvs.kit import (
+    FIRST_ITEM,
+    WATER,
+    Chance,
+    Fields,
+    GridModel,
+    Policy,
+    Row,
+    Rules,
+    Steps,
     ahead,
     arrive,
+    bounded,
     can_enter,
+    chance,
     eat,
+    kernel,
+    land_needs_care,
+    observer,
+    open_land,
+    pass_time,
     settle,
     underfoot,
 )
-from ecoenvs.world.agents.senses import FARTHEST_SIGHT, fetch_surroundings, observer
-from ecoenvs.world.chunks.grid import FIRST_ITEM, WATER
-from ecoenvs.world.chunks.patches import pass_time
+from ecoenvs.world.agents.bodies import MOVE_KEYS, MOVES
+from ecoenvs.world.agents.senses import FARTHEST_SIGHT, fetch_surroundings
 from ecoenvs.world.items import Item
-from ecoenvs.world.model import GridModel, land_needs_care, open_land
 from ecoenvs.world.rain.patterns import Precipitation, Steady
 
 CHICK = 0

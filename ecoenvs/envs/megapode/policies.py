@@ -4,17 +4,29 @@ from typing import Any
 
 import numpy as np
 
-from ecoenvs.core.jit.kernel import bind, kernel, unbound
-from ecoenvs.core.jit.lowering import scratch
-from ecoenvs.core.parameters import Chance
-from ecoenvs.core.policy import Behaviour, Policy
-from ecoenvs.core.random import chance, integer
-from ecoenvs.core.state import Fields, Row, bounded
 from ecoenvs.envs.megapode.env import CROUCH, HYDRATION, LOOMING, PAIN, PECK, PLEASURE, SENSES
+from ecoenvs.kit import (
+    EAST,
+    GROUND,
+    NORTH,
+    SOUTH,
+    WATER,
+    WEST,
+    Behaviour,
+    Chance,
+    Fields,
+    Policy,
+    Row,
+    bind,
+    bounded,
+    chance,
+    integer,
+    kernel,
+    scratch,
+    unbound,
+)
 from ecoenvs.learners.q_learning import best_action, highest
-from ecoenvs.world.agents.bodies import EAST, NORTH, SOUTH, WEST
 from ecoenvs.world.agents.senses import READERS, VIEW_ROOM
-from ecoenvs.world.chunks.grid import GROUND, WATER
 
 read = unbound
 

@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from ecoenvs.core.state import Row
 from ecoenvs.display.canvas import SUN, Colour, pygame
 from ecoenvs.display.scene import Figure, draw_scene
 from ecoenvs.display.sprites import INK, WHITE, shade, shadow, stroke
-from ecoenvs.world.model import GridModel
+from ecoenvs.kit import GridModel, Row
 
 
 def chick(square: pygame.Surface, colour: Colour) -> None:

@@ -5,11 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from ecoenvs.core.jit.kernel import Kernel
-from ecoenvs.core.model import Rules
-from ecoenvs.core.policy import Policy
-from ecoenvs.core.state import Fields, Row, State, blank, transient
-from ecoenvs.core.storage.logical_state import Stored
 from ecoenvs.envs.rift_valley import events, rules, senses
 from ecoenvs.envs.rift_valley.codes import (
     ACTIONS,
@@ -30,9 +25,20 @@ from ecoenvs.envs.rift_valley.parameters import TOOL_ITEMS, ValleyParameters
 from ecoenvs.envs.rift_valley.policies import HunterGatherer
 from ecoenvs.envs.rift_valley.tools import tool_fields
 from ecoenvs.envs.rift_valley.wildlife import wildlife_fields
+from ecoenvs.kit import (
+    Fields,
+    Kernel,
+    Policy,
+    Row,
+    Rules,
+    State,
+    Stored,
+    blank,
+    observer,
+    transient,
+)
 from ecoenvs.world.agents.bodies import MOVE_KEYS
 from ecoenvs.world.agents.crowd import ABSENT
-from ecoenvs.world.agents.senses import observer
 from ecoenvs.world.chunks.grid import SIDE
 from ecoenvs.world.model import have_begun
 

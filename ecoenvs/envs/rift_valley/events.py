@@ -2,10 +2,18 @@
 
 import numpy as np
 
-from ecoenvs.core.jit.kernel import kernel, large_kernel
-from ecoenvs.core.parameters import LONGEST_TIME
-from ecoenvs.core.state import Fields, Row, State, blank, bounded, record
 from ecoenvs.envs.rift_valley.codes import EVENTS
+from ecoenvs.kit import (
+    LONGEST_TIME,
+    Fields,
+    Row,
+    State,
+    blank,
+    bounded,
+    kernel,
+    large_kernel,
+    record,
+)
 
 ENTRY = record(
     seed=np.uint64,

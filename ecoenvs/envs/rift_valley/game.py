@@ -2,17 +2,23 @@
 
 import numpy as np
 
-from ecoenvs.core.jit.kernel import kernel, large_kernel
-from ecoenvs.core.jit.lowering import scratch
-from ecoenvs.core.random import chance
-from ecoenvs.core.state import Row
 from ecoenvs.envs.rift_valley.codes import GAME, HUNTED_GAME
 from ecoenvs.envs.rift_valley.life import achieve, nourish
 from ecoenvs.envs.rift_valley.neighbours import NOBODY, RING, neighbour
 from ecoenvs.envs.rift_valley.wildlife import STAYS, any_way, scout, towards
-from ecoenvs.world.agents.bodies import STAY, ahead, humidity_at, underfoot
+from ecoenvs.kit import (
+    STAY,
+    WATER,
+    Row,
+    ahead,
+    chance,
+    humidity_at,
+    kernel,
+    large_kernel,
+    scratch,
+    underfoot,
+)
 from ecoenvs.world.agents.crowd import ABSENT, place, remove, shown_at
-from ecoenvs.world.chunks.grid import WATER
 
 RING_CELLS = len(RING)
 GRAZING = 0.05  # the chance in each step of ambling on

@@ -2,11 +2,6 @@
 
 import numpy as np
 
-from ecoenvs.core.jit.kernel import kernel, large_kernel
-from ecoenvs.core.parameters import LONGEST_TIME
-from ecoenvs.core.population import give_birth
-from ecoenvs.core.random import chance, integer
-from ecoenvs.core.state import Fields, Row, blank, bounded, transient
 from ecoenvs.envs.rift_valley.codes import (
     ACHIEVEMENTS,
     ATE_PLANT,
@@ -24,7 +19,22 @@ from ecoenvs.envs.rift_valley.codes import (
 )
 from ecoenvs.envs.rift_valley.events import note
 from ecoenvs.envs.rift_valley.neighbours import SIDES, by_water
-from ecoenvs.world.agents.bodies import STAY, ahead, eat
+from ecoenvs.kit import (
+    LONGEST_TIME,
+    STAY,
+    Fields,
+    Row,
+    ahead,
+    blank,
+    bounded,
+    chance,
+    eat,
+    give_birth,
+    integer,
+    kernel,
+    large_kernel,
+    transient,
+)
 from ecoenvs.world.agents.crowd import ABSENT, is_active, place, place_within, remove, shown_at
 
 # Energy: endowed + eaten = what the living hold + burnt + spilt + buried.

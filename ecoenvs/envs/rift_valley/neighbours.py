@@ -4,13 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from ecoenvs.core.jit.kernel import kernel, large_kernel
-from ecoenvs.core.random import mix
-from ecoenvs.core.state import Fields, Row, blank, transient
 from ecoenvs.envs.rift_valley.codes import FORAGER
-from ecoenvs.world.agents.bodies import MOVES, ahead
+from ecoenvs.kit import WATER, Fields, Row, ahead, blank, kernel, large_kernel, mix, transient
+from ecoenvs.world.agents.bodies import MOVES
 from ecoenvs.world.agents.crowd import ABSENT, shown_at
-from ecoenvs.world.chunks.grid import WATER, in_frame, wrap
+from ecoenvs.world.chunks.grid import in_frame, wrap
 from ecoenvs.world.chunks.patches import plot_at
 
 NOBODY = -1

@@ -5,8 +5,8 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from ecoenvs.core.parameters import Chance, Steps
 from ecoenvs.envs.rift_valley.codes import MOST_TAGS
+from ecoenvs.kit import Chance, Steps
 from ecoenvs.world.agents.crowd import CrowdModel
 from ecoenvs.world.chunks.grid import FARTHEST
 from ecoenvs.world.items import BANANA, JELLY_BEAN, MOST_ITEMS, TREE, Item

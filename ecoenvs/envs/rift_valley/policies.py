@@ -5,20 +5,33 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
-from ecoenvs.core.jit.kernel import bind, kernel, large_kernel, unbound
-from ecoenvs.core.jit.lowering import scratch
-from ecoenvs.core.parameters import Chance
-from ecoenvs.core.policy import Behaviour, Policy
-from ecoenvs.core.random import chance, integer
-from ecoenvs.core.state import Fields, Row, blank, bounded
 from ecoenvs.envs.forager import NOWHERE, TURNING, Forager, set_out, step_towards
 from ecoenvs.envs.rift_valley import codes
 from ecoenvs.envs.rift_valley.codes import CALL, CRAFT, FORAGER, HUNT, SENSE_COUNT
 from ecoenvs.envs.rift_valley.neighbours import RING
 from ecoenvs.envs.rift_valley.senses import distance
-from ecoenvs.world.agents.bodies import DX, DY, STAY
+from ecoenvs.kit import (
+    FIRST_ITEM,
+    STAY,
+    WATER,
+    Behaviour,
+    Chance,
+    Fields,
+    Policy,
+    Row,
+    bind,
+    blank,
+    bounded,
+    chance,
+    integer,
+    kernel,
+    large_kernel,
+    scratch,
+    unbound,
+)
+from ecoenvs.world.agents.bodies import DX, DY
 from ecoenvs.world.agents.senses import READERS, VIEW_ROOM, view_cells
-from ecoenvs.world.chunks.grid import FARTHEST, FIRST_ITEM, WATER
+from ecoenvs.world.chunks.grid import FARTHEST
 
 read = unbound
 

@@ -2,19 +2,15 @@
 
 import numpy as np
 
-from ecoenvs.core.jit.kernel import kernel, large_kernel
-from ecoenvs.core.jit.lowering import scratch
-from ecoenvs.core.random import chance, integer
-from ecoenvs.core.state import Row
 from ecoenvs.envs.rift_valley.codes import FORAGER, LAST_SYMBOL, PREDATION, PREDATOR
 from ecoenvs.envs.rift_valley.life import die, drink
 from ecoenvs.envs.rift_valley.neighbours import NOBODY, SIDES, neighbour
 from ecoenvs.envs.rift_valley.senses import NOWHERE, distance, nearest
 from ecoenvs.envs.rift_valley.wildlife import STAYS, any_way, scout, towards
-from ecoenvs.world.agents.bodies import DX, DY, STAY
+from ecoenvs.kit import STAY, WATER, Row, chance, integer, kernel, large_kernel, scratch
+from ecoenvs.world.agents.bodies import DX, DY
 from ecoenvs.world.agents.crowd import ABSENT, place, remove
 from ecoenvs.world.agents.senses import VIEW_ROOM, see_surroundings
-from ecoenvs.world.chunks.grid import WATER
 
 THIRSTY = 0.5  # the hydration at which it leaves its prey for water
 RANGE = 10  # cells from water, beyond which it turns back

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from ecoenvs.core.state import Row
 from ecoenvs.display.canvas import (
     NIGHT,
     PAPER,
@@ -21,6 +20,7 @@ from ecoenvs.display.canvas import (
 )
 from ecoenvs.display.scene import Figure, draw_scene
 from ecoenvs.display.sprites import INK, WHITE, Painter, arc, forager, shade, shadow, stroke
+from ecoenvs.kit import Row
 
 COAT: Colour = (236, 178, 52)
 HIDE: Colour = (176, 112, 62)

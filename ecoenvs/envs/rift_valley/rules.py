@@ -1,7 +1,5 @@
 """An episode's beginning, and the order of things within a step."""
 
-from ecoenvs.core.jit.kernel import kernel, large_kernel
-from ecoenvs.core.state import Row
 from ecoenvs.envs.rift_valley.codes import CALL, HUNT
 from ecoenvs.envs.rift_valley.events import log_is_filling
 from ecoenvs.envs.rift_valley.game import game_acts, game_arrives, game_comes_and_goes
@@ -22,7 +20,7 @@ from ecoenvs.envs.rift_valley.predators import (
 )
 from ecoenvs.envs.rift_valley.tools import craft, gather
 from ecoenvs.envs.rift_valley.wildlife import TRIES_AT_FIRST
-from ecoenvs.world.agents.bodies import STAY
+from ecoenvs.kit import STAY, Row, kernel, land_needs_care, large_kernel, open_land, pass_time
 from ecoenvs.world.agents.crowd import (
     ABSENT,
     appear,
@@ -32,8 +30,6 @@ from ecoenvs.world.agents.crowd import (
     settle_crowd,
     tidy_crowd,
 )
-from ecoenvs.world.chunks.patches import pass_time
-from ecoenvs.world.model import land_needs_care, open_land
 from ecoenvs.world.rain.kernels import rainfall
 
 

@@ -4,12 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from ecoenvs.core.jit.kernel import kernel
-from ecoenvs.core.state import Fields, Row, blank
 from ecoenvs.envs.forager import NOWHERE
 from ecoenvs.envs.rift_valley import codes
 from ecoenvs.envs.rift_valley.codes import ACHIEVEMENTS, BIRTH, FORAGER, KIN, MOST_TAGS, STRANGER
-from ecoenvs.world.agents.bodies import humidity_at
+from ecoenvs.kit import Fields, Row, blank, humidity_at, kernel
 from ecoenvs.world.agents.crowd import see_others
 from ecoenvs.world.agents.senses import view_cells
 

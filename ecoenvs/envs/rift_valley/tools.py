@@ -2,8 +2,6 @@
 
 import numpy as np
 
-from ecoenvs.core.jit.kernel import kernel
-from ecoenvs.core.state import Fields, Row, blank, bounded
 from ecoenvs.envs.rift_valley.codes import (
     CRACKED_NUT,
     CRAFT,
@@ -12,7 +10,7 @@ from ecoenvs.envs.rift_valley.codes import (
     MADE_TOOL,
 )
 from ecoenvs.envs.rift_valley.life import achieve, nourish
-from ecoenvs.world.agents.bodies import underfoot
+from ecoenvs.kit import Fields, Row, blank, bounded, kernel, underfoot
 from ecoenvs.world.chunks.patches import harvest
 
 

@@ -2,13 +2,26 @@
 
 import numpy as np
 
-from ecoenvs.core.jit.kernel import kernel, large_kernel
-from ecoenvs.core.parameters import LONGEST_TIME
-from ecoenvs.core.random import chance, integer
-from ecoenvs.core.state import Fields, Row, blank, bounded
-from ecoenvs.world.agents.bodies import EAST, NORTH, SOUTH, STAY, WEST, look_round
+from ecoenvs.kit import (
+    EAST,
+    LONGEST_TIME,
+    NORTH,
+    SOUTH,
+    STAY,
+    WATER,
+    WEST,
+    Fields,
+    Row,
+    blank,
+    bounded,
+    chance,
+    integer,
+    kernel,
+    large_kernel,
+)
+from ecoenvs.world.agents.bodies import look_round
 from ecoenvs.world.agents.crowd import shown_at
-from ecoenvs.world.chunks.grid import FARTHEST, WATER
+from ecoenvs.world.chunks.grid import FARTHEST
 
 STAYS = 4000  # the mean steps before an animal moves on of its own accord
 TRIES_AT_FIRST = 4  # places that each animal looks at as an episode begins

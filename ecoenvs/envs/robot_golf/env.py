@@ -11,12 +11,20 @@ import numpy as np
 from gymnasium import spaces
 from pydantic import Field, model_validator
 
-from ecoenvs.core.jit.kernel import kernel
-from ecoenvs.core.model import Rules
-from ecoenvs.core.parameters import Chance, Steps
-from ecoenvs.core.policy import Policy
-from ecoenvs.core.state import Fields, Row, bounded
-from ecoenvs.learners.solver.outcomes import Problem, Solvable, outcome, sampler
+from ecoenvs.kit import (
+    Chance,
+    Fields,
+    Policy,
+    Problem,
+    Row,
+    Rules,
+    Solvable,
+    Steps,
+    bounded,
+    kernel,
+    outcome,
+    sampler,
+)
 
 MARKS = ".:~TH"
 GRASS, SAND, WATER, TEE, HOLE = range(len(MARKS))

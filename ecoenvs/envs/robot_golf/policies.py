@@ -7,12 +7,8 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
-from ecoenvs.core.jit.kernel import kernel, large_kernel
-from ecoenvs.core.jit.lowering import scratch
-from ecoenvs.core.model import Model
-from ecoenvs.core.policy import Behaviour, Policy
-from ecoenvs.core.state import Fields, Row, Shared
 from ecoenvs.envs.robot_golf.env import CARRY, DX, DY, ERRORS, HOLE, landings, state_index, strike
+from ecoenvs.kit import Behaviour, Fields, Model, Policy, Row, Shared, kernel, large_kernel, scratch
 from ecoenvs.learners.solver.induction import backward_induction
 from ecoenvs.learners.solver.outcomes import CHANCE, COUNT, ENDING, HEADER, STATE, WIDTH
 from ecoenvs.learners.solver.states import States

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ecoenvs.core.state import Row
 from ecoenvs.display.canvas import BERRY, LEAF, NIGHT, PAPER, RAIN, pygame, to_array, write
+from ecoenvs.kit import Row
 
 WIDTH, HEIGHT, STRIP = 720, 360, 44
 MOWN, BUNKER = (104, 182, 106), (232, 212, 156)

@@ -11,11 +11,6 @@ import numpy as np
 from gymnasium import spaces
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from ecoenvs.core.jit.kernel import kernel
-from ecoenvs.core.model import Model, Rules
-from ecoenvs.core.parameters import LONGEST_TIME, Steps
-from ecoenvs.core.policy import Policy
-from ecoenvs.core.state import Fields, Row, State, blank, bounded, record
 from ecoenvs.envs.schedules.learning_to_time import LearningToTime
 from ecoenvs.envs.schedules.policies import RESPOND, WAIT, AlwaysRespond, LinearWaiting, Optimal
 from ecoenvs.envs.schedules.rules import (
@@ -32,6 +27,20 @@ from ecoenvs.envs.schedules.rules import (
 )
 from ecoenvs.envs.schedules.senses import observe_clock, observe_traces, state_index
 from ecoenvs.envs.schedules.trace_td import TraceTD
+from ecoenvs.kit import (
+    LONGEST_TIME,
+    Fields,
+    Model,
+    Policy,
+    Row,
+    Rules,
+    State,
+    Steps,
+    blank,
+    bounded,
+    kernel,
+    record,
+)
 
 RECENT_STEPS = 64
 TALLY = record(

@@ -11,12 +11,6 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from ecoenvs.core.jit.kernel import kernel, large_kernel
-from ecoenvs.core.model import Rules
-from ecoenvs.core.parameters import LONGEST_TIME, Steps
-from ecoenvs.core.policy import Policy
-from ecoenvs.core.random import integer
-from ecoenvs.core.state import Fields, Row, State, blank, bounded, record
 from ecoenvs.envs.brood_parasite.nest import nested
 from ecoenvs.envs.habitat.env import (
     Habitat,
@@ -47,14 +41,32 @@ from ecoenvs.envs.trapliner import (
     Trapliner,
     humidity_level,
 )
-from ecoenvs.world.agents.bodies import MOVE_KEYS, MOVES, eat, humidity_at
+from ecoenvs.kit import (
+    LONGEST_TIME,
+    Fields,
+    Policy,
+    Row,
+    Rules,
+    State,
+    Steps,
+    blank,
+    bounded,
+    eat,
+    humidity_at,
+    integer,
+    kernel,
+    land_needs_care,
+    large_kernel,
+    observer,
+    record,
+)
+from ecoenvs.world.agents.bodies import MOVE_KEYS, MOVES
 from ecoenvs.world.agents.crowd import is_active, is_occupied, see_others
-from ecoenvs.world.agents.senses import observer
 from ecoenvs.world.chunks.grid import in_frame, in_patch
 from ecoenvs.world.chunks.patches import plot_at
 from ecoenvs.world.chunks.torus import weather
 from ecoenvs.world.items import MOST_ITEMS, TREE, Item
-from ecoenvs.world.model import have_begun, land_needs_care
+from ecoenvs.world.model import have_begun
 
 # A feeder fills its cell as a body does, but is not one, so that moves take no time over it.
 FEEDER = record(

@@ -11,12 +11,8 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import Field
 
-from ecoenvs.core.jit.kernel import kernel
-from ecoenvs.core.parameters import Chance
-from ecoenvs.core.policy import Behaviour, Policy
-from ecoenvs.core.random import chance
-from ecoenvs.core.state import Fields, Row, Shared, bounded
 from ecoenvs.envs.schedules.senses import sees_food, sees_trial_start
+from ecoenvs.kit import Behaviour, Chance, Fields, Policy, Row, Shared, bounded, chance, kernel
 
 SLOWEST_PACE = 1e-3
 NEGLIGIBLE = np.float32(1e-12)  # numbers that dwindle far below this make arithmetic slow

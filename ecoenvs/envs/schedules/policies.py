@@ -6,12 +6,20 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
-from ecoenvs.core.jit.kernel import kernel
-from ecoenvs.core.parameters import LONGEST_TIME, Chance
-from ecoenvs.core.policy import Behaviour, Policy
-from ecoenvs.core.random import chance, normal, uniform
-from ecoenvs.core.state import Fields, Row, transient
 from ecoenvs.envs.schedules.senses import sees_food, sees_trial_start
+from ecoenvs.kit import (
+    LONGEST_TIME,
+    Behaviour,
+    Chance,
+    Fields,
+    Policy,
+    Row,
+    chance,
+    kernel,
+    normal,
+    transient,
+    uniform,
+)
 
 WAIT, RESPOND = 0, 1
 

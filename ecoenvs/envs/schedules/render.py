@@ -4,8 +4,8 @@ import numpy as np
 import pygame
 from pygame import draw
 
-from ecoenvs.core.state import Row
 from ecoenvs.display.canvas import BERRY, MIST, NIGHT, PAPER, RAIN, SLATE, SUN, to_array, write
+from ecoenvs.kit import Row
 
 SIZE = 640, 320
 BOX, SHEET = pygame.Rect(16, 52, 288, 252), pygame.Rect(320, 52, 304, 252)

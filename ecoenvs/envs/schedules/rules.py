@@ -13,10 +13,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from ecoenvs.core.jit.kernel import kernel
-from ecoenvs.core.parameters import LONGEST_TIME, Chance, Parameters
-from ecoenvs.core.random import Stream, chance, uniform
-from ecoenvs.core.state import record
+from ecoenvs.kit import LONGEST_TIME, Chance, Parameters, Stream, chance, kernel, record, uniform
 
 Kind = Literal[
     "fixed-interval", "variable-interval", "fixed-ratio", "variable-ratio", "peak", "autocatalytic"

@@ -9,8 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ecoenvs.core.jit.kernel import kernel
-from ecoenvs.core.state import Row
+from ecoenvs.kit import Row, kernel
 
 FED, TRIAL_TRACE, RESPONSE_TRACE = range(3)
 

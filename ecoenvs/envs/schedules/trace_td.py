@@ -11,13 +11,9 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
-from ecoenvs.core.jit.kernel import kernel
-from ecoenvs.core.parameters import Chance
-from ecoenvs.core.policy import Behaviour, Policy
-from ecoenvs.core.random import chance
-from ecoenvs.core.state import Fields, Row, blank
 from ecoenvs.envs.schedules.learning_to_time import NEGLIGIBLE
 from ecoenvs.envs.schedules.senses import memory_traces
+from ecoenvs.kit import Behaviour, Chance, Fields, Policy, Row, blank, chance, kernel
 
 # For each trace: the first of the two units that it excites, and the second's share.
 Excited = tuple[tuple[int, float], tuple[int, float]]

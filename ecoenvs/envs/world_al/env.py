@@ -7,17 +7,26 @@ import numpy as np
 from gymnasium import spaces
 from pydantic import Field, model_validator
 
-from ecoenvs.core.jit.errors import is_users
-from ecoenvs.core.jit.kernel import bind
-from ecoenvs.core.model import Rules
-from ecoenvs.core.parameters import LONGEST_TIME, Chance, Steps
-from ecoenvs.core.policy import Policy
-from ecoenvs.core.population import Population
-from ecoenvs.core.state import Fields, Row, State, blank, bounded, transient
-from ecoenvs.core.storage.logical_state import Added
 from ecoenvs.envs.world_al import rules
 from ecoenvs.envs.world_al.land import BARE, CORPSE, DIRECTIONS, NOBODY, PLANT, WALL
 from ecoenvs.envs.world_al.policies import Erl, Grazer
+from ecoenvs.kit import (
+    LONGEST_TIME,
+    Added,
+    Chance,
+    Fields,
+    Policy,
+    Population,
+    Row,
+    Rules,
+    State,
+    Steps,
+    bind,
+    blank,
+    bounded,
+    is_users,
+    transient,
+)
 from ecoenvs.world.model import with_tidying
 
 Amount = Annotated[float, Field(ge=0, le=rules.FULL)]

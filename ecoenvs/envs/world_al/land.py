@@ -4,9 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ecoenvs.core.jit.kernel import kernel, large_kernel
-from ecoenvs.core.random import chance, integer, uniform
-from ecoenvs.core.state import Row
+from ecoenvs.kit import Row, chance, integer, kernel, large_kernel, uniform
 
 KINDS = ("plant", "tree", "wall", "corpse", "agent", "carnivore")
 BARE, PLANT, TREE, WALL, CORPSE, AGENT, CARNIVORE = range(1 + len(KINDS))

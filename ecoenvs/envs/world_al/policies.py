@@ -6,12 +6,20 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
-from ecoenvs.core.jit.kernel import kernel
-from ecoenvs.core.policy import Behaviour, Policy
-from ecoenvs.core.random import chance, integer, uniform
-from ecoenvs.core.state import Fields, Row, blank, bounded
 from ecoenvs.envs.world_al.land import AGENT, CARNIVORE, CORPSE, DIRECTIONS, PLANT, TREE, WALL
 from ecoenvs.envs.world_al.rules import IN_TREE
+from ecoenvs.kit import (
+    Behaviour,
+    Fields,
+    Policy,
+    Row,
+    blank,
+    bounded,
+    chance,
+    integer,
+    kernel,
+    uniform,
+)
 
 BIAS = IN_TREE + 1
 INPUTS = BIAS + 1

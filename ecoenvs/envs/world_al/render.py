@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from ecoenvs.core.state import Row
 from ecoenvs.display.canvas import (
     BERRY,
     LEAF,
@@ -21,6 +20,7 @@ from ecoenvs.display.canvas import (
 )
 from ecoenvs.display.sprites import INK, Painter, boulder, forager, sprite, stroke, tree
 from ecoenvs.envs.rift_valley.render import COAT, leopard
+from ecoenvs.kit import Row
 
 FIELD, PANEL, MARGIN = 500, 330, 16  # pixels
 NEAR, CELL = 5, 30  # cells on each side of the agent in the close view, and pixels to a cell

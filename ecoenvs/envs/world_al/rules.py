@@ -2,10 +2,6 @@
 
 import numpy as np
 
-from ecoenvs.core.jit.kernel import kernel, large_kernel
-from ecoenvs.core.population import NO_ROOM, give_birth
-from ecoenvs.core.random import chance, integer
-from ecoenvs.core.state import Row
 from ecoenvs.envs.world_al.land import (
     AGENT,
     BARE,
@@ -27,6 +23,7 @@ from ecoenvs.envs.world_al.land import (
     scatter,
     stride,
 )
+from ecoenvs.kit import NO_ROOM, Row, chance, give_birth, integer, kernel, large_kernel
 
 FULL = 100.0  # the most energy, and the most health
 ENERGY, HEALTH, IN_TREE = range(4 * len(KINDS), 4 * len(KINDS) + 3)  # in an observation
