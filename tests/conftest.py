@@ -14,7 +14,7 @@ gc.set_threshold(100_000)  # compiling makes millions of objects
 
 # What `make quick` leaves out, besides tests marked `slow`. Each is matched in a test's id.
 SLOW = [
-    r"test_(baselines|cache|clusters|docs|interrupts|mistakes|own_model)\.py",
+    r"test_(baselines|cache|clusters|docs|interrupts|kernel_errors|own_model)\.py",
     r"test_(non_stationarity|trainers)\.py",
     r"stud(y|ies)|process|dask|_kill|wheel",  # whole studies, and other processes
     r"pettingzoo_tests|sb3|vec_env|(?<![a-z])ppo|supersuit|torch",  # other libraries

@@ -1,1 +1,1 @@
-"""The Gymnasium, PettingZoo and Stable-Baselines3 faces. No rules live here."""
+"""The Gymnasium, PettingZoo and Stable-Baselines3 interfaces. No rules live here."""

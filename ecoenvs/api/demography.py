@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from ecoenvs.api.adapters.base import face_of, model_of
+from ecoenvs.api.adapters.base import adapter_of, model_of
 from ecoenvs.api.rollouts import as_players
 from ecoenvs.core.parameters import whole_number
 from ecoenvs.core.policy import Policy
 from ecoenvs.core.progress import track
 from ecoenvs.core.resources import require_memory
-from ecoenvs.core.run.compiled_runner import Lives
+from ecoenvs.core.run.compiled_runner import CompiledRunner
 from ecoenvs.core.state import State
 from ecoenvs.envs.rift_valley.codes import ACHIEVEMENTS, EVENTS
 from ecoenvs.envs.rift_valley.env import RiftValley
@@ -41,7 +41,7 @@ def life_events(env: Any, clear: bool = False) -> np.ndarray:
     The columns are `world`, `seed`, `episode`, `t`, `event`, `id`, `parent`, `lineage`, `age`, `x`
     and `y`. With `clear`, what is returned is then forgotten, which keeps memory flat.
     """
-    worlds = face_of(env).batch.worlds
+    worlds = adapter_of(env).batch.worlds
     require_log(valley_of(env))
     table = event_table(worlds)
     if clear:
@@ -72,11 +72,11 @@ class Census:
         every, worlds = whole_number("every", every), whole_number("worlds", worlds)
         times = range(every, steps + every, every)
         require_memory(worlds * len(times) * CENSUS.itemsize, f"A census at {len(times):,} times")
-        self.model = model.but(max_episode_steps=None, others=None)
+        self.model = model.replace(max_episode_steps=None, others=None)
         if isinstance(policy, Sequence) and not isinstance(policy, str):
             policy = team(self.model, as_players(self.model, policy))
         player = as_player(self.model, policy)
-        lives = Lives(self.model, player.policy, worlds, seed, threads, like=player.minds)
+        lives = CompiledRunner(self.model, player.policy, worlds, seed, threads, like=player.minds)
         self.worlds = lives.worlds
         self.seeds = lives.worlds["seed"].copy()
         self.counts = np.zeros((worlds, len(times)), CENSUS)

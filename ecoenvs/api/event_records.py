@@ -11,7 +11,7 @@ from ecoenvs.core.parameters import whole_number
 from ecoenvs.core.policy import Policy
 from ecoenvs.core.progress import track
 from ecoenvs.core.resources import require_memory
-from ecoenvs.core.run.compiled_runner import Lives
+from ecoenvs.core.run.compiled_runner import CompiledRunner
 from ecoenvs.envs.schedules.env import RECENT_STEPS, Chamber, recent_events
 from ecoenvs.learners.player import Player, as_player
 
@@ -69,8 +69,8 @@ def event_record(
     shape = len(EventRecord._fields), animals, steps
     require_memory(np.prod(shape, dtype=float), f"A record of {animals:,} x {steps:,} steps")
     player = as_player(model, policy, **parameters)
-    lives = Lives(
-        model.but(max_episode_steps=None), player.policy, animals, seed, like=player.minds
+    lives = CompiledRunner(
+        model.replace(max_episode_steps=None), player.policy, animals, seed, like=player.minds
     )
     events = np.empty(shape, bool)
     for start in track(range(0, steps, RECENT_STEPS), "Recording"):

@@ -13,7 +13,7 @@ from ecoenvs.core.progress import progress
 from ecoenvs.core.random import replicate_seeds
 from ecoenvs.core.resources import require_memory
 from ecoenvs.core.run import driver
-from ecoenvs.core.run.compiled_runner import Lives, lives_at_once
+from ecoenvs.core.run.compiled_runner import CompiledRunner, lives_at_once
 from ecoenvs.core.state import Fields, row_bytes
 from ecoenvs.learners.player import Player
 from ecoenvs.learners.q_learning import QLearning, greedy
@@ -103,7 +103,7 @@ def run_lives(
     needed = 80.0 * count * len(checkpoints) + keep * (mind_bytes + 2000 * slots)
     require_memory(needed, f"The curves of {count:,} lives and the minds of {keep:,} (see `keep`)")
     episodes, steps = np.zeros((2, count, len(checkpoints)), np.int64)
-    earned, banked, scores = np.zeros((3, count, len(checkpoints)))
+    total_reward, completed_return, scores = np.zeros((3, count, len(checkpoints)))
     seeds, minds = replicate_seeds(seed, count), []
     at_once = lives_at_once(row_bytes(driver.world_fields(model)) + mind_bytes, threads)
 
@@ -114,13 +114,15 @@ def run_lives(
 
         for start in range(0, count, at_once):
             group = slice(start, min(count, start + at_once))
-            lives = Lives(model, learner, group.stop - start, threads=threads, like=newborn)
+            lives = CompiledRunner(
+                model, learner, group.stop - start, threads=threads, like=newborn
+            )
             lives.reseed(seeds[group])
             for point, until in enumerate(checkpoints):
                 lives.run(**{unit: until}, report=report)
                 episodes[group, point], steps[group, point] = lives.episodes, lives.steps
-                earned[group, point] = lives.per_founder(lives.earned)
-                banked[group, point] = lives.per_founder(lives.banked)
+                total_reward[group, point] = lives.per_founder(lives.total_reward)
+                completed_return[group, point] = lives.per_founder(lives.completed_return)
                 if score is not None:
                     scores[group, point] = [
                         score(learned_policy(model, learner, lives.minds.example(life * slots)))
@@ -130,7 +132,7 @@ def run_lives(
             kept = min(keep, group.stop) - start
             minds += [lives.minds.example(row) for row in range(kept * slots)]
 
-    returns, reward_rate = gain_per(banked, episodes), gain_per(earned, steps)
+    returns, reward_rate = gain_per(completed_return, episodes), gain_per(total_reward, steps)
     curves = episodes, steps, returns, reward_rate, None if score is None else scores
     return Learning(model, learner, unit, checkpoints, *curves, minds)
 

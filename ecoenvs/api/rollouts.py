@@ -16,7 +16,7 @@ from ecoenvs.core.random import replicate_seeds
 from ecoenvs.core.resources import all_cores, require_memory
 from ecoenvs.core.run import driver
 from ecoenvs.core.run.batch import Batch
-from ecoenvs.core.run.compiled_runner import Lives, lives_at_once
+from ecoenvs.core.run.compiled_runner import CompiledRunner, lives_at_once
 from ecoenvs.core.state import Row, blank, row_bytes
 from ecoenvs.learners.player import Player, as_player
 from ecoenvs.learners.teams import team
@@ -98,7 +98,7 @@ def as_players(model: Model, policies: Sequence[Any]) -> list[Player]:
 def note_endings(life: Row, minds: Row, first: int) -> None:
     """Add up the last info of each agent whose life has just ended. The first slot comes last."""
     world = life.world
-    for agent in range(len(life.earned) - 1, -1, -1):
+    for agent in range(len(life.total_reward) - 1, -1, -1):
         has_acted = world.alive[agent] and life.known_id[agent] == world.id[agent]
         if has_acted and (world.terminated[agent] or world.over):
             describe(world, agent, life.last_info)
@@ -118,10 +118,12 @@ def play_compiled(model: Model, player: Player, table: np.ndarray, threads: int)
     at_once = lives_at_once(size, threads)
     for start in range(0, len(table), at_once):
         rows = table[start : start + at_once]
-        lives = Lives(model, player.policy, len(rows), threads=threads, like=player.minds, **hooks)
+        lives = CompiledRunner(
+            model, player.policy, len(rows), threads=threads, like=player.minds, **hooks
+        )
         lives.reseed(rows["seed"])
         lives.run(episodes=1)
-        rows["return"], rows["steps"] = lives.per_founder(lives.earned), lives.steps
+        rows["return"], rows["steps"] = lives.per_founder(lives.total_reward), lives.steps
         survivors = lives.worlds["alive"] & ~lives.worlds["terminated"]
         rows["terminated"] = ~survivors[:, :slots].any(axis=1)
         by_row = lives.outputs["info"].fields
@@ -129,7 +131,7 @@ def play_compiled(model: Model, player: Player, table: np.ndarray, threads: int)
             for name, array in by_row.items():
                 rows[name] = array
             continue
-        rows["returns"] = lives.earned
+        rows["returns"] = lives.total_reward
         means = lives.state["info_totals"] / lives.state["endings"][:, None]
         for name, mean in zip(by_row, np.split(means, np.cumsum(sizes), axis=1), strict=False):
             rows["infos"][name] = by_row[name].reshape(rows["infos"][name].shape)

@@ -8,15 +8,15 @@ import gymnasium
 import numpy as np
 import pettingzoo
 
-from ecoenvs.api.adapters.base import face_of
+from ecoenvs.api.adapters.base import adapter_of
 from ecoenvs.core.files import FilePath
 from ecoenvs.core.registry import build_model, full_id, model_class
 from ecoenvs.core.storage.archive import read_archive, write_archive
 
 FORMAT = 2
 
-# A file names its face by one of these keys, so that it can never choose what is imported.
-FACES = {
+# A file names its adapter by one of these keys, so that it can never choose what is imported.
+ADAPTERS = {
     "Env": "ecoenvs.api.adapters.single",
     "VectorEnv": "ecoenvs.api.adapters.vector",
     "VecEnv": "ecoenvs.api.adapters.sb3_env",
@@ -32,16 +32,16 @@ def save(env: Any, path: FilePath) -> None:
         raise TypeError(
             "a file would lose the actions chosen so far: save env.unwrapped, or pickle"
         )
-    face = face_of(env)
+    adapter = adapter_of(env)
     header = {
-        "id": face.env_id,
-        "face": next(kind.__name__ for kind in type(face).__mro__ if kind.__name__ in FACES),
-        "options": face.options(),
-        "parameters": face.model.keywords(),
-        "started": face.batch.started,
-        "bookkeeping": {name: getattr(face, name) for name in face.bookkeeping},
+        "id": adapter.env_id,
+        "face": next(kind.__name__ for kind in type(adapter).__mro__ if kind.__name__ in ADAPTERS),
+        "options": adapter.options(),
+        "parameters": adapter.model.keywords(),
+        "started": adapter.batch.started,
+        "bookkeeping": {name: getattr(adapter, name) for name in adapter.bookkeeping},
     }
-    write_archive(path, "snapshot", FORMAT, header, face.model.export(face.batch.worlds))
+    write_archive(path, "snapshot", FORMAT, header, adapter.model.export(adapter.batch.worlds))
 
 
 def load(path: FilePath, render_mode: str | None = None, **functions: Any) -> Any:
@@ -57,7 +57,7 @@ def load(path: FilePath, render_mode: str | None = None, **functions: Any) -> An
             raise ValueError("it names a config file")
         model = build_model(env_id, **parameters)
         keywords = {**header["options"], "stored_model": model, "render_mode": render_mode}
-        env = pkgutil.resolve_name(f"{FACES[kind]}:{kind}")(env_id, **keywords)
+        env = pkgutil.resolve_name(f"{ADAPTERS[kind]}:{kind}")(env_id, **keywords)
         if kind == "Env":
             given = {name: getattr(model, name) for name in parameters}
             kwargs = {"env_id": env_id, **given, "render_mode": render_mode}

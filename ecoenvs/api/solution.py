@@ -8,7 +8,7 @@ import numpy as np
 from ecoenvs.core.model import Model
 from ecoenvs.core.resources import require_memory
 from ecoenvs.learners.player import Player
-from ecoenvs.learners.solver import induction as solver
+from ecoenvs.learners.solver import induction
 from ecoenvs.learners.solver.choices import choices_of
 from ecoenvs.learners.solver.outcomes import TOLERANCE
 from ecoenvs.learners.solver.states import States
@@ -46,7 +46,7 @@ class Solution:
 
     def __init__(self, model: Model) -> None:
         self.model, self._states = model, States(model, model.max_episode_steps)
-        value, policy = solver.backward_induction(self._states)
+        value, policy = induction.backward_induction(self._states)
         self.variables: dict[str, np.ndarray] = self._states.variables
         """The values along each state axis, by name."""
         self.value: np.ndarray = self._unfold(value)
@@ -64,7 +64,7 @@ class Solution:
         return by_state.reshape(len(by_state), *self._states.shape)
 
     def _action_values(self, t: int) -> np.ndarray:
-        values = solver.action_values(self._states, t, self.value[t + 1].ravel())
+        values = induction.action_values(self._states, t, self.value[t + 1].ravel())
         return values.reshape(*self._states.shape, -1)
 
     @cached_property
@@ -78,7 +78,7 @@ class Solution:
 
     def evaluate(self, policy: Any) -> Evaluation:
         """The exact value of a policy."""
-        value = solver.policy_value(self._states, choices_of(self._states, policy))
+        value = induction.policy_value(self._states, choices_of(self._states, policy))
         return Evaluation(self._unfold(value), float(value[0] @ self._states.start))
 
     def regret(self, policy: Any) -> float:
@@ -88,7 +88,7 @@ class Solution:
     def forward(self, policy: Any = None) -> Cohort:
         """Forward iteration from the start, under a policy: by default the best."""
         choices = choices_of(self._states, self.policy if policy is None else policy)
-        occupancy, ended = solver.forward_iteration(self._states, choices)
+        occupancy, ended = induction.forward_iteration(self._states, choices)
         by_ending = dict(zip(self._states.problem.endings, ended.T, strict=True))
         return Cohort(occupancy.sum(axis=1), self._unfold(occupancy), by_ending)
 
@@ -99,10 +99,10 @@ class Solution:
         """
         states, policy = self._states, self.policy.reshape(len(self.policy), -1)
         rounding = TOLERANCE * np.abs(self.value).max()
-        player = Player(self.model, Tabular(table=solver.as_table(states, policy)))
+        player = Player(self.model, Tabular(table=induction.as_table(states, policy)))
         if self.regret(player) <= rounding:
             return player
-        player = Player(self.model, Timetable(actions=solver.as_timetable(states, policy)))
+        player = Player(self.model, Timetable(actions=induction.as_timetable(states, policy)))
         if self.regret(player) <= rounding:
             return player
         raise ValueError(
@@ -131,7 +131,7 @@ class Solution:
         times = np.atleast_1d(scales["t"][stage])
         values = np.array([self._action_values(t)[tuple(place)] for t in times])
         best = self.policy[(stage, *place)]
-        no_matter = np.ptp(values, axis=-1) <= solver.TIE * np.abs(values).max(axis=-1)
+        no_matter = np.ptp(values, axis=-1) <= induction.TIE * np.abs(values).max(axis=-1)
         return policy_map(
             np.ma.masked_array(best, no_matter.reshape(best.shape)),
             {name: scales[name] for name in shown},

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from ecoenvs.api.adapters.base import face_of
+from ecoenvs.api.adapters.base import adapter_of
 from ecoenvs.core.files import FilePath
 from ecoenvs.core.model import Model
 from ecoenvs.core.progress import progress
-from ecoenvs.core.run.compiled_runner import Lives
+from ecoenvs.core.run.compiled_runner import CompiledRunner
 from ecoenvs.display.gif import MOST_FRAMES, write_gif
 from ecoenvs.display.window import Window
 from ecoenvs.learners.player import Player
@@ -37,12 +37,12 @@ def controls(model: Model) -> str:
 
 def play(env: Any, seed: int | None = None) -> Iterator[float]:
     """Let the keyboard act until the window is closed, yielding the score of each episode."""
-    face = face_of(env)
-    keys, idle = key_actions(face.model), face.model.idle_action
+    adapter = adapter_of(env)
+    keys, idle = key_actions(adapter.model), adapter.model.idle_action
     env.reset(seed=seed)
-    window, score = Window(face.env_id, face.model.render_fps, required=True), 0.0
+    window, score = Window(adapter.env_id, adapter.model.render_fps, required=True), 0.0
     while not window.dismissed:
-        window.show(face.picture())
+        window.show(adapter.picture())
         down = window.pressed or ([] if idle is None else window.held)
         action = next((keys[key] for key in reversed(down) if key in keys), idle)
         if action is not None and not window.dismissed:
@@ -51,7 +51,7 @@ def play(env: Any, seed: int | None = None) -> Iterator[float]:
             if terminated or truncated:
                 yield score
                 for _ in range(window.fps):  # a second in which to see how it ended
-                    window.show(face.picture())
+                    window.show(adapter.picture())
                 score = 0.0
                 env.reset()
     yield score
@@ -61,7 +61,7 @@ def frames_of_clones(
     model: Model, player: Player, steps: int | None, every: int, seed: int
 ) -> Iterator[np.ndarray]:
     """Pictures of a world in which each founder and each newborn begins with the player's mind."""
-    lives = Lives(model, player.policy, 1, like=player.minds)
+    lives = CompiledRunner(model, player.policy, 1, like=player.minds)
     lives.reseed(np.uint64(seed))
     world, known = lives.worlds.row(), lives.state["known_id"][0]
     for step in itertools.count(1) if steps is None else range(1, steps + 1):
@@ -78,27 +78,27 @@ def frames(
     env: Any, act: Act, steps: int | None, every: int, seed: int | None
 ) -> Iterator[np.ndarray]:
     """Pictures of a policy at work, one episode after another."""
-    face = face_of(env)
+    adapter = adapter_of(env)
     seed = secrets.randbits(53) if seed is None else seed
     observation, _ = env.reset(seed=seed)
-    yield face.picture()
-    if isinstance(act, Player) and face.batch.slots > 1:
-        yield from frames_of_clones(face.model, act, steps, every, seed)
+    yield adapter.picture()
+    if isinstance(act, Player) and adapter.batch.slots > 1:
+        yield from frames_of_clones(adapter.model, act, steps, every, seed)
         return
     for step in itertools.count(1) if steps is None else range(1, steps + 1):
         observation, reward, terminated, truncated, _ = env.step(act(observation))
         if hasattr(act, "learn"):
             act.learn(reward, observation, terminated)
         if step % every == 0:
-            yield face.picture()
+            yield adapter.picture()
         if terminated or truncated:
             observation, _ = env.reset()
             getattr(act, "reset", lambda: None)()
 
 
 def watch(env: Any, act: Act, steps: int | None, every: int = 1, seed: int | None = None) -> None:
-    face = face_of(env)
-    window = Window(face.env_id, face.model.render_fps, required=True)
+    adapter = adapter_of(env)
+    window = Window(adapter.env_id, adapter.model.render_fps, required=True)
     for frame in frames(env, act, steps, every, seed):
         window.show(frame)
         if window.dismissed:
@@ -120,4 +120,4 @@ def record(
                 report(done)
                 yield frame
 
-        write_gif(path, counted(), face_of(env).model.render_fps)
+        write_gif(path, counted(), adapter_of(env).model.render_fps)

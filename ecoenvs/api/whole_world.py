@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from ecoenvs.api.adapters.base import Face
+from ecoenvs.api.adapters.base import EnvAdapter
 
 
-class WholeWorld(Face):
+class WholeWorld(EnvAdapter):
     """It takes an action for every slot."""
 
     one_player = False

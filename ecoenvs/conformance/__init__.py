@@ -1,1 +1,1 @@
-"""Checks that any registered model keeps the promises of every face."""
+"""Checks that any registered model keeps the promises of every interface."""

@@ -1,4 +1,4 @@
-"""Checks of the faces that show every agent: PettingZoo's, and one row per slot."""
+"""Checks of the interfaces that show every agent: PettingZoo's, and one row per slot."""
 
 import contextlib
 import io

@@ -1,4 +1,4 @@
-"""Checks of the Stable-Baselines3 face."""
+"""Checks of the Stable-Baselines3 interface."""
 
 import copy
 import warnings

@@ -7,16 +7,16 @@ import numpy as np
 from gymnasium import spaces
 
 from ecoenvs.conformance.subject import EPISODE, Subject, play, require, same
-from ecoenvs.core.jit import errors as mistakes
+from ecoenvs.core.jit import errors
 from ecoenvs.core.jit.kernel import Kernel
 from ecoenvs.core.run import driver
 
 
 def blame(rule: Kernel, problem: str) -> str:
     """The problem, with the place of the kernel if it is the user's."""
-    if not mistakes.is_users(rule):
+    if not errors.is_users(rule):
         return problem
-    return mistakes.pointing_at(rule.__code__, None, problem)
+    return errors.pointing_at(rule.__code__, None, problem)
 
 
 def entry(name: str, wrong: np.ndarray) -> str:

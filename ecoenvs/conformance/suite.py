@@ -11,8 +11,8 @@ from ecoenvs.core.registry import build_model, full_id
 
 
 def checks() -> dict[str, Callable[[Subject], None]]:
-    """Every check by name. Those of the SB3 face are left out if SB3 is not installed."""
-    faces = [
+    """Every check by name. Those of the SB3 interface are left out if SB3 is not installed."""
+    interfaces = [
         "rules",
         "storage",
         "single",
@@ -20,7 +20,9 @@ def checks() -> dict[str, Callable[[Subject], None]]:
         "agents",
         *(["baselines3"] if find_spec("stable_baselines3") else []),
     ]
-    modules = [importlib.import_module(f"ecoenvs.conformance.{face}") for face in faces]
+    modules = [
+        importlib.import_module(f"ecoenvs.conformance.{interface}") for interface in interfaces
+    ]
     return {
         name.removeprefix("check_"): function
         for module in modules

@@ -77,7 +77,7 @@ class Parameters(BaseModel):
             return f"{name}: {message}".removeprefix(": ")
         return f"{name} = {reprlib.repr(problem['input'])}: {message}"
 
-    def but(self, **changes: Any) -> Self:
+    def replace(self, **changes: Any) -> Self:
         """A copy with some parameters changed, checked again."""
         given = {name: getattr(self, name) for name in self.model_fields_set}
         return self.from_keywords(**given | changes)

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 @kernel
-def carry_on(mind: Row) -> None:
+def no_op(mind: Row) -> None:
     pass
 
 
@@ -35,7 +35,7 @@ class Behaviour(NamedTuple):
 
     act: Kernel
     """`act(mind, observation)` returns an action."""
-    begin: Kernel = carry_on
+    begin: Kernel = no_op
     """`begin(mind)` is called as each episode starts. What it leaves alone is remembered."""
     learn: Kernel = learn_nothing
     """`learn(mind, reward, observation, terminated)` is told what the last action led to."""

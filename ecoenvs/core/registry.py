@@ -22,7 +22,7 @@ ENTRIES: dict[str, Entry] = {}
 
 
 def register(env_id: str, model: str | type[Model], summary: str = "") -> None:
-    """Give a model, or its `"module:Class"` path, an id under which it has every face.
+    """Give a model, or its `"module:Class"` path, an id under which it has every interface.
 
     Registering an id again replaces its model, for environments that are made from then on.
     """
@@ -34,12 +34,15 @@ def register(env_id: str, model: str | type[Model], summary: str = "") -> None:
             entry_point="ecoenvs.api.adapters.single:Env",
             vector_entry_point="ecoenvs.api.adapters.vector:VectorEnv",
             kwargs={"env_id": env_id},
-            order_enforce=False,  # the faces enforce it themselves
+            order_enforce=False,  # the interfaces enforce it themselves
             disable_env_checker=True,
         )
-        for kind, face in (("parallel", "ParallelEnv"), ("aec", "aec_env")):
+        for kind, interface in (("parallel", "ParallelEnv"), ("aec", "aec_env")):
             pettingzoo.register(
-                kind, env_id, f"ecoenvs.api.adapters.parallel:{face}", kwargs={"env_id": env_id}
+                kind,
+                env_id,
+                f"ecoenvs.api.adapters.parallel:{interface}",
+                kwargs={"env_id": env_id},
             )
     ENTRIES[env_id] = Entry(model, summary)
 

@@ -15,8 +15,8 @@ from ecoenvs.envs.bird_foraging.rules import ALIVE, EATEN, STARVED, live_day
 from ecoenvs.envs.bird_foraging.tables import LARGEST, Amount
 from ecoenvs.envs.forager import set_out
 from ecoenvs.envs.habitat.env import (
-    Flier,
     Habitat,
+    HabitatForager,
     Radius,
     count_near,
     describe_place,
@@ -223,7 +223,7 @@ def weigh_risk(mind: Row, observation: Any) -> int:
     return head_for(mind, view, -dx, -dy) if sees_bird and mind.params.wary else STAY
 
 
-class RiskTaker(Flier):
+class RiskTaker(HabitatForager):
     """Feeds by the lakes until it has enough. Only hunger makes it stay near a hawk."""
 
     wary: bool = True

@@ -9,7 +9,7 @@ from ecoenvs.envs.brood_parasite.nest_sites import ACCEPT, LAY
 from ecoenvs.envs.forager import beside, set_out
 from ecoenvs.envs.habitat.env import (
     MOVE_COUNT,
-    Flier,
+    HabitatForager,
     follow_shore,
     head_for,
     is_within,
@@ -110,14 +110,14 @@ def begin(mind: Row) -> None:
     mind.learning, mind.eggs_seen, mind.typical = False, 0, 0.0
 
 
-class Breeder(Flier, Host):
+class Breeder(HabitatForager, Host):
     """As a host she judges her young by any of the strategies of `Host`."""
 
     stealthy: bool = True
     """As a parasite, whether she waits until no host is near before she lays."""
 
     def memory(self, model: Any) -> Fields:
-        return {**Flier.memory(self, model), **Host.memory(self, model)}
+        return {**HabitatForager.memory(self, model), **Host.memory(self, model)}
 
     def behaviour(self, model: Any) -> Behaviour:
         return Behaviour(bind(breed, read=READERS[model.observation]), begin)

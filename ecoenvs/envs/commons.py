@@ -256,7 +256,7 @@ class Commons(TorusModel):
 
     def policies(self) -> Mapping[str, Policy]:
         greedy = Forager(wet_haunt=None, dry_haunt=None)
-        return {"reference": greedy.but(leaves=0.2), "greedy": greedy}
+        return {"reference": greedy.replace(leaves=0.2), "greedy": greedy}
 
     def picture(self, world: Row) -> np.ndarray:
         from ecoenvs.display.scene import draw_crowd

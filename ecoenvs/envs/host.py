@@ -100,12 +100,12 @@ def strategies(nesting: Nesting) -> dict[str, Policy]:
     two_sights = 2**0.5 * nesting.noise  # the template was seen with noise too
     host = Host(threshold=min(max(3 * two_sights, 0.001), 1.0))
     coot = nesting.parasite == "coot"
-    first_egg, chicks = host.but(eggs="first"), host.but(chicks="first", relearn=coot)
+    first_egg, chicks = host.replace(eggs="first"), host.replace(chicks="first", relearn=coot)
     return {
         "accept-all": host,
-        "odd-one-out": host.but(eggs="odd-one-out"),
+        "odd-one-out": host.replace(eggs="odd-one-out"),
         "first-egg": first_egg,
-        "first-clutch": host.but(eggs="all"),
+        "first-clutch": host.replace(eggs="all"),
         "chicks": chicks,
         "reference": chicks if coot else first_egg,
     }

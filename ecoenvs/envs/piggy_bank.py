@@ -60,7 +60,7 @@ def carry(mind: Row, seen: np.ndarray) -> int:
     return CARRY
 
 
-class Diligent(Policy):
+class CoinCarrier(Policy):
     """Only ever carries."""
 
     def behaviour(self, model: Model) -> Behaviour:
@@ -105,7 +105,7 @@ class PiggyBank(Model):
         return self.coins * (self.distance + 1)
 
     def policies(self) -> Mapping[str, Policy]:
-        return {"reference": Diligent(), "pavlovian": Pavlovian(instinct=ROOT, cue=HAS_COIN)}
+        return {"reference": CoinCarrier(), "pavlovian": Pavlovian(instinct=ROOT, cue=HAS_COIN)}
 
     def picture(self, world: Row) -> np.ndarray:
         from ecoenvs.display.pigsty import draw_pigsty

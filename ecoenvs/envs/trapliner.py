@@ -5,7 +5,14 @@ from typing import Any
 import numpy as np
 
 from ecoenvs.envs.forager import NOWHERE, offset, set_out
-from ecoenvs.envs.habitat.env import MOVE_COUNT, Flier, follow_shore, head_for, is_within, shortest
+from ecoenvs.envs.habitat.env import (
+    MOVE_COUNT,
+    HabitatForager,
+    follow_shore,
+    head_for,
+    is_within,
+    shortest,
+)
 from ecoenvs.envs.schedules.policies import best_plans
 from ecoenvs.kit import (
     LONGEST_TIME,
@@ -166,7 +173,7 @@ def keep_appointments(mind: Row, observation: Any) -> int:
     return RESPOND
 
 
-class Trapliner(Flier):
+class Trapliner(HabitatForager):
     """Goes round the feeders that it knows, timing each from the last food that it saw there.
 
     Where the schedule rewards responding at once, it settles at one feeder.

@@ -18,10 +18,10 @@ from ecoenvs.core.policy import Policy
 from ecoenvs.core.registry import full_id
 from ecoenvs.evolution.genes.gene import ROOTS, Gene
 from ecoenvs.evolution.genes.imitation import Imitation
-from ecoenvs.evolution.search.optimisers import OPTIMISERS, Genetic
+from ecoenvs.evolution.search.optimisers import OPTIMISERS, GeneticSettings
 from ecoenvs.learners.network import Network
 from ecoenvs.learners.q_learning import QLearning
-from ecoenvs.learners.rewards import Reward
+from ecoenvs.learners.rewards import InbornReward
 from ecoenvs.learners.switch import Switch
 from ecoenvs.world.rain.patterns import with_records_read
 
@@ -58,7 +58,7 @@ class Life(Parameters):
     """`function(env, genes, seed)` lives a life and returns its score."""
     parameters: Keywords
     """Keywords for whichever of those it is."""
-    reward: Reward | None = None
+    reward: InbornReward | None = None
     """What a learner feels in place of the environment's reward."""
     episodes: Steps | None = None
     steps: Steps | None = None
@@ -104,7 +104,7 @@ class Condition(Parameters):
     """How often it holds, relative to the others."""
 
 
-class Change(Parameters):
+class ConditionChange(Parameters):
     """When conditions change. Each chance is that of a fresh draw, which may come out the same."""
 
     between_generations: Chance | None = None
@@ -151,11 +151,11 @@ class Experiment(Species):
     conditions: Annotated[tuple[Condition, ...], Field(min_length=1, max_length=1000)] = Field(
         default_factory=lambda: (Condition.checked({}),)
     )
-    change: Change = Field(default_factory=Change)
+    change: ConditionChange = Field(default_factory=ConditionChange)
     opponent: Species | None = None
     """A second population, which evolves against the first by way of genes of its own."""
     imitation: Imitation | None = None
-    optimiser: Any = Field(default_factory=Genetic)
+    optimiser: Any = Field(default_factory=GeneticSettings)
     population: Annotated[int, Field(ge=2, le=1_000_000)] = 64
     generations: Count = 50
     worlds: Count = 4
@@ -189,7 +189,7 @@ class Experiment(Species):
             raise ValueError(f"the opponent's genes must be its own, unlike {both}")
         if self.imitation and (self.opponent or self.life.policy is None):
             raise ValueError("imitation needs life.policy, and no opponent")
-        if self.imitates_parents and not isinstance(self.optimiser, Genetic):
+        if self.imitates_parents and not isinstance(self.optimiser, GeneticSettings):
             raise ValueError("only the genetic optimiser has parents to imitate")
         return self
 

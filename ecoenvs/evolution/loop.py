@@ -18,12 +18,12 @@ from ecoenvs.evolution.evaluate.python import find_algorithm
 from ecoenvs.evolution.evaluate.workers import hire
 from ecoenvs.evolution.experiment import Experiment, plain, read_experiment, require_objects
 from ecoenvs.evolution.folder import Folder
-from ecoenvs.evolution.genes.decoder import Blueprint
+from ecoenvs.evolution.genes.decoder import GenomeDecoder
 from ecoenvs.evolution.genes.genome import Genome
 from ecoenvs.evolution.search.births import Births
-from ecoenvs.evolution.search.births_run import Descent
-from ecoenvs.evolution.search.generational_run import Lineage
-from ecoenvs.evolution.search.imitation_run import Culture
+from ecoenvs.evolution.search.births_run import BirthsRun
+from ecoenvs.evolution.search.generational_run import GenerationalRun
+from ecoenvs.evolution.search.imitation_run import ImitationRun
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -72,41 +72,41 @@ def evolve(
     threads = all_cores() if threads is None else whole_number("threads", threads, 1, MOST_THREADS)
     experiment = read_experiment(config, settings)
     check_code(experiment)
-    blueprint = Blueprint(experiment)
-    blueprint.check_indices()
-    lineage = lineage_for(blueprint)
+    decoder = GenomeDecoder(experiment)
+    decoder.check_indices()
+    search = lineage_for(decoder)
     folder = None if out is None else Folder(out, experiment)
     with contextlib.ExitStack() as stack:
         if folder is not None:
             stack.enter_context(folder.claimed(folder.check_is_ours))
-            if folder.resume(lineage.restore):
+            if folder.resume(search.restore):
                 folder.note_settings()
-                folder.write_history(lineage.history)
-        workers = stack.enter_context(hire(blueprint, threads, scheduler))
+                folder.write_history(search.history)
+        workers = stack.enter_context(hire(decoder, threads, scheduler))
         bar = bars.progress("Evolving", experiment.generations + 1)
         show = stack.enter_context(bar) if progress else lambda done: None
         started = time.perf_counter()
-        while len(lineage.history) < experiment.generations:
-            show(len(lineage.history))
-            lineage.advance(workers)
+        while len(search.history) < experiment.generations:
+            show(len(search.history))
+            search.advance(workers)
             if folder is not None:
-                folder.save(lineage.state())
-            report(lineage.history[-1])
+                folder.save(search.state())
+            report(search.history[-1])
         seconds = time.perf_counter() - started, workers.seconds
         show(experiment.generations)
-        numbers, fitness, lives = lineage.champion(workers)
-        best = Genome(blueprint, numbers)
-        run = Run(lineage.history, best, fitness, lives, *seconds, lineage.columns.by_gene)
+        numbers, fitness, lives = search.champion(workers)
+        best = Genome(decoder, numbers)
+        run = Run(search.history, best, fitness, lives, *seconds, search.columns.by_gene)
         if folder is not None:
             write_results(folder, run)
         return run
 
 
-def lineage_for(blueprint: Blueprint) -> Lineage:
-    if isinstance(blueprint.experiment.optimiser, Births):
-        return Descent(blueprint)
-    imitation = blueprint.experiment.imitation
-    return Lineage(blueprint) if imitation is None else Culture(blueprint, imitation)
+def lineage_for(decoder: GenomeDecoder) -> GenerationalRun:
+    if isinstance(decoder.experiment.optimiser, Births):
+        return BirthsRun(decoder)
+    imitation = decoder.experiment.imitation
+    return GenerationalRun(decoder) if imitation is None else ImitationRun(decoder, imitation)
 
 
 def check_code(experiment: Experiment) -> None:

@@ -36,7 +36,7 @@ def find_policy(model: Model, policy: str | Policy, **parameters: Any) -> Policy
                 f"{type(model).__name__} has no policy {policy!r}; it has {', '.join(known)}"
             )
         policy = known[policy]
-    return policy.but(**parameters) if parameters else policy
+    return policy.replace(**parameters) if parameters else policy
 
 
 class Player:

@@ -32,7 +32,7 @@ def learn_from_feeling(mind: Row, payoff: float, observation: Any, terminated: b
     learn(mind, feel(mind.inborn_reward, payoff, observation), observation, terminated)
 
 
-class Reward(Parameters):
+class InbornReward(Parameters):
     """What a step feels like: `payoff` x the env's reward + `weights` . cues + `table[pattern]`."""
 
     cues: Annotated[tuple[int, ...], Field(max_length=MOST_CUES)] = ()
@@ -69,11 +69,11 @@ class Reward(Parameters):
         return bind(feeling, read=find_cues(model, self.cues).read)
 
 
-class Rewarded(Policy):
+class InbornRewardLearner(Policy):
     """Any learner, taught by its own `reward`. It keeps the learner's params and memory."""
 
     learner: Policy
-    reward: Reward
+    reward: InbornReward
 
     def params(self) -> dict[str, Any]:
         return self.learner.params()

@@ -56,8 +56,8 @@ class Agent:
     def make_env(self, config: FilePath | None = None, **changes: Any) -> Env | WholeWorld:
         """The environment that it trained in, with any parameters changed."""
         keywords = self.recipe.keywords() | ({} if config is None else read_config(config))
-        face = WholeWorld if find_learner(self.recipe.learner).shared else Env
-        return face(self.env_id, **keywords | changes)
+        interface = WholeWorld if find_learner(self.recipe.learner).shared else Env
+        return interface(self.env_id, **keywords | changes)
 
     def policy(self, env: Any = None, seed: int = 0) -> "Agent":
         """Itself, with no memories and with torch seeded, once it is known to fit `env`."""

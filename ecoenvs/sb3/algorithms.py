@@ -45,7 +45,7 @@ class Recipe:
         """Unless the learner is shared, it plays one agent among others, as in `gym.make`."""
         env_id, model = full_id(env_id), build_model(env_id, **keywords)
         if not find_learner(learner).shared:
-            model = model.but(others="reference") if model.players() > 1 else model
+            model = model.replace(others="reference") if model.players() > 1 else model
         elif model.players() == 1:
             raise ValueError(f"{learner} needs many agents, and this {env_id} has one: use ppo")
         is_dict = isinstance(model.observation_space(), spaces.Dict)
@@ -106,8 +106,8 @@ def build(recipe: Recipe) -> Any:
     """The untrained algorithm. It learns from rewards divided by the spread of its returns."""
     options = recipe.settings.model_dump(exclude={"steps"})
     worlds = math.ceil(options.pop("rows") / recipe.model.players())
-    face = AgentsVecEnv if find_learner(recipe.learner).shared else VecEnv
-    env = face(recipe.env_id, worlds, **recipe.keywords())
+    interface = AgentsVecEnv if find_learner(recipe.learner).shared else VecEnv
+    env = interface(recipe.env_id, worlds, **recipe.keywords())
     adam = {"eps": 1e-5, "fused": True}
     network: dict[str, Any] = {"net_arch": list(options.pop("layers")), "optimizer_kwargs": adam}
     if options.pop("standardise"):

@@ -12,7 +12,7 @@ UNSEEN_SEED = 2**40
 
 def on_trial(model: Model, trial: Trial) -> Model:
     endless = model.endless and model.max_episode_steps is None
-    return model.but(max_episode_steps=trial.horizon) if endless else model
+    return model.replace(max_episode_steps=trial.horizon) if endless else model
 
 
 def scripts(model: Model) -> list[str]:

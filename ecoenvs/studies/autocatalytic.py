@@ -12,7 +12,7 @@ import numpy as np
 
 from ecoenvs.api.event_records import event_record
 from ecoenvs.core.progress import track
-from ecoenvs.core.run.compiled_runner import Lives
+from ecoenvs.core.run.compiled_runner import CompiledRunner
 from ecoenvs.display.charts import GREY, panels
 from ecoenvs.envs.schedules.env import Autocatalytic, FixedInterval
 from ecoenvs.envs.schedules.policies import LinearWaiting
@@ -92,7 +92,7 @@ def log_growth(early_chance: float, animals: int, seed: int) -> np.ndarray:
 
 def late_feeding(learner: LinearWaiting, animals: int, steps: int) -> Estimate:
     """Food in the second half of a long run at beta = 2, as a share of the most there can be."""
-    lives = Lives(Autocatalytic(beta=2, max_episode_steps=None), learner, animals)
+    lives = CompiledRunner(Autocatalytic(beta=2, max_episode_steps=None), learner, animals)
     lives.run(steps=steps // 2)
     before = lives.outputs["info.foods"].copy()
     lives.run(steps=steps)

@@ -16,7 +16,7 @@ from ecoenvs.api.rollouts import rollout
 from ecoenvs.api.solution import Solution
 from ecoenvs.core.progress import track
 from ecoenvs.core.resources import all_cores
-from ecoenvs.core.run.compiled_runner import Lives
+from ecoenvs.core.run.compiled_runner import CompiledRunner
 from ecoenvs.display.charts import BLUE, GREEN, GREY, PINK, panels
 from ecoenvs.envs.bird_foraging.cues import BirdForagingCues
 from ecoenvs.envs.bird_foraging.env import BirdForaging
@@ -182,7 +182,7 @@ def cues(out: Path, points: int) -> list[Claim]:
 
 def seasons_to_learn(bird: BirdAmongPredators, lives: int, doublings: int) -> np.ndarray:
     """By life: the first checkpoint with a regret that is good enough, or else the limit."""
-    best, learners = solve(bird), Lives(bird, QLearning(), lives, threads=all_cores())
+    best, learners = solve(bird), CompiledRunner(bird, QLearning(), lives, threads=all_cores())
     needed = np.full(lives, 2**doublings)
     for seasons in (2 ** np.arange(8, doublings, 0.5)).astype(int):
         learners.run(episodes=seasons)

@@ -13,7 +13,7 @@ import numpy as np
 from ecoenvs.api.learning import learn, solve
 from ecoenvs.api.policies import policy
 from ecoenvs.core.progress import track
-from ecoenvs.core.run.compiled_runner import Lives
+from ecoenvs.core.run.compiled_runner import CompiledRunner
 from ecoenvs.display.charts import GREY, panels
 from ecoenvs.envs.robot_golf.env import ERRORS, RobotGolf
 from ecoenvs.learners.player import find_policy
@@ -30,7 +30,7 @@ class Result(NamedTuple):
 
 def play(golf: RobotGolf, name: str, rounds: int, **settings: Any) -> tuple[Estimate, float]:
     """Strokes in a round, and landings imagined for each."""
-    lives = Lives(golf, find_policy(golf, name, **settings), rounds)
+    lives = CompiledRunner(golf, find_policy(golf, name, **settings), rounds)
     lives.run(episodes=1)
     imagined = lives.minds["imagined"].sum() if "imagined" in lives.minds else 0
     return estimate(lives.steps), imagined / lives.steps.sum()

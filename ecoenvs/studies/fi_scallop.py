@@ -38,7 +38,9 @@ def run(out: Path, quick: bool) -> list[Claim]:
         max_episode_steps=None,
     )
     td = TraceTD()
-    td = td.but(discount=td.discount ** (1 / SLOWER), trace_decay=td.trace_decay ** (1 / SLOWER))
+    td = td.replace(
+        discount=td.discount ** (1 / SLOWER), trace_decay=td.trace_decay ** (1 / SLOWER)
+    )
     learners = {
         "Learning-to-Time": (chamber, LearningToTime(), 0, (1, 65, 200)),
         "TD(λ)": (pretrained, td, PRETRAINING, (1, 65, last)),

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ecoenvs.core.progress import track
-from ecoenvs.core.run.compiled_runner import Lives
+from ecoenvs.core.run.compiled_runner import CompiledRunner
 from ecoenvs.display.charts import GREY, panels
 from ecoenvs.envs.brood_parasite.env import BroodParasite
 from ecoenvs.learners.player import find_policy
@@ -30,9 +30,9 @@ REED_WARBLERS = (0.19, 0.41)  # Davies, Brooke and Kacelnik (1996)
 
 def payoffs(model: BroodParasite, strategy: str, hosts: int, **changes: Any) -> np.ndarray:
     """Own young fledged in a life, as the mean of so many hosts for each seed."""
-    lives = Lives(model, find_policy(model, strategy, **changes), SEEDS)
+    lives = CompiledRunner(model, find_policy(model, strategy, **changes), SEEDS)
     lives.run(episodes=hosts)
-    return lives.earned[:, 0] / hosts
+    return lives.total_reward[:, 0] / hosts
 
 
 def gains(model: BroodParasite, strategy: str, hosts: int, **changes: Any) -> np.ndarray:

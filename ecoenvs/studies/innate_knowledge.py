@@ -12,7 +12,7 @@ import numpy as np
 
 from ecoenvs.api.policies import policy
 from ecoenvs.core.progress import track
-from ecoenvs.core.run.compiled_runner import Lives
+from ecoenvs.core.run.compiled_runner import CompiledRunner
 from ecoenvs.display.charts import panels
 from ecoenvs.envs.megapode.env import ALIVE, BLUE, FATES, RED, Megapode
 from ecoenvs.envs.megapode.policies import CROUCHING, PASSING, PECKING, THINGS
@@ -47,11 +47,13 @@ def knowledge(urges: np.ndarray, food: np.ndarray) -> np.ndarray:
 
 
 def hatch(chick: Player, seed: int, count: int) -> dict[str, Any]:
-    lives = Lives(Megapode.from_keywords(), chick.policy, count, seed * count, like=chick.minds)
+    lives = CompiledRunner(
+        Megapode.from_keywords(), chick.policy, count, seed * count, like=chick.minds
+    )
     inborn = lives.minds["urges"].copy()
     lives.run(episodes=1)
     return {
-        "hours": lives.earned.mean(),
+        "hours": lives.total_reward.mean(),
         "fates": np.bincount(lives.worlds["fate"], minlength=len(FATES)) / count,
         "at hatching": knowledge(inborn, lives.worlds["food"]),
         "at the end": knowledge(lives.minds["urges"], lives.worlds["food"]),

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from ecoenvs.core.progress import track
-from ecoenvs.core.run.compiled_runner import Lives
+from ecoenvs.core.run.compiled_runner import CompiledRunner
 from ecoenvs.display.charts import panels
 from ecoenvs.envs.piggy_bank import PiggyBank
 from ecoenvs.learners.player import find_policy
@@ -29,7 +29,7 @@ GROUPS: dict[
 def train(group: str, pigs: int, sessions: int) -> np.ndarray:
     """Meals and rootings, by pig and session."""
     (settings, hunger), sty = GROUPS[group], PiggyBank(max_episode_steps=SESSION)
-    lives, counts = Lives(sty, find_policy(sty, "pavlovian", **settings), pigs), []
+    lives, counts = CompiledRunner(sty, find_policy(sty, "pavlovian", **settings), pigs), []
     for session in range(sessions):
         lives.worlds["params.hunger"][:] = hunger if session >= sessions // 2 else 1
         lives.run(episodes=session + 1)

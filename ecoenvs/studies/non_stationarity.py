@@ -25,7 +25,7 @@ from threadpoolctl import threadpool_limits
 
 from ecoenvs.core.progress import track
 from ecoenvs.core.resources import all_cores
-from ecoenvs.core.run.compiled_runner import Lives
+from ecoenvs.core.run.compiled_runner import CompiledRunner
 from ecoenvs.display.charts import BLUE, GREEN, GREY, ORANGE, style
 from ecoenvs.studies.helpers.food_supply import food_supply, match_supply
 from ecoenvs.studies.helpers.lifelong import LifelongPPO
@@ -54,7 +54,7 @@ STRIDE = 4_000  # steps between the points in the record of a life
 Shares = dict[str, dict[str, dict[str, np.ndarray]]]  # by climate, spell and forager, then by seed
 
 
-class Life(NamedTuple):
+class Lifetime(NamedTuple):
     rain: Pulse | float
     calendar: Pulse
     """The spells that time the freezing."""
@@ -94,13 +94,13 @@ def matched_climates(periods: tuple[int, ...], maps: int, side: int) -> dict[str
     return climates
 
 
-def live(life: Life, seed: int) -> np.ndarray:
+def live(life: Lifetime, seed: int) -> np.ndarray:
     """What each forager has earned by each age. Until it is frozen, a copy is the learner."""
     with threadpool_limits(1):
         ppo = LifelongPPO("ecoenvs/Climate-v0", seed, SETTINGS, precipitation=life.rain, phase=0)
         model, earned = ppo.life.model, []
         foragers = dict.fromkeys(COLOURS, ppo.life)
-        foragers["reference"] = Lives(model, model.policies()["reference"], 1)
+        foragers["reference"] = CompiledRunner(model, model.policies()["reference"], 1)
         foragers["reference"].reseed(ppo.life.worlds["seed"])
         freezing = {life.youth - life.calendar.dry_steps: AFTER_WET, life.youth: AFTER_DRY}
         for age in life.ages().tolist():
@@ -109,7 +109,7 @@ def live(life: Life, seed: int) -> np.ndarray:
                 foragers[freezing[age]] = ppo.frozen()
             for forager in foragers.values():
                 forager.run(steps=age)
-            earned.append([forager.earned.item() for forager in foragers.values()])
+            earned.append([forager.total_reward.item() for forager in foragers.values()])
     return np.transpose(earned)
 
 
@@ -126,7 +126,7 @@ def mapping_on(processes: int) -> Iterator[Any]:
         pool.shutdown(kill_workers=True)
 
 
-def shares_of(life: Life, earned: np.ndarray) -> dict[str, dict[str, np.ndarray]]:
+def shares_of(life: Lifetime, earned: np.ndarray) -> dict[str, dict[str, np.ndarray]]:
     """`earned` is by seed, forager and age."""
     totals = {spell: np.diff(earned) @ counts for spell, counts in life.scored().items()}
     return {
@@ -135,7 +135,7 @@ def shares_of(life: Life, earned: np.ndarray) -> dict[str, dict[str, np.ndarray]
     }
 
 
-def draw(shares: Shares, life: Life, records: dict[str, np.ndarray], path: Path) -> None:
+def draw(shares: Shares, life: Lifetime, records: dict[str, np.ndarray], path: Path) -> None:
     """`life` is that of the longest pulse."""
     figure = Figure(figsize=(12, 7.5), dpi=110, layout="constrained")
     rows: Any = [list(SPELLS), ["life"] * len(SPELLS)]
@@ -251,7 +251,7 @@ def run(out: Path, quick: bool) -> list[Claim]:
     matched = check_supply(climates, maps, 2 * side, out / "supply.csv")
     pulses = list(climates)[1:]
     lives = {
-        name: Life(rain, climates[name if name in pulses else pulses[-1]], youth, steps)
+        name: Lifetime(rain, climates[name if name in pulses else pulses[-1]], youth, steps)
         for name, rain in (climates | {WET: PULSE.wet, DRY: PULSE.dry}).items()
     }
 

@@ -12,16 +12,16 @@ import numpy as np
 
 from ecoenvs.core.progress import track
 from ecoenvs.core.resources import all_cores
-from ecoenvs.core.run.compiled_runner import Lives
+from ecoenvs.core.run.compiled_runner import CompiledRunner
 from ecoenvs.display.charts import BLUE, GREY, ORANGE, panels
 from ecoenvs.envs.hungry_thirsty import HUNGRY, THIRSTY, Corner, HungryThirsty
 from ecoenvs.evolution.loop import evolve
 from ecoenvs.learners.q_learning import QLearning
-from ecoenvs.learners.rewards import Reward, Rewarded
+from ecoenvs.learners.rewards import InbornReward, InbornRewardLearner
 from ecoenvs.studies.study import Claim, estimate, write_table
 
 LEARNER = QLearning(step_size=0.1, epsilon=0.1, discount=0.99)
-FEELINGS = Reward(cues=(HUNGRY, THIRSTY), payoff=0)
+FEELINGS = InbornReward(cues=(HUNGRY, THIRSTY), payoff=0)
 STATES = ("neither", "thirsty", "hungry", "both")
 CONTROLS = {
     "fitness itself": (1, 1, 0, 0),
@@ -58,12 +58,12 @@ def evolve_reward(mean: str, seed: int, steps: int, generations: int) -> tuple[f
 
 def meals(table: tuple[float, ...], count: int, steps: int) -> np.ndarray:
     """By placement and seed, in worlds that all rewards share and that none evolved in."""
-    learner, eaten = Rewarded(learner=LEARNER, reward=FEELINGS.but(table=table)), []
+    learner, eaten = InbornRewardLearner(learner=LEARNER, reward=FEELINGS.replace(table=table)), []
     for number, placement in enumerate(PLACEMENTS):
         world = HungryThirsty.from_keywords(**placement)
-        lives = Lives(world, learner, count, 2**63 + number * count, all_cores())
+        lives = CompiledRunner(world, learner, count, 2**63 + number * count, all_cores())
         lives.run(steps=steps)
-        eaten.append(lives.earned[:, 0])
+        eaten.append(lives.total_reward[:, 0])
     return np.array(eaten)
 
 

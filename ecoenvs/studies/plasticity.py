@@ -86,7 +86,9 @@ def contest(world: Niches, seeds: int) -> dict[str, Any]:
         name: getattr(world, name) for name in ("niches", "change", "reliability")
     }
     for kind in KINDS:
-        seen = world if kind == "switch" else world.but(reliability=1)  # the others ignore the cue
+        seen = (
+            world if kind == "switch" else world.replace(reliability=1)
+        )  # the others ignore the cue
         found = evolved(kind, seen, seeds)
         row[kind], row[f"{kind}_error"] = found.mean - cost(kind, world), found.error
         row[f"{kind}_exact"] = exact(kind, world) - cost(kind, world)

@@ -20,7 +20,7 @@ from typing import Any
 import numpy as np
 
 from ecoenvs.core.progress import track
-from ecoenvs.core.run.compiled_runner import Lives
+from ecoenvs.core.run.compiled_runner import CompiledRunner
 from ecoenvs.display.charts import GREEN, ORANGE, panels
 from ecoenvs.envs.rift_valley.env import RiftValley
 from ecoenvs.studies.study import Claim, Estimate, estimate, write_table
@@ -62,15 +62,15 @@ def band_payoffs(rain: float, hunters: int, seeds: int, steps: int) -> np.ndarra
         size=SIZE,
         precipitation=rain,
         observation="symbols",
-    ).but(**dict.fromkeys(WITHOUT, False))
+    ).replace(**dict.fromkeys(WITHOUT, False))
     policies: Any = model.policies()
-    lives = Lives(model, policies["hunter"], seeds)
+    lives = CompiledRunner(model, policies["hunter"], seeds)
     patience = lives.minds["params.patience"].reshape(seeds, BAND)
     patience[:, hunters:] = policies["gatherer"].patience
     lives.run(steps=SETTLING)
-    before = lives.earned.copy()
+    before = lives.total_reward.copy()
     lives.run(steps=SETTLING + steps)
-    return (lives.earned - before) * 1000 / steps
+    return (lives.total_reward - before) * 1000 / steps
 
 
 def judge(climate: str, hunting: np.ndarray, gathering: np.ndarray) -> list[Claim]:

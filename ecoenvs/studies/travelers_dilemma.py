@@ -11,7 +11,7 @@ import numpy as np
 
 from ecoenvs.api.rollouts import rollout
 from ecoenvs.core.progress import track
-from ecoenvs.core.run.compiled_runner import Lives
+from ecoenvs.core.run.compiled_runner import CompiledRunner
 from ecoenvs.display.charts import panels
 from ecoenvs.envs.travelers_dilemma import TravelersDilemma
 from ecoenvs.learners.q_learning import QLearning
@@ -23,7 +23,7 @@ LOOKS = 50  # at the learners' favourite claims, over the second half of their l
 
 
 def learned_claims(game: TravelersDilemma, seeds: int, rounds: int) -> np.ndarray:
-    lives = Lives(game.but(recall=False), QLearning.checked(LEARNER), seeds)
+    lives = CompiledRunner(game.replace(recall=False), QLearning.checked(LEARNER), seeds)
     favourites = []
     for until in np.linspace(rounds / 2, rounds, LOOKS).astype(int):
         lives.run(steps=until)

@@ -43,7 +43,7 @@ class Stage(Reward):
     steps: Steps | None = None
 
 
-class Schedule(Parameters):
+class RewardSchedule(Parameters):
     """Rewards that take turns. A curriculum stays at its last stage, and a cycle starts again."""
 
     schedule: Literal["fixed", "cyclical", "curriculum"] = "fixed"
@@ -84,17 +84,17 @@ def Avoid(item: str, value: float = 1.0) -> Reward:
     return Reward.from_keywords(avoid={item: value})
 
 
-def in_stages(schedule: str, stages: Iterable[tuple[Reward, int | None]]) -> Schedule:
+def in_stages(schedule: str, stages: Iterable[tuple[Reward, int | None]]) -> RewardSchedule:
     timed = [reward.model_dump() | {"steps": steps} for reward, steps in stages]
-    return Schedule.from_keywords(schedule=schedule, stages=timed)
+    return RewardSchedule.from_keywords(schedule=schedule, stages=timed)
 
 
-def Cyclical(stages: Iterable[tuple[Reward, int]]) -> Schedule:
+def Cyclical(stages: Iterable[tuple[Reward, int]]) -> RewardSchedule:
     """From (reward, steps) pairs."""
     return in_stages("cyclical", stages)
 
 
-def Curriculum(stages: Iterable[tuple[Reward, int | None]]) -> Schedule:
+def Curriculum(stages: Iterable[tuple[Reward, int | None]]) -> RewardSchedule:
     """From (reward, steps) pairs."""
     return in_stages("curriculum", stages)
 
@@ -112,7 +112,7 @@ class Rewarded(GridModel):
     In the stage that `stage_at` gives, an item is worth `params.schedule.worth[stage, code]`.
     """
 
-    rewards: Schedule | None = None
+    rewards: RewardSchedule | None = None
     """With None, each item pays its own `reward`."""
     rate_window: Steps = 100_000
     """The steps over which the reward rate is taken."""
@@ -127,7 +127,7 @@ class Rewarded(GridModel):
 
     def params(self) -> dict[str, Any]:
         own = Stage(collect={item.name: item.reward for item in self.items})
-        schedule = self.rewards or Schedule(stages=(own,))
+        schedule = self.rewards or RewardSchedule(stages=(own,))
         stages = schedule.stages
         ends = np.cumsum([stage.steps or 0 for stage in stages])
         worth = [

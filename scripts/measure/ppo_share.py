@@ -23,7 +23,7 @@ class Stopwatch:
 
 
 def shares(ppo: Any) -> str:
-    """Of the face alone, and of the face with the rules beneath it."""
+    """Of the interface alone, and of the interface with the rules beneath it."""
     env = ppo.env.unwrapped
     ppo.learn(1)
     whole, rules, start = (
@@ -42,7 +42,7 @@ def ppo_shares() -> str:
     from ecoenvs.sb3.settings import Plan
 
     use_one_core()
-    plan, lines = Plan(SETTINGS), ["the face (with the rules): SB3's settings; our baselines'"]
+    plan, lines = Plan(SETTINGS), ["the interface (with the rules): SB3's settings; our baselines'"]
     for env_id, learner in plan.entries():
         if learner in ("ppo", "shared-ppo"):
             recipe = Recipe.of(env_id, learner, plan.choose(env_id, learner)[0])

@@ -9,7 +9,7 @@ import numpy as np
 import ecoenvs
 from ecoenvs.api.demography import Census
 from ecoenvs.core.registry import build_model
-from ecoenvs.core.run.compiled_runner import Lives
+from ecoenvs.core.run.compiled_runner import CompiledRunner
 from measure.timing import SECONDS, Timer
 
 ID = "ecoenvs/RiftValley-v0"
@@ -47,7 +47,7 @@ def living_rate(worlds: int = 4, settle: int = 500, steps: int = 2000, **keyword
     """
     keywords = {"observation": "symbols", "max_episode_steps": None, **keywords}
     env = ecoenvs.make_vec_agents(ID, worlds, **keywords)
-    lives = Lives(env.model, env.model.policies()["reference"], worlds)
+    lives = CompiledRunner(env.model, env.model.policies()["reference"], worlds)
     lives.reseed(np.arange(worlds))  # the worlds of `env.reset(seed=0)`
     script = []
     for step in range(1, settle + steps + 1):

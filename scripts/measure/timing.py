@@ -16,7 +16,7 @@ import numpy as np
 
 import ecoenvs
 from ecoenvs.core.registry import build_model
-from ecoenvs.core.run.compiled_runner import Lives
+from ecoenvs.core.run.compiled_runner import CompiledRunner
 from ecoenvs.learners.player import find_policy
 
 Timer = Callable[[], float]
@@ -119,7 +119,7 @@ def lifetimes(
 ) -> Timer:
     """Steps a second of compiled lives, learning included."""
     model = build_model(env_id, **keywords)
-    lives = Lives(model, find_policy(model, policy), count, threads=threads)
+    lives = CompiledRunner(model, find_policy(model, policy), count, threads=threads)
 
     def work() -> int:
         lives.run(steps=int(lives.steps[0]) + stretch)

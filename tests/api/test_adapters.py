@@ -1,4 +1,4 @@
-"""The short cuts that the faces take must change nothing that users see."""
+"""The short cuts that the interfaces take must change nothing that users see."""
 
 import gymnasium as gym
 import numpy as np
@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import ecoenvs
 from ecoenvs.api.adapters.dicts import one_each
-from ecoenvs.core.run.buffer_pool import Lender
+from ecoenvs.core.run.buffer_pool import BufferPool
 
 
 @given(st.integers(0, 2**32), st.integers(0, 200), st.sampled_from([0, 0.05, 0.5, 1]))
@@ -40,14 +40,14 @@ def test_a_view_and_a_body_are_split_alike():
     "hold", [lambda a: a, lambda a: a[1][2:].T, memoryview, lambda a: np.asarray(a.data)[0]]
 )
 def test_memory_is_lent_again_only_once_nothing_can_reach_it(hold):
-    lender = Lender(np.zeros((4, 5), np.float32))
-    array, address = lender.lend()
+    buffers = BufferPool(np.zeros((4, 5), np.float32))
+    array, address = buffers.lend()
     assert array.ctypes.data == address and array.flags.writeable
     held = hold(array)
     del array
-    assert address not in [lender.lend()[1] for _ in range(6)]
+    assert address not in [buffers.lend()[1] for _ in range(6)]
     del held
-    assert lender.lend()[1] == address
+    assert buffers.lend()[1] == address
 
 
 def test_an_observation_held_only_by_torch_is_left_alone():

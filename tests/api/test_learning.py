@@ -46,8 +46,8 @@ def test_the_update_by_hand(settings, steps, terminated):
 
 def test_lives_bootstrap_on_truncation_but_not_on_termination():
     settings = {"lives": 1, "episodes": 60, "initial_value": 7, "discount": 0.5, "epsilon": 1}
-    cut_short = ecoenvs.learn(BIRD.but(max_episode_steps=1), **settings)
-    finished = ecoenvs.learn(BIRD.but(days=1), **settings)
+    cut_short = ecoenvs.learn(BIRD.replace(max_episode_steps=1), **settings)
+    finished = ecoenvs.learn(BIRD.replace(days=1), **settings)
     assert cut_short.learners[0].mind.values[10, 0] == 3.5
     assert finished.learners[0].mind.values[10, 0] == 1
 
@@ -90,7 +90,7 @@ def test_a_life_depends_on_its_seed_alone(monkeypatch):
 
 
 def test_curves_count_what_happened():
-    safe = BIRD.but(predation=0, cost=0, days=10, terminal_fitness=3)
+    safe = BIRD.replace(predation=0, cost=0, days=10, terminal_fitness=3)
     result = ecoenvs.learn(safe, "random", lives=2, steps=[5, 25, 30])
     assert result.episodes.tolist() == [[0, 2, 3]] * 2
     np.testing.assert_array_equal(result.returns[0], [np.nan, 3, 3])

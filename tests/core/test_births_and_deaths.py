@@ -1,4 +1,4 @@
-"""Every face that shows all agents, through extinction, a full population and a last-step birth."""
+"""The interfaces of all agents, through extinction, a full population and a last-step birth."""
 
 import numpy as np
 import pettingzoo

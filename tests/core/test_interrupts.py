@@ -10,7 +10,7 @@ import pytest
 import ecoenvs
 from ecoenvs.core.jit.kernel import entry_point, kernel
 from ecoenvs.core.jit.lowering import read_afresh
-from ecoenvs.core.run.threads import Crew
+from ecoenvs.core.run.threads import ThreadPool
 
 pytestmark = pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs an interval timer")
 WORLDS = 96
@@ -74,7 +74,7 @@ def count_slowly(counts, start, stop):
 
 @pytest.mark.parametrize("threads", [2, 3])
 def test_no_share_is_left_unfinished_and_no_result_is_left_over(interrupt, threads):
-    crew, counts = Crew(threads, threads), np.zeros(threads, np.int64)
+    crew, counts = ThreadPool(threads, threads), np.zeros(threads, np.int64)
     work = entry_point(count_slowly, counts, 0, 0)
     crew.run(work, counts)
     for _ in range(100):

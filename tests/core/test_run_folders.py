@@ -201,7 +201,7 @@ BIRTHS = ["evolution-1-world-al", "evolution-1-rift-valley", "evolution-2-world-
 
 @pytest.mark.parametrize("name", BIRTHS)
 def test_a_stored_run_with_births_opens_whole_and_resumes(name, tmp_path):
-    from ecoenvs.evolution.evaluate.births import Reserve, within
+    from ecoenvs.evolution.evaluate.births import BirthsEvaluator, within
 
     folder = shutil.copytree(STORED / name, tmp_path / "run")
     best = ecoenvs.load_genome(folder / "best.npz")
@@ -209,7 +209,7 @@ def test_a_stored_run_with_births_opens_whole_and_resumes(name, tmp_path):
     assert genes == json.loads((folder / "best.json").read_text())["genes"]
 
     stored = within("0.", read_archive(folder / "checkpoints" / "0000002.npz", "genome", 2)[1])
-    reserve = Reserve(best.blueprint, lambda: None)
+    reserve = BirthsEvaluator(best.decoder, lambda: None)
     reserve.restore(stored)
     for path, array in reserve.lives.minds.arrays():
         if f"mind.{path}" in stored and path.startswith("params."):

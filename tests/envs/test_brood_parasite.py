@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ecoenvs
-from ecoenvs.core.run.compiled_runner import Lives
+from ecoenvs.core.run.compiled_runner import CompiledRunner
 from ecoenvs.envs import host
 from ecoenvs.envs.brood_parasite.env import BroodParasite
 from ecoenvs.envs.brood_parasite.nest import HATCHING, INCUBATING, LAYING
@@ -179,12 +179,12 @@ def test_noisy_payoffs_match_signal_detection_theory(noise, threshold):
 
 
 def test_each_life_can_have_its_own_mimicry_and_strategy():
-    batch = Lives(BroodParasite(**SURE), Host(), 4)
+    batch = CompiledRunner(BroodParasite(**SURE), Host(), 4)
     batch.worlds["params"]["mimicry"][:] = 0.7, 0.7, 0.9, 0.9
     batch.minds["params"]["eggs"][1:] = host.LEARN_FIRST
     batch.minds["params"]["threshold"][3] = 0.05
     batch.run(episodes=1)
-    assert batch.earned[:, 0].tolist() == [0, 15, 0, 15]
+    assert batch.total_reward[:, 0].tolist() == [0, 15, 0, 15]
 
 
 @given(

@@ -16,7 +16,7 @@ import ecoenvs
 from ecoenvs.cli import app
 from ecoenvs.conformance.subject import play, same
 from ecoenvs.core.policy import Random
-from ecoenvs.core.run.compiled_runner import Lives
+from ecoenvs.core.run.compiled_runner import CompiledRunner
 from ecoenvs.envs.jelly_bean.env import ACTIONS
 from ecoenvs.world.chunks.grid import in_frame, in_patch
 from ecoenvs.world.rewards import (
@@ -222,7 +222,7 @@ def test_the_reward_rate_is_a_moving_mean(window):
 
 def test_the_cyclical_task_swaps_beans_and_onions():
     model = gym.make(ID, config=CONFIGS / "cyclical.toml").unwrapped.model
-    lives = Lives(model, model.policies()["reference"], 1)
+    lives = CompiledRunner(model, model.policies()["reference"], 1)
     held = lives.worlds["inventory"][0, 0, 1:3]
     lives.run(steps=2000)
     onions, beans = held
@@ -231,7 +231,7 @@ def test_the_cyclical_task_swaps_beans_and_onions():
     later_onions, later_beans = held - (onions, beans)
     assert beans > 20 * onions
     assert later_onions > 20 * later_beans
-    assert lives.earned[0, 0] == beans - onions + later_onions - later_beans > 300
+    assert lives.total_reward[0, 0] == beans - onions + later_onions - later_beans > 300
 
 
 def test_what_is_eaten_never_comes_back_and_the_rest_is_as_it_was():
@@ -251,7 +251,7 @@ def test_what_is_eaten_never_comes_back_and_the_rest_is_as_it_was():
 
 def test_memory_hardly_grows_on_a_straight_walk():
     env = gym.make(ID, proposals=0.05)
-    lives = Lives(env.unwrapped.model, env.unwrapped.model.policies()["straight"], 1)
+    lives = CompiledRunner(env.unwrapped.model, env.unwrapped.model.policies()["straight"], 1)
     before = sum(array.nbytes for _, array in lives.worlds.arrays())
     lives.run(steps=100_000)
     assert lives.worlds["y"][0, 0] < -90_000
@@ -261,7 +261,7 @@ def test_memory_hardly_grows_on_a_straight_walk():
 def test_a_million_steps_end_the_same_if_saved_and_loaded_half_way(tmp_path):
     env = gym.make(ID, config=CONFIGS / "cyclical.toml")
     model = env.unwrapped.model
-    unbroken, resumed = Lives(model, Random(), 1), Lives(model, Random(), 1)
+    unbroken, resumed = CompiledRunner(model, Random(), 1), CompiledRunner(model, Random(), 1)
     unbroken.run(steps=500_000)
     env.unwrapped.batch.restore(model.export(unbroken.worlds), started=True)
     ecoenvs.save(env, tmp_path / "run.npz")

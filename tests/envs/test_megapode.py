@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 import ecoenvs
-from ecoenvs.core.run.compiled_runner import Lives
+from ecoenvs.core.run.compiled_runner import CompiledRunner
 from ecoenvs.envs.megapode.env import (
     ALIVE,
     BLUE,
@@ -47,7 +47,7 @@ def test_a_wary_chick_outlives_a_blank_one_and_random_moves():
 
 def test_survivors_have_learned_which_berry_is_food():
     model = Megapode()
-    lives = Lives(model, model.policies()["reference"], 40)
+    lives = CompiledRunner(model, model.policies()["reference"], 40)
     lives.run(episodes=1)
     alive = lives.worlds["fate"] == ALIVE
     urges, food = lives.minds["urges"][alive, :, 1], lives.worlds["food"][alive]

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 import ecoenvs
 from ecoenvs.api.demography import Census, life_events
 from ecoenvs.core.policy import Random
-from ecoenvs.core.run.compiled_runner import Lives
+from ecoenvs.core.run.compiled_runner import CompiledRunner
 from ecoenvs.envs.rift_valley import codes
 from ecoenvs.envs.rift_valley.codes import ACHIEVEMENTS, CALL, CRAFT, EVENTS, HUNT
 from ecoenvs.envs.rift_valley.env import RiftValley
@@ -164,7 +164,7 @@ def standing(model, world):
 )
 def test_the_books_balance_at_every_step(seed, off, size, scripted):
     model = valley(**HECTIC, **dict.fromkeys(off, False), size=size)
-    lives = Lives(model, model.policies()["reference"] if scripted else Random(), 1, seed)
+    lives = CompiledRunner(model, model.policies()["reference"] if scripted else Random(), 1, seed)
     world, worth = lives.worlds.row(), model.by_symbol("reward", 0.0)[: len(model.legend())]
     lives.run(steps=1)
     while not world.over and world.t < 100:
@@ -341,7 +341,10 @@ def test_hunting_and_tools_pay_and_calls_help_the_hunt():
         counted = Census(model, policy, 2000, 2000, 3)
         return counted.worlds["books.eaten"].sum(), counted.counts["hunted_game"].sum()
 
-    (reference, hunts), crafts_nothing = eaten(), valley().policies()["reference"].but(crafts=False)
+    (reference, hunts), crafts_nothing = (
+        eaten(),
+        valley().policies()["reference"].replace(crafts=False),
+    )
     assert reference > 1.05 * max(eaten("gatherer")[0], eaten(crafts_nothing)[0])
     assert eaten("hunter")[1] > eaten("hunter", calls=False)[1] and hunts > 0
 
@@ -418,7 +421,7 @@ def test_bad_parameters_are_explained(keywords, complaint):
 
 
 def test_a_changed_copy_gets_a_valley_of_its_own():
-    assert valley().but(num_agents=192) == valley(num_agents=192)
+    assert valley().replace(num_agents=192) == valley(num_agents=192)
     assert valley(num_agents=192).precipitation.of[0].width == 192
 
 

@@ -232,7 +232,7 @@ def test_a_record_takes_a_player_with_what_it_has_learned():
     assert event_record(chamber, player).trials()["wait"][:3].tolist() == [70, 60, 55]
     assert player.mind.wait == 70
     with pytest.raises(ValueError, match="other observations"):
-        event_record(chamber.but(observation="clock"), player)
+        event_record(chamber.replace(observation="clock"), player)
 
 
 def test_records_with_neighbouring_seeds_share_no_animal():

@@ -9,7 +9,7 @@ from scipy.stats import poisson
 
 import ecoenvs
 from ecoenvs.api.event_records import event_record
-from ecoenvs.core.run.compiled_runner import Lives
+from ecoenvs.core.run.compiled_runner import CompiledRunner
 from ecoenvs.envs.schedules.env import Autocatalytic, FixedInterval
 from ecoenvs.envs.schedules.learning_to_time import LearningToTime
 from ecoenvs.envs.schedules.trace_td import TraceTD
@@ -60,7 +60,7 @@ def test_activation_is_poisson(pace, states):
 def test_learning_to_time_has_the_continuous_models_rates():
     # Responding in every step brings food at exactly 120 s, as the continuous model assumes.
     learner = LearningToTime(operant_level=1)
-    lives = Lives(FixedInterval(interval=120, max_episode_steps=None), learner, 1)
+    lives = CompiledRunner(FixedInterval(interval=120, max_episode_steps=None), learner, 1)
     for trial, rates in {
         1: [1, 0.449, 0.202, 0.091, 0.041],
         65: [0.383, 0.209, 0.197, 0.231, 0.238],
@@ -75,11 +75,11 @@ def test_learning_to_time_has_the_continuous_models_rates():
 @pytest.mark.parametrize("observation", ["traces", "clock"])
 def test_td_learns_most_of_the_optimum(model, observation):
     model = model(observation=observation, max_episode_steps=None)
-    lives = Lives(model, TraceTD(), 10)
+    lives = CompiledRunner(model, TraceTD(), 10)
     lives.run(steps=50_000)
-    before = lives.earned.mean()
+    before = lives.total_reward.mean()
     lives.run(steps=52_000)
-    assert (lives.earned.mean() - before) / 2000 > 0.8 * model.optimal_rate()
+    assert (lives.total_reward.mean() - before) / 2000 > 0.8 * model.optimal_rate()
 
 
 def test_the_critic_learns_the_exact_values_of_a_fixed_policy():

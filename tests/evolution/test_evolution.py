@@ -17,7 +17,7 @@ from ecoenvs.core.registry import ENTRIES, Entry
 from ecoenvs.core.state import Shared
 from ecoenvs.evolution.evaluate.trials import fitness_of
 from ecoenvs.evolution.experiment import read_experiment
-from ecoenvs.evolution.genes.decoder import Blueprint
+from ecoenvs.evolution.genes.decoder import GenomeDecoder
 from ecoenvs.evolution.genes.gene import Gene
 from ecoenvs.evolution.search.generational_run import Extinction
 from ecoenvs.studies import study
@@ -157,7 +157,7 @@ def test_keywords_that_other_things_depend_on_take_full_effect():
     )
     bird = {"env": "BirdForaging-v0", "life": {"policy": "random"}}
     genes = {"env.food_chance[1]": {}, "env.meal_chances[2]": {}}
-    sites = Blueprint(read_experiment(bird, {"genes": genes})).sites
+    sites = GenomeDecoder(read_experiment(bird, {"genes": genes})).sites
     assert [site.is_written for site in sites] == [False, True]
 
 
@@ -321,8 +321,8 @@ def test_a_run_too_large_for_memory_is_refused():
 @pytest.mark.parametrize("config", CONFIGS, ids=lambda path: path.stem)
 def test_ready_configs_are_valid_and_survive_storing(config):
     experiment = read_experiment(config, {})
-    blueprint = Blueprint(experiment)
-    assert all(site.is_written == blueprint.is_compiled for site in blueprint.sites)
+    decoder = GenomeDecoder(experiment)
+    assert all(site.is_written == decoder.is_compiled for site in decoder.sites)
     assert read_experiment(experiment.described(), {}).described() == experiment.described()
 
 

@@ -14,7 +14,7 @@ from ecoenvs.cli import app
 from ecoenvs.core.state import bounded
 from ecoenvs.envs.rift_valley.env import RiftValley
 from ecoenvs.evolution.experiment import read_experiment
-from ecoenvs.evolution.genes.decoder import Blueprint
+from ecoenvs.evolution.genes.decoder import GenomeDecoder
 from ecoenvs.evolution.genes.genome import Genome
 from ecoenvs.learners.q_learning import QLearning
 
@@ -23,7 +23,7 @@ STORED = Path(__file__).parents[1] / "stored"
 
 
 def genome_of(config, numbers, **changes):
-    return Genome(Blueprint(read_experiment(config, changes)), np.array(numbers, float))
+    return Genome(GenomeDecoder(read_experiment(config, changes)), np.array(numbers, float))
 
 
 def stepped(env, player, seed):
@@ -114,11 +114,11 @@ def test_watching_after_births_shows_the_genome_in_every_slot(tmp_path, monkeypa
     assert [(others, t) for others, t, _, _ in seen] == [(None, t) for t in range(101)]
     assert seen[-1][2] > seen[0][2]
 
-    from ecoenvs.core.run.compiled_runner import Lives
+    from ecoenvs.core.run.compiled_runner import CompiledRunner
 
     best = ecoenvs.load_genome(path)
     player = best.policy()
-    clones = Lives(best.make_world().model, player.policy, 1, like=player.minds)
+    clones = CompiledRunner(best.make_world().model, player.policy, 1, like=player.minds)
     clones.reseed(np.uint64(3))
     before_births = max(t for _, t, born, _ in seen if born == seen[0][2])
     clones.run(steps=before_births)

@@ -17,10 +17,10 @@ from ecoenvs.core.policy import Behaviour, Policy
 from ecoenvs.core.population import Population, give_birth
 from ecoenvs.core.random import chance, integer
 from ecoenvs.core.state import blank
-from ecoenvs.evolution.evaluate.births import Reserve, Stretch
+from ecoenvs.evolution.evaluate.births import BirthsEvaluator, Stretch
 from ecoenvs.evolution.experiment import read_experiment
-from ecoenvs.evolution.genes.decoder import Blueprint
-from ecoenvs.evolution.search.births_run import Descent
+from ecoenvs.evolution.genes.decoder import GenomeDecoder
+from ecoenvs.evolution.search.births_run import BirthsRun
 from ecoenvs.evolution.search.generational_run import Extinction
 from ecoenvs.studies import study
 
@@ -99,9 +99,9 @@ def annuals(genes, steps=1, **optimiser):
 
 def first_children(experiment):
     """The founders' alleles, and the world after their children are born."""
-    blueprint = Blueprint(read_experiment(experiment, {}))
-    founding = Descent(blueprint).founding(0)
-    return founding.alleles, Reserve(blueprint, lambda: None).measure(Stretch(founding, 1))
+    decoder = GenomeDecoder(read_experiment(experiment, {}))
+    founding = BirthsRun(decoder).founding(0)
+    return founding.alleles, BirthsEvaluator(decoder, lambda: None).measure(Stretch(founding, 1))
 
 
 def test_selection_follows_the_haploid_recursion():
@@ -138,8 +138,10 @@ def test_children_have_their_parents_genes_and_nothing_that_those_learned(crosso
 
 def test_a_slot_that_is_used_again_holds_a_new_mind_with_its_traits():
     trait = {"height": {"sets": {"memory.pair": [3, 5], "memory.marks[1]": [0, 1, 0]}}}
-    blueprint = Blueprint(read_experiment(annuals(trait), {}))
-    after = Reserve(blueprint, lambda: None).measure(Stretch(Descent(blueprint).founding(0), 4))
+    decoder = GenomeDecoder(read_experiment(annuals(trait), {}))
+    after = BirthsEvaluator(decoder, lambda: None).measure(
+        Stretch(BirthsRun(decoder).founding(0), 4)
+    )
     height = (after["alleles"] + 0.5) / 2**16
     assert not after["mind.age"].any() and not after["mind.marks"][:, 0].any()
     assert np.allclose(after["mind.pair"], 3 + 2 * height)

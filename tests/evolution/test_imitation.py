@@ -4,9 +4,9 @@ import pytest
 import ecoenvs
 from ecoenvs.evolution.evaluate.workers import hire
 from ecoenvs.evolution.experiment import read_experiment
-from ecoenvs.evolution.genes.decoder import Blueprint
+from ecoenvs.evolution.genes.decoder import GenomeDecoder
 from ecoenvs.evolution.genes.imitation import Imitation
-from ecoenvs.evolution.search.imitation_run import Culture
+from ecoenvs.evolution.search.imitation_run import ImitationRun
 from ecoenvs.studies.imitation import NICHES
 from ecoenvs.studies.study import reproduce
 
@@ -16,7 +16,7 @@ BLANK = SMALL | {"genes": {"policy.step_size": {"low": 0.4}}}
 
 def culture(config, **imitation):
     experiment = read_experiment(config, {"imitation": imitation})
-    return Culture(Blueprint(experiment), experiment.imitation)
+    return ImitationRun(GenomeDecoder(experiment), experiment.imitation)
 
 
 def test_what_parents_learn_builds_up_without_genes():
@@ -29,7 +29,7 @@ def test_what_parents_learn_builds_up_without_genes():
 def test_a_child_has_the_lesson_of_the_one_whose_genes_it_has():
     clones = BLANK | {"optimiser": {"crossover": "none", "mutation_rate": 0}}
     lineage = culture(clones, source="parents")
-    with hire(lineage.blueprint, 1, None) as workers:
+    with hire(lineage.decoder, 1, None) as workers:
         lineage.advance(workers)
     knew = dict(zip(lineage.optimisers[0].genomes[:, 0].tolist(), lineage.learned, strict=True))
     for gene, *lesson in lineage.ask(0).tolist():

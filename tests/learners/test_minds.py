@@ -14,7 +14,7 @@ from ecoenvs.envs.niches import Niches
 from ecoenvs.learners.network import Network
 from ecoenvs.learners.pavlovian import Pavlovian
 from ecoenvs.learners.q_learning import QLearning
-from ecoenvs.learners.rewards import Reward, Rewarded
+from ecoenvs.learners.rewards import InbornReward, InbornRewardLearner
 from ecoenvs.learners.switch import Switch
 from ecoenvs.studies.optimal_reward import CONTROLS, meals
 from ecoenvs.studies.plasticity import exact
@@ -46,8 +46,8 @@ def test_a_switch_can_read_the_level_of_one_entry():
 
 @pytest.fixture(scope="module")
 def sensitive():
-    reward = Reward(cues=(2, 3), payoff=0.5, weights=(3, -7), table=(10, 20, 30, 40))
-    learner = Rewarded(learner=QLearning(step_size=1), reward=reward)
+    reward = InbornReward(cues=(2, 3), payoff=0.5, weights=(3, -7), table=(10, 20, 30, 40))
+    learner = InbornRewardLearner(learner=QLearning(step_size=1), reward=reward)
     return ecoenvs.policy("HungryThirsty-v0", learner)
 
 
@@ -163,8 +163,12 @@ def test_settings_that_would_have_no_effect_are_refused():
     with pytest.raises(ValueError, match="no effect without a cue"):
         Switch(levels=5)
     with pytest.raises(ValueError, match="no effect on Switch"):
-        ecoenvs.policy(Niches(), Rewarded(learner=Switch(), reward=Reward(payoff=-1)))
-    by_pattern = Rewarded(learner=QLearning(), reward=Reward(cues=(0,), table=(0, 1)))
+        ecoenvs.policy(
+            Niches(), InbornRewardLearner(learner=Switch(), reward=InbornReward(payoff=-1))
+        )
+    by_pattern = InbornRewardLearner(
+        learner=QLearning(), reward=InbornReward(cues=(0,), table=(0, 1))
+    )
     for policy in (Switch(cue=0), Pavlovian(instinct=0, cue=0), by_pattern):
         with pytest.raises(ValueError, match="needs a finite range"):
             ecoenvs.policy(Unbounded(), policy)

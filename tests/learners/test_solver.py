@@ -246,7 +246,7 @@ def test_the_best_player_counts_steps_where_observations_hide_the_time():
     simulated = ecoenvs.rollout(game, best.player(), 40_000)["return"].mean()
     assert simulated == pytest.approx(best.start_value, abs=0.008)
     with pytest.raises(ValueError, match="need different actions"):
-        ecoenvs.solve(game.but(rows=2)).player()
+        ecoenvs.solve(game.replace(rows=2)).player()
 
 
 def test_a_function_that_answers_at_random_has_no_exact_value(best):

@@ -38,7 +38,7 @@ def test_it_learns_what_stock_ppo_learns_from_the_same_actions():
     script = iter(actions)
     stock.policy.action_dist.sample = lambda: torch.tensor([next(script)])
     stock.learn(1024)
-    assert ours.life.earned > 0
+    assert ours.life.total_reward > 0
     for mine, theirs in zip(ours.ppo.policy.parameters(), stock.policy.parameters(), strict=True):
         torch.testing.assert_close(mine, theirs, atol=2e-5, rtol=0)
 
@@ -66,7 +66,7 @@ def test_a_frozen_copy_lives_the_same_life_until_the_next_update():
         agent.run(age)
         copy.run(steps=age)
         assert np.array_equal(copy.minds["observations"], agent.life.minds["observations"]) == same
-        assert not same or copy.earned == agent.life.earned
+        assert not same or copy.total_reward == agent.life.total_reward
     assert np.array_equal(copy.minds["first"]["weights"], weights)
     assert copy.worlds["episodes"] == agent.life.worlds["episodes"] == 1
 

@@ -63,7 +63,7 @@ class AgentsEnv(VectorEnv):
         return self._lives["lengths"].ravel()
 
     def options(self) -> dict[str, Any]:
-        return {"num_worlds": self.batch.size, "threads": self.batch.crew.threads}
+        return {"num_worlds": self.batch.size, "threads": self.batch.pool.threads}
 
     def resume(self) -> None:
         batch = self.batch

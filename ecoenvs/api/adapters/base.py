@@ -1,4 +1,4 @@
-"""What the faces have in common."""
+"""What the interfaces have in common."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -12,7 +12,7 @@ from ecoenvs.core.run.batch import Batch
 
 RENDER_MODES = ["human", "rgb_array"]
 # Wrappers that leave observations, actions, rewards and endings as they are.
-ONLOOKERS = {
+PASSIVE_WRAPPERS = {
     "AECEnv",
     "HumanRendering",
     "Monitor",
@@ -27,7 +27,7 @@ ONLOOKERS = {
 }
 
 
-class Face:
+class EnvAdapter:
     """A batch of worlds, the id of their model, and a way to look at them."""
 
     env_id: str
@@ -35,7 +35,7 @@ class Face:
     metadata: dict[str, Any]
     render_mode: str | None
     bookkeeping: tuple[str, ...] = ()
-    """The names of the face's own arrays that a snapshot must hold."""
+    """The names of the adapter's own arrays that a snapshot must hold."""
     one_player = True
     """Whether the user has just the first agent of each world, leaving the rest to a script."""
     closed = False
@@ -57,7 +57,7 @@ class Face:
         if not isinstance(model, Model):
             model = build_model(env_id, **keywords)
             if self.one_player and model.players() > 1:
-                model = model.but(others="reference")
+                model = model.replace(others="reference")
             if not self.one_player and model.players() < model.agent_slots():
                 raise ValueError(
                     "this interface gives you every agent, which leaves none for `others`: "
@@ -84,7 +84,7 @@ class Face:
             return
         if "max_episode_steps" in options:
             raise ValueError("max_episode_steps is given when the environment is made")
-        batch, model = self.batch, self.model.but(**options)
+        batch, model = self.batch, self.model.replace(**options)
         shape = batch.observation_space, batch.action_space, batch.slots
         if (model.observation_space(), model.action_space(), model.players()) != shape:
             raise ValueError(
@@ -165,7 +165,7 @@ class Face:
 
     def close(self, **_: Any) -> None:
         self.closed = True
-        self.batch.crew.dismiss()
+        self.batch.pool.stop()
         if self._window is not None:
             self._window.close()
             self._window = None
@@ -174,12 +174,12 @@ class Face:
         return vars(self) | {"_window": None}
 
 
-def face_of(env: Any) -> Face:
+def adapter_of(env: Any) -> EnvAdapter:
     """The ecoenvs environment beneath any wrappers."""
-    face = getattr(env, "unwrapped", env)
-    if not isinstance(face, Face):
+    adapter = getattr(env, "unwrapped", env)
+    if not isinstance(adapter, EnvAdapter):
         raise TypeError(f"expected an environment made from an ecoenvs id, not {env!r}")
-    return face
+    return adapter
 
 
 def holds_a_function(value: Any) -> bool:
@@ -194,13 +194,13 @@ def model_of(env: Any, through_wrappers: bool = False) -> Model:
         return env
     if isinstance(env, str):
         return build_model(env)
-    model = face_of(env).model
-    while not (through_wrappers or isinstance(env, Face)):
+    model = adapter_of(env).model
+    while not (through_wrappers or isinstance(env, EnvAdapter)):
         if isinstance(env, TimeLimit):
             limit = env._max_episode_steps
             if limit < (model.max_episode_steps or limit + 1):
-                model = model.but(max_episode_steps=limit)
-        elif type(env).__name__ not in ONLOOKERS:
+                model = model.replace(max_episode_steps=limit)
+        elif type(env).__name__ not in PASSIVE_WRAPPERS:
             raise ValueError(
                 f"this runs the compiled rules, which cannot apply {type(env).__name__}: "
                 "pass env.unwrapped to do without it"

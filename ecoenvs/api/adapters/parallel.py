@@ -14,13 +14,13 @@ from gymnasium.vector.utils import batch_space
 from pettingzoo.utils import OrderEnforcingWrapper
 from pettingzoo.utils.conversions import parallel_to_aec_wrapper
 
-from ecoenvs.api.adapters.base import Face
+from ecoenvs.api.adapters.base import EnvAdapter
 from ecoenvs.api.adapters.dicts import by_name, one_each, split_rows
 from ecoenvs.core.observations import select
 from ecoenvs.core.run.driver import STEP
 
 
-class ParallelEnv(Face, pettingzoo.ParallelEnv):
+class ParallelEnv(EnvAdapter, pettingzoo.ParallelEnv):
     """Agents are named `species_id`, and each newborn gets a name never used before.
 
     With `roster=True` they are named by slot instead, and all stay until the episode ends. While a
@@ -69,7 +69,7 @@ class ParallelEnv(Face, pettingzoo.ParallelEnv):
 
     @max_cycles.setter
     def max_cycles(self, steps: int | None) -> None:
-        self.batch.model = self.model.but(max_episode_steps=steps)
+        self.batch.model = self.model.replace(max_episode_steps=steps)
         self.batch.worlds["params.max_episode_steps"][:] = self.max_cycles or -1
 
     def observation_space(self, agent: str) -> spaces.Space:

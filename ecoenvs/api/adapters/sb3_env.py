@@ -10,13 +10,13 @@ from stable_baselines3.common import vec_env
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
 
-from ecoenvs.api.adapters.base import Face
+from ecoenvs.api.adapters.base import EnvAdapter
 from ecoenvs.api.adapters.dicts import copies, one_each
 from ecoenvs.core.observations import clear, observation_field
 from ecoenvs.core.registry import full_id
 
 
-class VecEnv(Face, vec_env.VecEnv):
+class VecEnv(EnvAdapter, vec_env.VecEnv):
     """It monitors itself: the info of a finished episode has `episode`, as `Monitor` would add."""
 
     bookkeeping = ("episode_returns", "episode_lengths")
@@ -42,7 +42,7 @@ class VecEnv(Face, vec_env.VecEnv):
 
     def options(self) -> dict[str, Any]:
         seed = None if self._seeds[0] is None else int(self._seeds[0])  # for the next reset
-        return {"num_envs": self.batch.size, "threads": self.batch.crew.threads, "seed": seed}
+        return {"num_envs": self.batch.size, "threads": self.batch.pool.threads, "seed": seed}
 
     def reset(self) -> Any:
         if len(set(map(repr, self._options))) > 1:

@@ -8,7 +8,7 @@ import gymnasium
 import numpy as np
 from gymnasium.error import ResetNeeded
 
-from ecoenvs.api.adapters.base import RENDER_MODES, Face
+from ecoenvs.api.adapters.base import RENDER_MODES, EnvAdapter
 from ecoenvs.core.random import check_seed
 from ecoenvs.core.run.driver import STEP
 
@@ -27,7 +27,7 @@ def limit_given_to_make() -> int | None:
     return frame.f_locals["max_episode_steps"] or frame.f_locals["env_spec"].max_episode_steps
 
 
-class Env(Face, gymnasium.Env):
+class Env(EnvAdapter, gymnasium.Env):
     metadata = {"render_modes": RENDER_MODES, "render_fps": 10}  # noqa: RUF012
 
     def __init__(self, env_id: str, render_mode: str | None = None, **keywords: Any) -> None:
@@ -37,7 +37,7 @@ class Env(Face, gymnasium.Env):
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name == "spec" and (limit := limit_given_to_make()) is not None:
-            model = self.model.but(max_episode_steps=limit)
+            model = self.model.replace(max_episode_steps=limit)
             if model.max_episode_steps == self.model.max_episode_steps:
                 self.batch.model = model
             else:

@@ -9,14 +9,14 @@ from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
-from ecoenvs.api.adapters.base import RENDER_MODES, Face
+from ecoenvs.api.adapters.base import RENDER_MODES, EnvAdapter
 from ecoenvs.api.adapters.dicts import one_each
 from ecoenvs.core.run.batch import Seeds
 
 DISABLED, SAME_STEP = AutoresetMode.DISABLED, AutoresetMode.SAME_STEP  # which are slow to look up
 
 
-class VectorEnv(Face, gymnasium.vector.VectorEnv):
+class VectorEnv(EnvAdapter, gymnasium.vector.VectorEnv):
     metadata = {"render_modes": RENDER_MODES, "render_fps": 10}  # noqa: RUF012
 
     def __init__(
@@ -42,7 +42,7 @@ class VectorEnv(Face, gymnasium.vector.VectorEnv):
         self._info_keys = [key for name in self.batch.info for key in (name, f"_{name}")]
 
     def options(self) -> dict[str, Any]:
-        sizes = {"num_envs": self.num_envs, "threads": self.batch.crew.threads}
+        sizes = {"num_envs": self.num_envs, "threads": self.batch.pool.threads}
         return sizes | {"autoreset_mode": self.autoreset_mode.value}
 
     def reset(

@@ -197,7 +197,7 @@ class PointingContext(cpu.CPUContext):
     call_conv = property(PointingCalls)
 
 
-class CarefulLower(lowering.Lower):
+class CheckedLower(lowering.Lower):
     def init(self) -> None:
         super().init()
         self.context.__class__, self.context.lower = PointingContext, self  # on its own copy
@@ -229,18 +229,18 @@ class CarefulLower(lowering.Lower):
 
 
 @register_pass(mutates_CFG=True, analysis_only=False)
-class CarefulLowering(typed_passes.NativeLowering):
-    _name = "ecoenvs_careful_lowering"
-    lowering_class = CarefulLower
+class CheckedLowering(typed_passes.NativeLowering):
+    _name = "ecoenvs_checked_lowering"
+    lowering_class = CheckedLower
 
 
-class CarefulCompiler(compiler.Compiler):
-    """numba's compiler, with `CarefulLower` to write the machine code."""
+class CheckedCompiler(compiler.Compiler):
+    """numba's compiler, with `CheckedLower` to write the machine code."""
 
     def define_pipelines(self) -> list[Any]:
         (pipeline,) = super().define_pipelines()
         pipeline.passes = [
-            (CarefulLowering if step is typed_passes.NativeLowering else step, description)
+            (CheckedLowering if step is typed_passes.NativeLowering else step, description)
             for step, description in pipeline.passes
         ]
         pipeline.finalize()

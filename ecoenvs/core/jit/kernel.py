@@ -13,7 +13,7 @@ from numba.core.errors import ForceLiteralArg
 from numba.core.registry import CPUDispatcher
 from numba.core.types.misc import unliteral
 
-from ecoenvs.core.jit import errors as mistakes
+from ecoenvs.core.jit import errors
 from ecoenvs.core.jit.cache import KernelCache, fingerprint, quick_fingerprint, source_digest
 from ecoenvs.core.jit.errors import ModelError
 
@@ -67,18 +67,18 @@ class OwnKernel(CPUDispatcher):
             raise mistake from None
 
     def explain(self, error: Exception, signature: Any) -> ModelError | None:
-        return mistakes.blamed(error, self.py_func, signature)
+        return errors.blamed(error, self.py_func, signature)
 
 
 class UsersKernel(OwnKernel):
     """A kernel written anywhere else. Its indices are checked, and its mistakes explained."""
 
-    pipeline = mistakes.CarefulCompiler
-    compiled_by = (source_digest(mistakes),)
+    pipeline = errors.CheckedCompiler
+    compiled_by = (source_digest(errors),)
 
     def __init__(self, py_func: Any, local_types: Any, options: dict[str, Any]) -> None:
         super().__init__(py_func, local_types, options)
-        mistakes.note_source(py_func)
+        errors.note_source(py_func)
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         fingerprint(self)  # which drops its code if anything that it uses has been redefined
@@ -89,15 +89,15 @@ class UsersKernel(OwnKernel):
             inspect.signature(self.py_func).bind(*args, **kws)
         except TypeError as error:
             problem = f"{self.__name__} is called with {len(args) + len(kws)} argument(s): {error}."
-            raise ModelError(mistakes.pointing_at(self.__code__, None, problem)) from None
+            raise ModelError(errors.pointing_at(self.__code__, None, problem)) from None
         return super().get_call_template(args, kws)
 
     def explain(self, error: Exception, signature: Any) -> ModelError:
-        return mistakes.explained(error, self.__code__, signature)
+        return errors.explained(error, self.__code__, signature)
 
 
 def compiled(function: Function, inline: bool) -> Function:
-    is_users = mistakes.is_users(function)
+    is_users = errors.is_users(function)
     options = {"nogil": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
     options |= {"nopython": True, "forceinline": inline, "boundscheck": is_users or None}
     return cast(Function, (UsersKernel if is_users else OwnKernel)(function, {}, options))
@@ -109,7 +109,7 @@ def bind(generic: Kernel, **values: Any) -> Kernel:
     This is how code that is written once comes to call one model's or one policy's kernels.
     """
     for role, value in values.items():
-        mistakes.require_kernel(role, value)
+        errors.require_kernel(role, value)
     source = cast(Dispatcher, generic).py_func
     namespace = {**source.__globals__, **values}
     copy = FunctionType(source.__code__, namespace, None, source.__defaults__, source.__closure__)

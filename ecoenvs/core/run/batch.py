@@ -1,4 +1,4 @@
-"""The batch: many worlds of one model. Every face is a thin layer over it."""
+"""The batch: many worlds of one model. Every interface is a thin layer over it."""
 
 import secrets
 from collections.abc import Mapping, Sequence
@@ -15,8 +15,8 @@ from ecoenvs.core.parameters import whole_number
 from ecoenvs.core.random import check_seed, replicate_seeds
 from ecoenvs.core.resources import require_memory
 from ecoenvs.core.run import driver
-from ecoenvs.core.run.buffer_pool import Lender
-from ecoenvs.core.run.threads import Crew
+from ecoenvs.core.run.buffer_pool import BufferPool
+from ecoenvs.core.run.threads import ThreadPool
 from ecoenvs.core.state import State, row_bytes
 
 Seeds = int | np.integer | Sequence[int | None] | None
@@ -33,7 +33,7 @@ class Batch:
         self.size = whole_number("the number of worlds", size)
         self.slots = model.players()
         self.rows = self.size * self.slots
-        self.crew = Crew(self.size, threads)
+        self.pool = ThreadPool(self.size, threads)
         self.observation_space = model.observation_space()
         self.action_space = model.action_space()
         self.action_count = int(self.action_space.n)
@@ -58,8 +58,8 @@ class Batch:
         self._is_discrete = isinstance(self.observation_space, spaces.Discrete)
         self._holder = self.outputs["observation"] if self._is_dict else self.outputs
         parts = list(self._holder.fields) if self._is_dict else ["observation"]
-        self._lenders = {
-            part: Lender(self._holder[part])
+        self._buffers = {
+            part: BufferPool(self._holder[part])
             for part in parts
             if self._holder[part].nbytes > LARGE_OUTPUT
         }
@@ -70,7 +70,7 @@ class Batch:
             advance = bind(driver.advance, **driver.episode_kernels(self.model))
             self._advance = entry_point(advance, *self._roots, 0, 0, 0)
         try:
-            flags = self.crew.run(self._advance, *self._roots, order)
+            flags = self.pool.run(self._advance, *self._roots, order)
             if flags & driver.NEEDS_CARE:
                 self.model.care(self.worlds)
         except BaseException:  # a rule's error or Ctrl-C, which leaves the step half told
@@ -125,11 +125,11 @@ class Batch:
 
     def with_model(self, model: Model) -> "Batch":
         """These worlds under other parameters, awaiting a reset. They keep their seeds."""
-        batch = Batch(model, self.size, self.crew.threads)
+        batch = Batch(model, self.size, self.pool.threads)
         try:  # to keep what outlasts an episode, such as a log
             batch.restore(self.model.export(self.worlds), started=False)
         except ValueError:
-            batch = Batch(model, self.size, self.crew.threads)
+            batch = Batch(model, self.size, self.pool.threads)
             for name in ("seed", "episodes"):
                 batch.worlds[name][:] = self.worlds[name]
         return batch
@@ -183,8 +183,8 @@ class Batch:
 
     def fresh_buffers(self) -> None:
         """Call it before a `run` whose `observations` will be handed out."""
-        for part, lender in self._lenders.items():
-            self._holder.swap(part, *lender.lend())
+        for part, buffers in self._buffers.items():
+            self._holder.swap(part, *buffers.lend())
 
     def latest(self) -> Any:
         """The latest observations, in arrays that may be written over."""
@@ -197,8 +197,8 @@ class Batch:
         """The latest observations, in arrays that the next reset or step will leave alone."""
         latest = self.latest()
         if self._is_dict:
-            return {k: part if k in self._lenders else part.copy() for k, part in latest.items()}
-        return latest if self._lenders else latest.copy()
+            return {k: part if k in self._buffers else part.copy() for k, part in latest.items()}
+        return latest if self._buffers else latest.copy()
 
     def observation_of(self, row: int) -> Any:
         """A copy of one agent's latest observation."""
@@ -223,7 +223,7 @@ class Batch:
 
     def __reduce__(self) -> Any:
         stored = self.model.export(self.worlds), self.started
-        return Batch, (self.model, self.size, self.crew.threads), stored
+        return Batch, (self.model, self.size, self.pool.threads), stored
 
     def __setstate__(self, stored: tuple[Mapping[str, np.ndarray], bool]) -> None:
         self.restore(*stored)

@@ -13,7 +13,7 @@ from ecoenvs.core.state import aligned_zeros
 KEPT = 3  # a trainer holds this step's observations and the last, while the next are written
 
 
-class Lender:
+class BufferPool:
     """Lends arrays like `example`. None shares memory with an array or a view that still exists."""
 
     def __init__(self, example: np.ndarray) -> None:

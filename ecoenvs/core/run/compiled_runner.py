@@ -15,7 +15,7 @@ from ecoenvs.core.policy import Policy, seed_mind
 from ecoenvs.core.random import replicate_seeds
 from ecoenvs.core.resources import require_memory
 from ecoenvs.core.run import driver
-from ecoenvs.core.run.threads import Crew
+from ecoenvs.core.run.threads import ThreadPool
 from ecoenvs.core.state import Fields, Row, State, blank, row_bytes
 
 begin_episode = take_step = observe = describe = needs_care = begin = act = learn = unbound
@@ -40,7 +40,7 @@ def nothing_more(life: Row, minds: Row, first: int) -> None:
 def live(life: Row, minds: Row, outputs: Row, first: int, episodes: int, steps: int) -> int:
     """Carry one life on until it has had `episodes` or `steps`. Its agents start at row `first`."""
     world = life.world
-    slots = 1 if solitary else len(life.earned)
+    slots = 1 if solitary else len(life.total_reward)
     while life.episodes < episodes and life.steps < steps:
         if world.over:
             begin_episode(world)
@@ -67,14 +67,14 @@ def live(life: Row, minds: Row, outputs: Row, first: int, episodes: int, steps: 
                 mind, seen = row_at(minds, first + agent), row_at(outputs, first + agent)
                 observe(world, agent, seen.observation)
                 learn(mind, world.reward[agent], seen.observation, world.terminated[agent])
-                life.earned[agent] += world.reward[agent]
+                life.total_reward[agent] += world.reward[agent]
                 if not solitary and world.terminated[agent]:  # its last chance to tell how it ended
                     describe(world, agent, seen.info)
         life.steps += 1
         if world.over:
             life.episodes += 1
             for agent in range(slots):
-                life.banked[agent] = life.earned[agent]
+                life.completed_return[agent] = life.total_reward[agent]
         if needs_care(world):
             return driver.NEEDS_CARE
     return 0
@@ -93,7 +93,7 @@ def live_all(
         world, before = life.world, life.steps
         if life.episodes >= episodes or before >= steps:
             continue
-        slots = len(life.earned)
+        slots = len(life.total_reward)
         pause = min(steps, before + 1 + budget // slots)
         flags |= live_one(life, minds, outputs, index * slots, episodes, pause)
         for agent in range(slots):
@@ -112,7 +112,7 @@ def seed_minds(minds: Row, seeds: np.ndarray, slots: int) -> None:
             seed_mind(row_at(minds, index * slots + agent), seeds[index], agent)
 
 
-class Lives:
+class CompiledRunner:
     """`count` worlds, each with its own minds, which keep what they learn between episodes.
 
     Life i meets the episodes that `env.reset` gives with the ith of the `replicate_seeds`. Before
@@ -137,7 +137,7 @@ class Lives:
         self.model, self.policy = model, policy
         self.count = whole_number("the number of lives", count)
         self.slots = slots = model.players()
-        self.crew = Crew(self.count, threads)
+        self.pool = ThreadPool(self.count, threads)
         life = {
             "world": driver.world_fields(model),
             "action_count": len(model.action_names()),
@@ -146,8 +146,8 @@ class Lives:
             "steps": 0,
             "founders": 0,
             "foundings": 0,
-            "earned": blank(np.float64, slots),
-            "banked": blank(np.float64, slots),
+            "total_reward": blank(np.float64, slots),
+            "completed_return": blank(np.float64, slots),
             **(more or {}),
         }
         mind = policy.mind(model) if like is None else like.example()
@@ -164,10 +164,10 @@ class Lives:
         """Episodes finished so far, by life."""
         self.steps: np.ndarray = self.state["steps"]
         """Steps taken so far, by life."""
-        self.earned: np.ndarray = self.state["earned"]
+        self.total_reward: np.ndarray = self.state["total_reward"]
         """Reward so far, by life and agent slot."""
-        self.banked: np.ndarray = self.state["banked"]
-        """The part of `earned` that came from finished episodes."""
+        self.completed_return: np.ndarray = self.state["completed_return"]
+        """The part of `total_reward` that came from finished episodes."""
 
         kernels = driver.episode_kernels(model)
         one = bind(live, **kernels, **policy.behaviour(model)._asdict(), after_step=after_step)
@@ -180,7 +180,7 @@ class Lives:
         return entry_point(self._live_all, *roots, 0, 0, 0, 0), *roots
 
     def per_founder(self, rewards: np.ndarray) -> np.ndarray:
-        """A world's total of `earned` or `banked`, over the agents that begin an episode.
+        """A world's total of some rewards by slot, over the agents that begin an episode.
 
         With no births that is the mean over agents. It does not depend on the empty slots.
         """
@@ -208,7 +208,7 @@ class Lives:
             LONGEST_TIME if limit is None else whole_number(name, limit, least=0)
             for name, limit in (("episodes", episodes), ("steps", steps))
         ]
-        while flags := self.crew.run(*self._compiled, *until):
+        while flags := self.pool.run(*self._compiled, *until):
             if flags & BAD_ACTION:
                 raise ValueError(
                     f"{type(self.policy).__name__} chose an action outside "

@@ -15,26 +15,26 @@ from ecoenvs.core.parameters import whole_number
 from ecoenvs.core.resources import all_cores
 
 MOST_THREADS = 1024
-PATIENCE = 1_000_000  # turns of a spin: under a millisecond
-COURTESY = 8_000  # turns more, in which the other thread lets go of the GIL
+SPINS = 1_000_000  # turns of a spin: under a millisecond
+EXTRA_SPINS = 8_000  # turns more, in which the other thread lets go of the GIL
 FOREVER = 2**62
 POSTED, FINISHED = 0, 1
 
 
 @kernel
-def watch_for(counts: np.ndarray, index: int, wanted: int, patience: int) -> None:
-    """Spin, without the GIL, until a count is reached or patience runs out.
+def spin_until(counts: np.ndarray, index: int, wanted: int, spins: int) -> None:
+    """Spin, without the GIL, until a count is reached or spins runs out.
 
     Waking a sleeping thread can take as long as a whole step, so threads stay awake briefly.
     """
-    for _ in range(patience):
+    for _ in range(spins):
         if read_afresh(counts, index) >= wanted:
-            for _ in range(COURTESY):
+            for _ in range(EXTRA_SPINS):
                 read_afresh(counts, index)
             return
 
 
-def serve(jobs: SimpleQueue, counts: np.ndarray, watch: Kernel, patience: int) -> None:
+def serve(jobs: SimpleQueue, counts: np.ndarray, watch: Kernel, spins: int) -> None:
     while (job := jobs.get()) is not None:
         results, work, arguments = job
         try:
@@ -44,10 +44,10 @@ def serve(jobs: SimpleQueue, counts: np.ndarray, watch: Kernel, patience: int) -
         counts[FINISHED] += 1
         results.put(result)
         del job, results, arguments, result  # they would keep the worlds alive
-        watch(counts, POSTED, counts.item(POSTED) + jobs.empty(), patience)
+        watch(counts, POSTED, counts.item(POSTED) + jobs.empty(), spins)
 
 
-class Crew:
+class ThreadPool:
     """Shares `count` worlds among threads, the caller's being one of them."""
 
     def __init__(self, count: int, threads: int) -> None:
@@ -65,7 +65,7 @@ class Crew:
         if not self.others:
             return work(*arguments, *self.own)
         if self.process != os.getpid():  # the first call, or the first after a fork
-            self.hire()
+            self.start()
         outbox: SimpleQueue = SimpleQueue()  # a new one, which can hold no result of an older call
         jobs = [(outbox, work, arguments + share) for share in self.others]
         finished = self.counts, FINISHED, self.counts.item(FINISHED) + len(jobs)
@@ -76,7 +76,7 @@ class Crew:
             deque(posting, 0)
             self.counts[POSTED] += 1
             flags = work(*arguments, *self.own)
-            self.watch(*finished, self.patience)
+            self.watch(*finished, self.spins)
             results = [outbox.get() for _ in jobs]
         except BaseException:
             deque(finishing, 0)  # runs no Python, so that a second Ctrl-C has to wait for it
@@ -87,21 +87,21 @@ class Crew:
             flags |= result
         return flags
 
-    def hire(self) -> None:
-        self.dismiss()  # any threads from an attempt that was interrupted
+    def start(self) -> None:
+        self.stop()  # any threads from an attempt that was interrupted
         self.counts = np.zeros(2, np.int64)
-        self.watch = entry_point(watch_for, self.counts, 0, 0, 0)
-        self.patience = PATIENCE if self.threads <= all_cores() else 0
+        self.watch = entry_point(spin_until, self.counts, 0, 0, 0)
+        self.spins = SPINS if self.threads <= all_cores() else 0
         self.inboxes = [SimpleQueue() for _ in self.others]
-        shared = self.counts, self.watch, self.patience
+        shared = self.counts, self.watch, self.spins
         for inbox in self.inboxes:
             threading.Thread(target=serve, args=(inbox, *shared), daemon=True).start()
         self.process = os.getpid()
 
-    def dismiss(self) -> None:
+    def stop(self) -> None:
         self.process = 0
         for inbox in self.inboxes:
             inbox.put(None)
         self.inboxes = []
 
-    __del__ = dismiss
+    __del__ = stop

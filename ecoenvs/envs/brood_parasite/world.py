@@ -290,8 +290,8 @@ class BroodParasiteWorld(Habitat, Nesting):
         reference = Breeder(**dict(host.strategies(self)["reference"]))
         return {
             "reference": reference,
-            "accept-all": reference.but(eggs="accept", chicks="accept"),
-            "brazen": reference.but(stealthy=False),
+            "accept-all": reference.replace(eggs="accept", chicks="accept"),
+            "brazen": reference.replace(stealthy=False),
         }
 
     def picture(self, world: Row) -> np.ndarray:

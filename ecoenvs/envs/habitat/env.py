@@ -123,7 +123,7 @@ def describe_place(world: Row, agent: int, info: Row) -> None:
     info.rain = rain_on(world, agent)
 
 
-class Flier(Policy):
+class HabitatForager(Policy):
     """A script that finds its way as the `Forager` does."""
 
     def params(self) -> dict[str, Any]:

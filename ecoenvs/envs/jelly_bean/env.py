@@ -12,7 +12,7 @@ from gymnasium import spaces
 from pydantic import Field, model_validator
 
 from ecoenvs.envs.jelly_bean.items import STANDARD_ITEMS
-from ecoenvs.envs.jelly_bean.policies import Wayfarer
+from ecoenvs.envs.jelly_bean.policies import JellyBeanForager
 from ecoenvs.kit import (
     NORTH,
     STAY,
@@ -223,7 +223,7 @@ class JellyBean(Inventory, Rewarded, Scented, Sighted, CrowdModel):
         }
 
     def policies(self) -> Mapping[str, Policy]:
-        return {"reference": Wayfarer(), "straight": Wayfarer(forages=False)}
+        return {"reference": JellyBeanForager(), "straight": JellyBeanForager(forages=False)}
 
     def picture(self, world: Row) -> np.ndarray:
         from ecoenvs.envs.jelly_bean.render import draw_jelly_world

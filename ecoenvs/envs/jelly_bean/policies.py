@@ -106,7 +106,7 @@ def travel(mind: Row, observation: Any) -> int:
     return action
 
 
-class Wayfarer(Policy):
+class JellyBeanForager(Policy):
     """Goes for the nearest item that pays, round those that cost. Otherwise it holds a course.
 
     It knows the schedule of rewards, and makes no use of scent.

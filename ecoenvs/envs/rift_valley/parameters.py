@@ -23,8 +23,8 @@ Coordinate = Annotated[int, Field(ge=-FARTHEST // 2, le=FARTHEST // 2)]
 
 # An item's `reward` is the energy that it gives.
 ITEMS = (
-    JELLY_BEAN.but(reward=4.0, intensity=-6.0, humidity=2.0, lake=6.0, wilting=0.15),
-    BANANA.but(reward=8.0),
+    JELLY_BEAN.replace(reward=4.0, intensity=-6.0, humidity=2.0, lake=6.0, wilting=0.15),
+    BANANA.replace(reward=8.0),
     TREE,
     Item(
         name="nut",

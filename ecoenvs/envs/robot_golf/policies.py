@@ -22,7 +22,7 @@ LONG_ROUND = 300  # strokes: what is stored is worked out as if so many were lef
 @functools.lru_cache(maxsize=8)
 def survey(model: Any) -> tuple[np.ndarray, np.ndarray]:
     """The strokes still needed from each cell, and the best one to play there."""
-    value, policy = backward_induction(States(model.but(max_episode_steps=LONG_ROUND)))
+    value, policy = backward_induction(States(model.replace(max_episode_steps=LONG_ROUND)))
     return -value[0], policy[0]
 
 

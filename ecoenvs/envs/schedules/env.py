@@ -12,7 +12,13 @@ from gymnasium import spaces
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from ecoenvs.envs.schedules.learning_to_time import LearningToTime
-from ecoenvs.envs.schedules.policies import RESPOND, WAIT, AlwaysRespond, LinearWaiting, Optimal
+from ecoenvs.envs.schedules.policies import (
+    RESPOND,
+    WAIT,
+    AlwaysRespond,
+    LinearWaiting,
+    OptimalResponder,
+)
 from ecoenvs.envs.schedules.rules import (
     FOOD,
     NEVER,
@@ -109,7 +115,7 @@ def recent_events(tally: Any, into_trial: Any) -> np.ndarray:
     return (bits[..., None] >> np.arange(RECENT_STEPS)[::-1] & 1).astype(bool)
 
 
-class Change(Schedule):
+class ScheduleChange(Schedule):
     """The schedule that takes over part way through each episode."""
 
     at: Steps
@@ -127,7 +133,7 @@ class Chamber(Model, Schedule):
     max_episode_steps: Steps | None = 1000
     response_cost: Cost = 0.05
     """What a response costs, where food is worth 1."""
-    change: Change | None = None
+    change: ScheduleChange | None = None
     """A second schedule. What it does not set stays as it was."""
     observation: Literal["traces", "clock"] = "traces"
     half_life: Annotated[float, Field(ge=0.1, le=10_000)] = 10.0
@@ -204,7 +210,7 @@ class Chamber(Model, Schedule):
 
     def policies(self) -> Mapping[str, Policy]:
         return {
-            "reference": Optimal(),
+            "reference": OptimalResponder(),
             "always-respond": AlwaysRespond(),
             "linear-waiting": LinearWaiting(),
             "learning-to-time": LearningToTime.paced_for(self.interval),

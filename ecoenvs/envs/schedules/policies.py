@@ -59,7 +59,7 @@ def best_plans(model: Any) -> np.ndarray:
     return np.array([schedule.best_plan(cost)[:2] for schedule in model.schedules()])
 
 
-class Optimal(Policy):
+class OptimalResponder(Policy):
     """Knows the schedules, and earns the most that each allows in the long run."""
 
     def memory(self, model: Any) -> Fields:

@@ -102,7 +102,7 @@ def pass_step(trial: Trial, now: int, responded: int) -> int:
     return FOOD * (responded & enough & (now >= trial.due))
 
 
-class Plan(NamedTuple):
+class ResponsePlan(NamedTuple):
     """A way to respond on every trial, and its reward per step in the long run."""
 
     wait: int
@@ -154,22 +154,22 @@ class Schedule(Parameters):
         name = SETTINGS[self.schedule][0]
         return f"{self.schedule}, {name} {getattr(self, name):g}"
 
-    def best_plan(self, response_cost: float) -> Plan:
+    def best_plan(self, response_cost: float) -> ResponsePlan:
         """The exact optimum, where food is worth 1."""
         if self.schedule == "autocatalytic":
-            plan = Plan(1, NEVER, (1 - response_cost) / (1 + self.beta))
+            plan = ResponsePlan(1, NEVER, (1 - response_cost) / (1 + self.beta))
         elif self.schedule in ("fixed-ratio", "variable-ratio"):
-            plan = Plan(1, 1, 1 / self.ratio - response_cost)
+            plan = ResponsePlan(1, 1, 1 / self.ratio - response_cost)
         elif self.schedule == "variable-interval":
             plan = best_pace(self.interval, response_cost)
         else:  # one response when food is due, which also shows up a probe trial
             probes = self.probe_chance if self.schedule == "peak" else 0
             length = (1 - probes) * self.interval + probes * self.probe_steps()
-            plan = Plan(self.interval, NEVER, (1 - probes - response_cost) / length)
-        return plan if plan.rate > 0 else Plan(NEVER, NEVER, 0.0)
+            plan = ResponsePlan(self.interval, NEVER, (1 - probes - response_cost) / length)
+        return plan if plan.rate > 0 else ResponsePlan(NEVER, NEVER, 0.0)
 
 
-def best_pace(interval: int, response_cost: float) -> Plan:
+def best_pace(interval: int, response_cost: float) -> ResponsePlan:
     """Evenly spaced responses: wait while one more step is worth more than the average step."""
     stays_empty = 1 - 1 / interval
 
@@ -180,4 +180,4 @@ def best_pace(interval: int, response_cost: float) -> Plan:
         return stays_empty**gap / interval <= rate(gap) + 1e-15 / interval
 
     gap = bisect.bisect_left(range(LONGEST_TIME), True, lo=1, key=long_enough)
-    return Plan(gap, gap, rate(gap))
+    return ResponsePlan(gap, gap, rate(gap))

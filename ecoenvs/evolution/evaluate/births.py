@@ -8,11 +8,11 @@ import numpy as np
 
 from ecoenvs.core.jit.kernel import bind, entry_point
 from ecoenvs.core.random import STREAM
-from ecoenvs.core.run.compiled_runner import Lives
+from ecoenvs.core.run.compiled_runner import CompiledRunner
 from ecoenvs.core.run.driver import episode_kernels, world_fields
 from ecoenvs.core.state import Fields, Shared, State, blank
 from ecoenvs.core.storage import logical_state as storage
-from ecoenvs.evolution.genes.decoder import IN_MIND, Blueprint, blaming, may_vary
+from ecoenvs.evolution.genes.decoder import IN_MIND, GenomeDecoder, blaming, may_vary
 from ecoenvs.evolution.search import births
 
 Stored = dict[str, np.ndarray]
@@ -46,28 +46,28 @@ def byte_layout(mind: State, inherited: set[str]) -> Any:
     return np.dtype(own, align=True)
 
 
-def expression(blueprint: Blueprint) -> tuple[Any, Fields]:
+def expression(decoder: GenomeDecoder) -> tuple[Any, Fields]:
     """The layout of a mind, and the tables from which `births.develop` makes one."""
-    organism, settings = blueprint.organisms[0], blueprint.experiment.optimiser
+    organism, settings = decoder.organisms[0], decoder.experiment.optimiser
     mind = organism.mind().minds(organism.env, 1)
-    paths = [IN_MIND[site.address.root] + site.address.name for site in blueprint.sites]
+    paths = [IN_MIND[site.address.root] + site.address.name for site in decoder.sites]
     layout = byte_layout(mind, set(paths))
     unlearned = np.zeros(1, layout)
     for path in layout.names:
         unlearned[path] = mind[path]
     places, table, effects = settings.genomes(np.arange(settings.levels)), b"", []
-    for (locus, address, _, _, codes), path in zip(blueprint.sites, paths, strict=True):
+    for (locus, address, _, _, codes), path in zip(decoder.sites, paths, strict=True):
         field, gene = mind[path][0, ...], locus.gene
         values = gene.effect(address.text, places) if codes is None else codes[gene.allele(places)]
         entries = np.arange(field.size).reshape(field.shape)[address.part]
         effect = np.zeros(entries.shape, births.EFFECT)
-        effect["column"] = locus.read(np.arange(blueprint.size)[None])[0]
+        effect["column"] = locus.read(np.arange(decoder.size)[None])[0]
         effect["offset"] = layout.fields[path][1] + entries * field.itemsize
         effect["table"], effect["width"] = len(table), field.itemsize
         effects.append(effect.ravel())
         table += values.astype(field.dtype).tobytes()
-    unordered = np.zeros(blueprint.size, bool)
-    for locus in blueprint.loci:
+    unordered = np.zeros(decoder.size, bool)
+    for locus in decoder.loci:
         unordered[locus.columns] = locus.gene.choices is not None
     tables = {
         "unlearned": unlearned.view(np.uint8),
@@ -78,23 +78,23 @@ def expression(blueprint: Blueprint) -> tuple[Any, Fields]:
     return layout, {name: Shared(array) for name, array in tables.items()}
 
 
-class Reserve:
+class BirthsEvaluator:
     """`check` is called now and then, and may raise."""
 
-    def __init__(self, blueprint: Blueprint, check: Callable[[], object]) -> None:
-        self.check, self.settings = check, blueprint.experiment.optimiser
+    def __init__(self, decoder: GenomeDecoder, check: Callable[[], object]) -> None:
+        self.check, self.settings = check, decoder.experiment.optimiser
         self.seconds = 0.0
         """Spent inside lifetimes."""
-        organism = blueprint.organisms[0]
-        model, (layout, tables) = organism.env.but(max_episode_steps=None), expression(blueprint)
+        organism = decoder.organisms[0]
+        model, (layout, tables) = organism.env.replace(max_episode_steps=None), expression(decoder)
         slots = model.agent_slots()
         heredity = {
             **tables,
             "params": self.settings.params(),
             "rng": blank(STREAM),
             "minds": blank(np.uint8, slots, layout.itemsize),
-            "alleles": blank(np.uint16, slots, blueprint.size),
-            "mutations": blank(np.uint32, slots, blueprint.size),
+            "alleles": blank(np.uint16, slots, decoder.size),
+            "mutations": blank(np.uint32, slots, decoder.size),
             "depth": blank(float, slots),
             "offspring": blank(np.int64, slots),
             "births": 0,
@@ -102,7 +102,7 @@ class Reserve:
         }
         mate_of = births.named_mate if "mate_slot" in world_fields(model) else births.no_mate
         after_step = bind(births.pass_genes_on, mate_of=mate_of)
-        self.lives = lives = Lives(
+        self.lives = lives = CompiledRunner(
             model, organism.mind(), 1, more={"heredity": heredity}, after_step=after_step
         )
         self.heredity: State = lives.state["heredity"]

@@ -11,34 +11,34 @@ import numpy as np
 from ecoenvs.api.adapters.single import Env
 from ecoenvs.core.state import State
 from ecoenvs.evolution.evaluate.trials import Trials
-from ecoenvs.evolution.genes.decoder import Blueprint
+from ecoenvs.evolution.genes.decoder import GenomeDecoder
 
 ONE_AT_A_TIME = threading.Lock()  # Stable-Baselines3 seeds generators that a whole process shares
 
 
-def keywords_of(blueprint: Blueprint, genome: np.ndarray, condition: int) -> dict[str, Any]:
+def keywords_of(decoder: GenomeDecoder, genome: np.ndarray, condition: int) -> dict[str, Any]:
     """Those of one condition's environment, with a genome's traits."""
-    model = blueprint.organism(condition, genome, every=True).env
+    model = decoder.organism(condition, genome, every=True).env
     return {name: getattr(model, name) for name in model.model_fields_set}
 
 
-class Habitat(gymnasium.Env):
+class LifetimeEnv(gymnasium.Env):
     """One life's environment. It moves through the spells, and pays the inborn reward if any.
 
     `earned` is the environment's own reward over the life's length, and `info["payoff"]` a step's.
     """
 
-    def __init__(self, blueprint: Blueprint, genome: np.ndarray, course: Any, seed: int) -> None:
-        life = blueprint.experiment.life
-        env_id = blueprint.experiment.env
-        homes = {one: Env(env_id, **keywords_of(blueprint, genome, one)) for one in set(course)}
+    def __init__(self, decoder: GenomeDecoder, genome: np.ndarray, course: Any, seed: int) -> None:
+        life = decoder.experiment.life
+        env_id = decoder.experiment.env
+        homes = {one: Env(env_id, **keywords_of(decoder, genome, one)) for one in set(course)}
         self.homes = [homes[condition] for condition in course]
         self.ends = np.cumsum(life.spell_lengths(len(course))).tolist()
         self.counts_steps, self.world_seed = life.unit == "steps", seed
         self.observation_space = self.homes[0].observation_space
         self.action_space = self.homes[0].action_space
         self.age, self.spell, self.is_seeded, self.earned = 0, 0, False, 0.0
-        self.reward = blueprint.organism(course[0], genome).reward
+        self.reward = decoder.organism(course[0], genome).reward
         if self.reward is not None:
             self.feel = self.reward.rule(self.homes[0].model)
             self.tastes = State(self.reward.fields(self.homes[0].model), 1).row()
@@ -83,16 +83,16 @@ def find_algorithm(algorithm: Any) -> Any:
     return known[algorithm]
 
 
-def train(blueprint: Blueprint, genome: np.ndarray, habitat: Habitat) -> Any:
+def train(decoder: GenomeDecoder, genome: np.ndarray, habitat: LifetimeEnv) -> Any:
     """Let an algorithm live its life, and return it as it then is."""
-    life = blueprint.experiment.life
+    life = decoder.experiment.life
     algorithm = find_algorithm(life.algorithm)
     import torch
 
     is_dict = isinstance(habitat.observation_space, gymnasium.spaces.Dict)
     kind = "MultiInput" if is_dict else "Mlp"
     network = next(name for name in algorithm.policy_aliases if name.startswith(kind))
-    settings = {"policy": network, "device": "cpu", **blueprint.organism(0, genome).policy}
+    settings = {"policy": network, "device": "cpu", **decoder.organism(0, genome).policy}
     try:
         learner = algorithm(env=habitat, seed=habitat.world_seed % 2**32, **settings)
     except TypeError as error:
@@ -107,11 +107,11 @@ def train(blueprint: Blueprint, genome: np.ndarray, habitat: Habitat) -> Any:
         torch.set_num_threads(threads)
 
 
-class SlowCohort:
+class PythonEvaluator:
     """Runs trials one life at a time."""
 
-    def __init__(self, blueprint: Blueprint) -> None:
-        self.blueprint, self.seconds = blueprint, 0.0
+    def __init__(self, decoder: GenomeDecoder) -> None:
+        self.decoder, self.seconds = decoder, 0.0
 
     def measure(self, trials: Trials) -> np.ndarray:
         measured = np.zeros(trials.shape)
@@ -119,19 +119,19 @@ class SlowCohort:
             genome = trials.whole_genomes(np.array([who]), np.array([where]))[0]
             with ONE_AT_A_TIME:
                 seed = int(trials.seeds[where] + trials.luck[who])
-                habitat = Habitat(self.blueprint, genome, trials.courses[where].tolist(), seed)
+                habitat = LifetimeEnv(self.decoder, genome, trials.courses[where].tolist(), seed)
                 started = time.perf_counter()
                 measured[who, where] = self.live(genome, habitat)
                 self.seconds += time.perf_counter() - started
         return measured
 
-    def live(self, genome: np.ndarray, habitat: Habitat) -> float:
-        blueprint, function = self.blueprint, self.blueprint.experiment.life.function
+    def live(self, genome: np.ndarray, habitat: LifetimeEnv) -> float:
+        decoder, function = self.decoder, self.decoder.experiment.life.function
         if function is None:
-            train(blueprint, genome, habitat)
+            train(decoder, genome, habitat)
             return habitat.earned
-        keywords = blueprint.organism(0, genome).policy
-        score = function(habitat, blueprint.genes(genome), habitat.world_seed, **keywords)
+        keywords = decoder.organism(0, genome).policy
+        score = function(habitat, decoder.genes(genome), habitat.world_seed, **keywords)
         if not isinstance(score, numbers.Real):
             raise ValueError(f"life.function must return a number, not {score!r}")
         return float(score)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ecoenvs.evolution.experiment import Experiment
-from ecoenvs.evolution.genes.decoder import Blueprint
+from ecoenvs.evolution.genes.decoder import GenomeDecoder
 
 # What random numbers are for. A world's seed begins with its purpose, so no two stages share one.
 GENERATION, PLAYOFF, FINAL, CLIMATE, BREEDING, IMITATING = range(6)
@@ -80,12 +80,12 @@ def draw_trials(
     return Trials(species, genomes, luck, seeds, courses, opponents)
 
 
-def worth(blueprint: Blueprint, trials: Trials, measured: np.ndarray) -> np.ndarray:
+def worth(decoder: GenomeDecoder, trials: Trials, measured: np.ndarray) -> np.ndarray:
     """What each life adds to fitness, by genome and world."""
-    experiment, count = blueprint.experiment, len(trials.genomes)
+    experiment, count = decoder.experiment, len(trials.genomes)
     fitness = experiment.species[trials.species].fitness
     costs = np.full(count, 0.0 if trials.species else experiment.life.cost)
-    for locus in blueprint.loci:
+    for locus in decoder.loci:
         if locus.gene.cost and locus.species == trials.species:
             values = locus.values(trials.whole_genomes(np.arange(count), np.zeros(count, int)))
             costs += locus.gene.cost * abs(values).reshape(count, -1).sum(axis=1)

@@ -19,12 +19,12 @@ import ecoenvs
 from ecoenvs.core.files import read_json
 from ecoenvs.core.model import Model
 from ecoenvs.core.registry import register
-from ecoenvs.evolution.evaluate.births import Reserve
-from ecoenvs.evolution.evaluate.compiled import BINDING, Cohort
-from ecoenvs.evolution.evaluate.python import SlowCohort
+from ecoenvs.evolution.evaluate.births import BirthsEvaluator
+from ecoenvs.evolution.evaluate.compiled import BINDING, CompiledEvaluator
+from ecoenvs.evolution.evaluate.python import PythonEvaluator
 from ecoenvs.evolution.evaluate.trials import Trials
 from ecoenvs.evolution.experiment import Experiment
-from ecoenvs.evolution.genes.decoder import Blueprint
+from ecoenvs.evolution.genes.decoder import GenomeDecoder
 from ecoenvs.evolution.search.births import Births
 
 # Many pieces keep every worker busy to the end, but each has a price: so they follow the work.
@@ -54,18 +54,22 @@ class Assignment:
                 raise ValueError(f"a worker has ecoenvs {ecoenvs.__version__}, not {self.version}")
             with BINDING:
                 register(self.experiment.env, self.model)
-                here.cohort = cohort_for(Blueprint(self.experiment), lambda: None)
+                here.cohort = cohort_for(GenomeDecoder(self.experiment), lambda: None)
             here.token = self.token
         return timed(here.cohort, trials)
 
 
-def cohort_for(blueprint: Blueprint, check: Callable[[], object]) -> Cohort | SlowCohort | Reserve:
-    if isinstance(blueprint.experiment.optimiser, Births):
-        return Reserve(blueprint, check)
-    return Cohort(blueprint, check) if blueprint.is_compiled else SlowCohort(blueprint)
+def cohort_for(
+    decoder: GenomeDecoder, check: Callable[[], object]
+) -> CompiledEvaluator | PythonEvaluator | BirthsEvaluator:
+    if isinstance(decoder.experiment.optimiser, Births):
+        return BirthsEvaluator(decoder, check)
+    return CompiledEvaluator(decoder, check) if decoder.is_compiled else PythonEvaluator(decoder)
 
 
-def timed(cohort: Cohort | SlowCohort | Reserve, trials: Any) -> tuple[Any, float]:
+def timed(
+    cohort: CompiledEvaluator | PythonEvaluator | BirthsEvaluator, trials: Any
+) -> tuple[Any, float]:
     cohort.seconds = 0.0
     return cohort.measure(trials), cohort.seconds
 
@@ -106,7 +110,7 @@ class Workers:
 
 
 @contextlib.contextmanager
-def on_threads(blueprint: Blueprint, threads: int) -> Iterator[Workers]:
+def on_threads(decoder: GenomeDecoder, threads: int) -> Iterator[Workers]:
     stopping, mine = threading.Event(), threading.local()
 
     def check() -> None:
@@ -116,7 +120,7 @@ def on_threads(blueprint: Blueprint, threads: int) -> Iterator[Workers]:
     def run(trials: Trials) -> tuple[np.ndarray, float]:
         if not hasattr(mine, "cohort"):
             with BINDING:
-                mine.cohort = cohort_for(blueprint, check)
+                mine.cohort = cohort_for(decoder, check)
         return timed(mine.cohort, trials)
 
     with ThreadPoolExecutor(threads) as pool:
@@ -192,12 +196,12 @@ def on_cluster(assignment: Assignment, scheduler: str) -> Iterator[Workers]:
 
 
 def hire(
-    blueprint: Blueprint, threads: int, scheduler: str | None
+    decoder: GenomeDecoder, threads: int, scheduler: str | None
 ) -> contextlib.AbstractContextManager[Workers]:
     """Compiled lives release the GIL and so share a process. Python's need one each."""
-    assignment = Assignment(blueprint.experiment, type(blueprint.organisms[0].env))
+    assignment = Assignment(decoder.experiment, type(decoder.organisms[0].env))
     if scheduler is not None:
         return on_cluster(assignment, str(scheduler))
-    if blueprint.is_compiled or threads == 1:
-        return on_threads(blueprint, threads)
+    if decoder.is_compiled or threads == 1:
+        return on_threads(decoder, threads)
     return on_processes(assignment, threads)

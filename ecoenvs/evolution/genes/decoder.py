@@ -21,7 +21,7 @@ from ecoenvs.core.storage.logical_state import logical_fields, require_within
 from ecoenvs.evolution.experiment import LEARNERS, Experiment
 from ecoenvs.evolution.genes.gene import ADDRESS, Address, Gene
 from ecoenvs.learners.player import find_policy
-from ecoenvs.learners.rewards import Reward, Rewarded
+from ecoenvs.learners.rewards import InbornReward, InbornRewardLearner
 
 LARGEST_GENOME = 1_000_000  # numbers
 
@@ -34,13 +34,13 @@ class Organism(NamedTuple):
 
     env: Model
     policy: Any
-    reward: Reward | None
+    reward: InbornReward | None
 
     def mind(self) -> Policy:
         return (
             self.policy
             if self.reward is None
-            else Rewarded(learner=self.policy, reward=self.reward)
+            else InbornRewardLearner(learner=self.policy, reward=self.reward)
         )
 
     def entries(self) -> dict[str, np.ndarray]:
@@ -57,7 +57,7 @@ class Organism(NamedTuple):
         owner = getattr(self, root, None) or {}
         return owner if isinstance(owner, dict) else dict(iter(owner))
 
-    def but(self, values: list[tuple[Address, Any]]) -> "Organism":
+    def replace(self, values: list[tuple[Address, Any]]) -> "Organism":
         """With these keywords, or parts of them, changed."""
         changes: dict[str, dict[str, Any]] = {}
         for (_, root, name, part), value in values:
@@ -71,7 +71,7 @@ class Organism(NamedTuple):
         owners = self._asdict()
         for root, changed in changes.items():
             owner = owners[root]
-            owners[root] = owner | changed if isinstance(owner, dict) else owner.but(**changed)
+            owners[root] = owner | changed if isinstance(owner, dict) else owner.replace(**changed)
         return Organism(**owners)
 
 
@@ -137,7 +137,7 @@ def blaming(what: str) -> Iterator[None]:
         raise ValueError(f"{what}: {error}") from None
 
 
-class Blueprint:
+class GenomeDecoder:
     """An experiment made ready. A whole genome has the opponent's genes after the others."""
 
     def __init__(self, experiment: Experiment) -> None:
@@ -215,7 +215,7 @@ class Blueprint:
             check_fits(locus.gene, samples, first.entries()[path].dtype)
             return Site(locus, address, is_keyword=False, is_written=True)
 
-        trials = [[one.but([(address, value)]) for value in samples] for one in self.organisms]
+        trials = [[one.replace([(address, value)]) for value in samples] for one in self.organisms]
         self.organisms = [tried[0] for tried in trials]
         rebuilt = Site(locus, address, is_keyword=True, is_written=False)
         if not self.is_compiled or not all(differ_only_at(path, tried) for tried in trials):
@@ -275,7 +275,7 @@ class Blueprint:
         With `every`, the model also has its traits that are no keywords.
         """
         sites = [site for site in self.sites if site.is_keyword and (every or not site.is_written)]
-        organism = self.organisms[condition].but(
+        organism = self.organisms[condition].replace(
             [(site.address, site.values(genome[None])[0]) for site in sites]
         )
         sites = [site for site in self.sites if site.address.root == "env" and not site.is_keyword]
@@ -286,7 +286,7 @@ class Blueprint:
             site.write(genome[None], params, "")
         traits = dict(organism.env.evolved_traits)
         traits |= {site.address.name: params[site.address.name][0] for site in sites}
-        return organism._replace(env=organism.env.but(evolved_traits=traits))
+        return organism._replace(env=organism.env.replace(evolved_traits=traits))
 
     def builds(self, genomes: np.ndarray) -> np.ndarray:
         """For each genome, a number that it shares with those whose `organism` is the same."""
@@ -341,7 +341,7 @@ def check_fits(gene: Gene, samples: list[Any], dtype: np.dtype) -> None:
 
 def may_vary(owner: Any, dtype: np.dtype) -> bool:
     """Whether an entry of some params can take any value. Our own kernels index unchecked."""
-    owner = owner.learner if isinstance(owner, Rewarded) else owner
+    owner = owner.learner if isinstance(owner, InbornRewardLearner) else owner
     with_kernels = set(type(owner).__mro__) - {*Population.__mro__, Policy}
     is_ours = any(base.__module__.startswith("ecoenvs.") for base in with_kernels)
     return dtype.kind in "fb" or not is_ours

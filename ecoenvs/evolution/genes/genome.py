@@ -13,9 +13,9 @@ from ecoenvs.core.files import FilePath
 from ecoenvs.core.parameters import whole_number
 from ecoenvs.core.registry import build_model
 from ecoenvs.core.storage.archive import read_archive
-from ecoenvs.evolution.evaluate.python import Habitat, keywords_of, train
+from ecoenvs.evolution.evaluate.python import LifetimeEnv, keywords_of, train
 from ecoenvs.evolution.experiment import read_experiment, require_objects
-from ecoenvs.evolution.genes.decoder import Blueprint
+from ecoenvs.evolution.genes.decoder import GenomeDecoder
 from ecoenvs.learners.player import Player
 
 KIND, FORMAT = "genome", 2  # a checkpoint is its generation's best genome, with more beside it
@@ -36,10 +36,10 @@ class Trained:
 
 
 class Genome:
-    def __init__(self, blueprint: Blueprint, numbers: np.ndarray) -> None:
-        self.blueprint, self.numbers = blueprint, numbers
-        self.env_id = blueprint.experiment.env
-        self.genes: Mapping[str, Any] = blueprint.genes(numbers)
+    def __init__(self, decoder: GenomeDecoder, numbers: np.ndarray) -> None:
+        self.decoder, self.numbers = decoder, numbers
+        self.env_id = decoder.experiment.env
+        self.genes: Mapping[str, Any] = decoder.genes(numbers)
         """The value of each gene, by name."""
 
     def __repr__(self) -> str:
@@ -57,35 +57,35 @@ class Genome:
     ) -> Env | WholeWorld:
         """As `make_env`, but with every agent that had this genome in the run for you to play."""
         keywords = self._keywords(condition, config, keywords)
-        is_crowd = self.blueprint.is_compiled and build_model(self.env_id, **keywords).players() > 1
+        is_crowd = self.decoder.is_compiled and build_model(self.env_id, **keywords).players() > 1
         return (WholeWorld if is_crowd else Env)(self.env_id, **keywords)
 
     def _keywords(
         self, condition: int, config: FilePath | None, changes: dict[str, Any]
     ) -> dict[str, Any]:
-        whole_number("condition", condition, least=0, most=len(self.blueprint.organisms) - 1)
-        own = keywords_of(self.blueprint, self.numbers, condition)
+        whole_number("condition", condition, least=0, most=len(self.decoder.organisms) - 1)
+        own = keywords_of(self.decoder, self.numbers, condition)
         return own | ({} if config is None else read_config(config)) | changes
 
     def policy(self, env: Any = None, seed: int = 0) -> Player | Trained:
-        """A newborn with these genes, for any face with the observations that it evolved with.
+        """A newborn with these genes, for any interface with the observations that it evolved with.
 
         An algorithm cannot learn a step at a time, so it first lives its life.
         """
-        blueprint, experiment = self.blueprint, self.blueprint.experiment
+        decoder, experiment = self.decoder, self.decoder.experiment
         if experiment.life.function is not None:
             raise ValueError("this genome's life is a Python function: pass it the `genes`")
-        blueprint.check_indices()
-        organism = blueprint.organism(0, self.numbers, every=True)
+        decoder.check_indices()
+        organism = decoder.organism(0, self.numbers, every=True)
         model = organism.env if env is None else model_of(env)
         ours = type(organism.env), organism.env.observation_space(), organism.env.action_space()
         if (type(model), model.observation_space(), model.action_space()) != ours:
             raise ValueError(f"this genome evolved on {self.env_id}, with {ours[1]} and {ours[2]}")
-        if not blueprint.is_compiled:
-            habitat = Habitat(blueprint, self.numbers, [0] * experiment.change.spells, seed)
-            return Trained(train(blueprint, self.numbers, habitat))
+        if not decoder.is_compiled:
+            habitat = LifetimeEnv(decoder, self.numbers, [0] * experiment.change.spells, seed)
+            return Trained(train(decoder, self.numbers, habitat))
         minds = organism.mind().minds(model, 1)
-        blueprint.express(self.numbers[None], None, minds)
+        decoder.express(self.numbers[None], None, minds)
         return Player(model, organism.mind(), seed, like=minds.example())
 
 
@@ -100,8 +100,8 @@ def load_genome(path: FilePath, **changes: Any) -> Genome:
     experiment = read_experiment(header["experiment"], changes)
     needed = {"parameters": experiment.parameters, "conditions": experiment.conditions}
     require_objects(needed | ({} if experiment.life.function else {"life": experiment.life}), "")
-    blueprint, numbers = Blueprint(experiment), arrays["genome"]
-    genes, length = numbers.ravel()[: blueprint.size], blueprint.size + sum(blueprint.lesson_sizes)
+    decoder, numbers = GenomeDecoder(experiment), arrays["genome"]
+    genes, length = numbers.ravel()[: decoder.size], decoder.size + sum(decoder.lesson_sizes)
     if numbers.shape != (length,) or not ((genes >= 0) & (genes <= 1)).all():
-        raise ValueError(f"{path} does not hold {blueprint.size} numbers from 0 to 1, as it must")
-    return Genome(blueprint, numbers)
+        raise ValueError(f"{path} does not hold {decoder.size} numbers from 0 to 1, as it must")
+    return Genome(decoder, numbers)

@@ -12,9 +12,9 @@ from ecoenvs.evolution.evaluate.births import Founding, Stored, Stretch, within
 from ecoenvs.evolution.evaluate.trials import BREEDING, FINAL, GENERATION, random
 from ecoenvs.evolution.evaluate.workers import Workers
 from ecoenvs.evolution.experiment import Experiment
-from ecoenvs.evolution.genes.decoder import Blueprint
+from ecoenvs.evolution.genes.decoder import GenomeDecoder
 from ecoenvs.evolution.history import Columns
-from ecoenvs.evolution.search.generational_run import Extinction, Lineage
+from ecoenvs.evolution.search.generational_run import Extinction, GenerationalRun
 
 UNUSED = ("population", "conditions", "change", "opponent", "fitness", "common_worlds", "imitation")
 CENSUS = ("generation", "step", "worlds", "population", "births", "depth", "best", "mean")
@@ -28,11 +28,11 @@ class LastDeath(Extinction):
         self.lasted = lasted
 
 
-def check_breeding(blueprint: Blueprint) -> None:
-    experiment, model = blueprint.experiment, blueprint.organisms[0].env
+def check_breeding(decoder: GenomeDecoder) -> None:
+    experiment, model = decoder.experiment, decoder.organisms[0].env
     if not getattr(model, "breeds", False):
         raise ValueError(f"the optimiser is births, but nothing is born in this {experiment.env}")
-    if not blueprint.is_compiled or experiment.life.steps is None:
+    if not decoder.is_compiled or experiment.life.steps is None:
         raise ValueError("births need life.policy, and life.steps: the steps between censuses")
     unused = [
         name
@@ -40,13 +40,13 @@ def check_breeding(blueprint: Blueprint) -> None:
         if getattr(experiment, name)
         != Experiment.model_fields[name].get_default(call_default_factory=True)
     ]
-    unused += [f"the cost of {locus.name}" for locus in blueprint.loci if locus.gene.cost]
+    unused += [f"the cost of {locus.name}" for locus in decoder.loci if locus.gene.cost]
     unused += ["life.cost"] * bool(experiment.life.cost)
     for name in ("others", "max_episode_steps"):
         unused += [f"parameters.{name}"] * (experiment.parameters.get(name) is not None)
     if unused:
         raise ValueError(f"with births the world alone selects, so leave out {', '.join(unused)}")
-    for site in blueprint.sites:
+    for site in decoder.sites:
         if site.address.root == "env" or not site.is_written:
             why = "all share one world" if site.address.root == "env" else "it rebuilds the policy"
             raise ValueError(
@@ -55,21 +55,21 @@ def check_breeding(blueprint: Blueprint) -> None:
             )
 
 
-class Descent(Lineage):
+class BirthsRun(GenerationalRun):
     """Each world has a population of its own, and none of them meet."""
 
-    def __init__(self, blueprint: Blueprint) -> None:
-        check_breeding(blueprint)
-        self.blueprint, self.experiment = blueprint, blueprint.experiment
-        experiment, organism = blueprint.experiment, blueprint.organisms[0]
+    def __init__(self, decoder: GenomeDecoder) -> None:
+        check_breeding(decoder)
+        self.decoder, self.experiment = decoder, decoder.experiment
+        experiment, organism = decoder.experiment, decoder.organisms[0]
         self.settings, self.slots = experiment.optimiser, organism.env.agent_slots()
         self.steps = experiment.life.steps or 0
         self.final_worlds = experiment.final_worlds or 4 * experiment.worlds
-        each = row_bytes(organism.mind().memory(organism.env)) + 40 * blueprint.size
+        each = row_bytes(organism.mind().memory(organism.env)) + 40 * decoder.size
         each = self.slots * each + row_bytes(world_fields(organism.env))
         worlds = 2 * experiment.worlds + self.final_worlds
         require_memory(worlds * each, f"Populations of {self.slots:,} in {worlds:,} worlds")
-        self.columns = Columns(CENSUS, blueprint.loci, mutations=True)
+        self.columns = Columns(CENSUS, decoder.loci, mutations=True)
         self.history = np.zeros(0, self.columns.dtype)
         self.worlds: dict[int, Stored] = {}
         """Those in which some still live, by number."""

@@ -19,7 +19,7 @@ from ecoenvs.evolution.evaluate.trials import (
     worth,
 )
 from ecoenvs.evolution.evaluate.workers import Workers
-from ecoenvs.evolution.genes.decoder import Blueprint
+from ecoenvs.evolution.genes.decoder import GenomeDecoder
 from ecoenvs.evolution.history import FITNESS, Columns, fitness_columns
 from ecoenvs.evolution.search.optimisers import Optimiser, Search
 
@@ -37,26 +37,26 @@ class Extinction(ValueError):
         return "The population died out in generation {}: {}".format(*self.args)
 
 
-class Lineage:
+class GenerationalRun:
     """Lists have an entry for each species."""
 
-    def __init__(self, blueprint: Blueprint) -> None:
-        self.blueprint = blueprint
-        self.experiment = experiment = blueprint.experiment
+    def __init__(self, decoder: GenomeDecoder) -> None:
+        self.decoder = decoder
+        self.experiment = experiment = decoder.experiment
         worlds = len(experiment.conditions) * max(experiment.worlds, experiment.final_worlds or 0)
-        needed = 40.0 * experiment.population * (blueprint.size + worlds)
-        needed += 8.0 * worlds * (blueprint.size + 4 * experiment.change.spells)
+        needed = 40.0 * experiment.population * (decoder.size + worlds)
+        needed += 8.0 * worlds * (decoder.size + 4 * experiment.change.spells)
         require_memory(needed, f"A population of {experiment.population:,} in {worlds:,} worlds")
         self.searches = [self.search(species) for species in range(len(experiment.species))]
         self.optimisers: list[Optimiser] = [experiment.optimiser(one) for one in self.searches]
         opponents = [f"opponent_{name}" for name in FITNESS if experiment.opponent]
-        self.columns = Columns(["generation", "condition", *FITNESS, *opponents], blueprint.loci)
+        self.columns = Columns(["generation", "condition", *FITNESS, *opponents], decoder.loci)
         self.history: np.ndarray = np.zeros(0, self.columns.dtype)
         self.finalists: list[np.ndarray] = []
         """The fittest few of the latest generation, best first."""
 
     def search(self, species: int) -> Search:
-        loci = [locus for locus in self.blueprint.loci if locus.species == species]
+        loci = [locus for locus in self.decoder.loci if locus.species == species]
         starts = [locus.gene.founders(locus.shape).ravel() for locus in loci]
         sizes = [len(start) for start in starts]
         return Search(
@@ -89,7 +89,7 @@ class Lineage:
         conditions = np.repeat(np.arange(len(chances)) if condition < 0 else condition, worlds)
         rng = random(experiment, purpose, species, len(self.history))
         trials = draw_trials(experiment, rng, purpose, conditions, populations, species)
-        lives = worth(self.blueprint, trials, self.measure(workers, trials))
+        lives = worth(self.decoder, trials, self.measure(workers, trials))
         lives = lives.reshape(len(lives), len(chances), worlds)
         return fitness_of(lives, chances, experiment.species[species].fitness.mean), lives
 

@@ -8,16 +8,16 @@ import numpy as np
 from ecoenvs.core.resources import require_memory
 from ecoenvs.evolution.evaluate.trials import IMITATING, Trials, random
 from ecoenvs.evolution.evaluate.workers import Workers
-from ecoenvs.evolution.genes.decoder import Blueprint
+from ecoenvs.evolution.genes.decoder import GenomeDecoder
 from ecoenvs.evolution.genes.imitation import Imitation
-from ecoenvs.evolution.search.generational_run import Lineage
+from ecoenvs.evolution.search.generational_run import GenerationalRun
 
 
-class Culture(Lineage):
-    def __init__(self, blueprint: Blueprint, imitation: Imitation) -> None:
-        super().__init__(blueprint)
+class ImitationRun(GenerationalRun):
+    def __init__(self, decoder: GenomeDecoder, imitation: Imitation) -> None:
+        super().__init__(decoder)
         self.imitation, experiment = imitation, self.experiment
-        shape = experiment.population, sum(blueprint.lesson_sizes)
+        shape = experiment.population, sum(decoder.lesson_sizes)
         lives = len(experiment.conditions) * max(experiment.worlds, experiment.final_worlds or 0)
         require_memory(16.0 * shape[0] * shape[1] * (lives + 3), "What a generation has to teach")
         self.learned = np.full(shape, np.nan)
@@ -30,13 +30,13 @@ class Culture(Lineage):
             lessons = self.learned[breeder.mothers]  # type: ignore[attr-defined]
         else:
             lessons = self.watch_peers(genomes, rng)
-        copies = self.imitation.miscopy(lessons, self.blueprint.lesson_sizes, rng)
+        copies = self.imitation.miscopy(lessons, self.decoder.lesson_sizes, rng)
         return np.hstack((genomes, copies))
 
     def watch_peers(self, genomes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        count, organism = len(genomes), self.blueprint.organisms[0]
+        count, organism = len(genomes), self.decoder.organisms[0]
         minds = organism.mind().minds(organism.env, count)
-        self.blueprint.express(genomes, None, minds)
+        self.decoder.express(genomes, None, minds)
         inborn = self.imitation.shown(minds, count)
         watched = np.arange(count) + rng.integers(1, count, (self.imitation.peers, count))
         total: Any = sum(inborn[others] for others in watched % count)

@@ -58,7 +58,7 @@ def fold(genomes: np.ndarray) -> np.ndarray:
     return abs(genomes - 2 * np.rint(genomes / 2))
 
 
-class Genetic(Parameters):
+class GeneticSettings(Parameters):
     """A genetic algorithm with generations that do not overlap."""
 
     kind: Literal["genetic"] = "genetic"
@@ -78,11 +78,11 @@ class Genetic(Parameters):
             raise ValueError(
                 f"elites ({self.elites}) must be below population ({search.population})"
             )
-        return Breeder(self, search)
+        return GeneticAlgorithm(self, search)
 
 
-class Breeder:
-    def __init__(self, settings: Genetic, search: Search) -> None:
+class GeneticAlgorithm:
+    def __init__(self, settings: GeneticSettings, search: Search) -> None:
         self.settings, self.search, self.generation = settings, search, 0
         self.genomes = search.founders().astype(np.float32)
         self.fitness = np.zeros(search.population)
@@ -142,7 +142,7 @@ class Breeder:
         self.generation = int(state["generation"])
 
 
-class CmaEs(Parameters):
+class CmaEsSettings(Parameters):
     """Hansen's covariance matrix adaptation, from the `cma` library."""
 
     kind: Literal["cma-es"] = "cma-es"
@@ -155,10 +155,10 @@ class CmaEs(Parameters):
             raise ValueError(f"diagonal must be true for over {LARGEST_COVARIANCE:,} numbers")
         if search.population < 4:
             raise ValueError(f"cma-es needs a population of at least 4, not {search.population}")
-        return Adapter(search, diagonal)
+        return CmaEs(search, diagonal)
 
 
-class Adapter:
+class CmaEs:
     """The library can only pickle itself, so its state is kept as the rankings that led to it."""
 
     def __init__(self, search: Search, diagonal: bool) -> None:
@@ -231,4 +231,8 @@ class Adapter:
             self.begin(state["position"])
 
 
-OPTIMISERS: dict[str, type[Parameters]] = {"genetic": Genetic, "cma-es": CmaEs, "births": Births}
+OPTIMISERS: dict[str, type[Parameters]] = {
+    "genetic": GeneticSettings,
+    "cma-es": CmaEsSettings,
+    "births": Births,
+}

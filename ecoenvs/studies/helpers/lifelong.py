@@ -17,7 +17,7 @@ from ecoenvs.core.jit.kernel import kernel
 from ecoenvs.core.model import Model
 from ecoenvs.core.policy import Behaviour, Policy
 from ecoenvs.core.random import uniform
-from ecoenvs.core.run.compiled_runner import Lives
+from ecoenvs.core.run.compiled_runner import CompiledRunner
 from ecoenvs.core.state import Fields, Row, blank
 from ecoenvs.sb3 import make_vec_env
 
@@ -107,7 +107,7 @@ class LifelongPPO:
         env = make_vec_env(env_id, max_episode_steps=-1, **keywords)
         self.ppo = PPO("MlpPolicy", env, seed=seed, device="cpu", **settings)
         self.ppo.set_logger(Logger(None, []))
-        self.life = Lives(env.model, Actor(rollout_steps=self.ppo.n_steps), 1)
+        self.life = CompiledRunner(env.model, Actor(rollout_steps=self.ppo.n_steps), 1)
         self.life.reseed(np.uint64(seed))
         self._copy_weights()
 
@@ -121,14 +121,14 @@ class LifelongPPO:
             self._copy_weights()
         self.life.run(steps=steps)
 
-    def frozen(self) -> Lives:
+    def frozen(self) -> CompiledRunner:
         """A copy of the agent and of its world, in which it lives on and learns no more."""
         life = self.life
-        copy = Lives(life.model, life.policy, 1, like=life.minds)
+        copy = CompiledRunner(life.model, life.policy, 1, like=life.minds)
         life.model.restore(copy.worlds, life.model.export(life.worlds))
         copy.outputs["observation"][:] = life.outputs["observation"]
         copy.minds["rng"][:] = life.minds["rng"]
-        copy.steps[:], copy.earned[:] = life.steps, life.earned
+        copy.steps[:], copy.total_reward[:] = life.steps, life.total_reward
         return copy
 
     def _copy_weights(self) -> None:

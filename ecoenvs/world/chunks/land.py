@@ -184,7 +184,7 @@ class Landscape(Hydrology):
                 f"the rain may change {MOST_CHANGES} times in the {self.memory_steps():,} steps "
                 "that the land remembers; for more, give an array or a function"
             )
-        changed = self.but(precipitation=precipitation, past_precipitation=past)
+        changed = self.replace(precipitation=precipitation, past_precipitation=past)
         tables = State(rain_tables([*past, changed.precipitation]), lands.rows)
         for name, array in tables.arrays():
             lands.replace(f"params.{name}", array)

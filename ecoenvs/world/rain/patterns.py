@@ -150,7 +150,7 @@ class Front(Spatial, Pulse):
 
 # Pulses so slow that they switch only once, at t = 0.
 SINCE_START = Pulse(wet=1, dry=0, wet_steps=LONGEST_TIME, dry_steps=LONGEST_TIME)
-UNTIL_START = SINCE_START.but(wet=0, dry=1)
+UNTIL_START = SINCE_START.replace(wet=0, dry=1)
 
 
 class Array(Pattern):
