@@ -1,4 +1,8 @@
-"""Gymnasium and PettingZoo environments from behavioural ecology. Importing registers them."""
+"""Gymnasium and PettingZoo environments from behavioural ecology.
+
+Importing ecoenvs registers its ids, as in `gymnasium.make("ecoenvs/Climate-v0")`. The command
+`ecoenvs list` shows them all, and `ecoenvs.kit` has what a model of your own needs.
+"""
 
 import importlib
 from typing import TYPE_CHECKING, Any
@@ -8,6 +12,7 @@ from ecoenvs.core.registry import register
 from ecoenvs.envs import CATALOGUE
 
 if TYPE_CHECKING:
+    from ecoenvs import kit as kit
     from ecoenvs import sb3 as sb3
     from ecoenvs.api.adapters.agents import make_vec_agents as make_vec_agents
     from ecoenvs.api.demography import Census as Census
@@ -50,13 +55,16 @@ for _name, (_model, _summary) in CATALOGUE.items():
     register(f"ecoenvs/{_name}", f"ecoenvs.envs.{_model}", _summary)
 
 
-def __getattr__(name: str) -> Any:
-    if name == "sb3":
-        return importlib.import_module("ecoenvs.sb3")
-    if name not in _HOMES:
-        raise AttributeError(f"module 'ecoenvs' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"ecoenvs.{_HOMES[name]}"), name)
+if not TYPE_CHECKING:  # which would let any misspelt name pass
 
+    def __getattr__(name: str) -> Any:
+        if name in ("kit", "sb3"):
+            return importlib.import_module(f"ecoenvs.{name}")
+        if name not in _HOMES:
+            raise AttributeError(f"module 'ecoenvs' has no attribute {name!r}")
+        return getattr(importlib.import_module(f"ecoenvs.{_HOMES[name]}"), name)
 
-def __dir__() -> list[str]:
-    return sorted([*_HOMES, "parallel_env", "register", "sb3"])
+    def __dir__() -> list[str]:
+        return __all__
+
+    __all__ = sorted([*_HOMES, "parallel_env", "register"])

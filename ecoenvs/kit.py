@@ -3,7 +3,8 @@
 The built-in environments are written with it too.
 """
 
-from typing import TYPE_CHECKING
+import importlib
+from typing import TYPE_CHECKING, Any
 
 from gymnasium.spaces import Box, Dict, Discrete
 from pydantic import Field
@@ -16,111 +17,63 @@ from ecoenvs.core.parameters import LONGEST_TIME, Chance, Parameters, Steps, who
 from ecoenvs.core.policy import Behaviour, Policy
 from ecoenvs.core.population import NO_ROOM, Population, give_birth
 from ecoenvs.core.random import Stream, chance, integer, mix, normal, uniform
-from ecoenvs.core.registry import model_class, register
+from ecoenvs.core.registry import register
 from ecoenvs.core.state import Fields, Row, Shared, State, blank, bounded, record, transient
 from ecoenvs.core.storage.logical_state import Added, Dropped, Ranges, Renamed, Stored
 from ecoenvs.learners.solver.outcomes import Problem, Solvable, outcome, sampler
-from ecoenvs.world.agents.bodies import (
-    EAST,
-    NORTH,
-    SOUTH,
-    STAY,
-    WEST,
-    ahead,
-    arrive,
-    can_enter,
-    eat,
-    humidity_at,
-    rain_on,
-    settle,
-    underfoot,
-)
-from ecoenvs.world.agents.senses import observer
-from ecoenvs.world.chunks.grid import FIRST_ITEM, GROUND, WATER
-from ecoenvs.world.chunks.patches import pass_time
-from ecoenvs.world.model import GridModel, land_needs_care, open_land
 
 if TYPE_CHECKING:
     from ecoenvs.envs.climate import Climate
+    from ecoenvs.world.agents.bodies import (
+        EAST,
+        NORTH,
+        SOUTH,
+        STAY,
+        WEST,
+        ahead,
+        arrive,
+        can_enter,
+        eat,
+        humidity_at,
+        rain_on,
+        settle,
+        underfoot,
+    )
+    from ecoenvs.world.agents.senses import observer
+    from ecoenvs.world.chunks.grid import FIRST_ITEM, GROUND, WATER
+    from ecoenvs.world.chunks.patches import pass_time
+    from ecoenvs.world.model import GridModel, land_needs_care, open_land
 else:
 
-    def __getattr__(name: str) -> type:
-        """`Climate` is itself written with the kit, so it is looked up when it is asked for."""
-        if name != "Climate":
-            raise AttributeError(f"module 'ecoenvs.kit' has no attribute {name!r}")
-        return model_class("ecoenvs/Climate-v0")
+    def __getattr__(name: str) -> Any:
+        """The grid's names are imported on first use, so that a small model starts sooner."""
+        for home in GRID if name in __all__ else ():
+            if hasattr(module := importlib.import_module(f"ecoenvs.{home}"), name):
+                return getattr(module, name)
+        raise AttributeError(f"module 'ecoenvs.kit' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return __all__
 
 
+GRID = (
+    "world.agents.bodies",
+    "world.agents.senses",
+    "world.chunks.grid",
+    "world.chunks.patches",
+    "world.model",
+    "envs.climate",
+)
+# fmt: off
 __all__ = [
-    "EAST",
-    "FIRST_ITEM",
-    "GROUND",
-    "LONGEST_TIME",
-    "NORTH",
-    "NO_ROOM",
-    "SOUTH",
-    "STAY",
-    "WATER",
-    "WEST",
-    "Added",
-    "Behaviour",
-    "Box",
-    "Chance",
-    "Climate",
-    "Dict",
-    "Discrete",
-    "Dropped",
-    "Field",
-    "Fields",
-    "GridModel",
-    "Kernel",
-    "Model",
-    "ModelError",
-    "Parameters",
-    "Policy",
-    "Population",
-    "Problem",
-    "Ranges",
-    "Renamed",
-    "Row",
-    "Rules",
-    "Shared",
-    "Solvable",
-    "State",
-    "Steps",
-    "Stored",
-    "Stream",
-    "ahead",
-    "arrive",
-    "bind",
-    "blank",
-    "bounded",
-    "can_enter",
-    "chance",
-    "eat",
-    "flat",
-    "give_birth",
-    "humidity_at",
-    "integer",
-    "is_users",
-    "kernel",
-    "land_needs_care",
-    "large_kernel",
-    "mix",
-    "normal",
-    "observer",
-    "open_land",
-    "outcome",
-    "pass_time",
-    "rain_on",
-    "record",
-    "register",
-    "sampler",
-    "scratch",
-    "settle",
-    "transient",
-    "unbound",
-    "underfoot",
-    "uniform",
-    "whole_number",
+    "EAST", "FIRST_ITEM", "GROUND", "LONGEST_TIME", "NORTH", "NO_ROOM", "SOUTH", "STAY", "WATER",
+    "WEST", "Added", "Behaviour", "Box", "Chance", "Climate", "Dict", "Discrete", "Dropped",
+    "Field", "Fields", "GridModel", "Kernel", "Model", "ModelError", "Parameters", "Policy",
+    "Population", "Problem", "Ranges", "Renamed", "Row", "Rules", "Shared", "Solvable", "State",
+    "Steps", "Stored", "Stream", "ahead", "arrive", "bind", "blank", "bounded", "can_enter",
+    "chance", "eat", "flat", "give_birth", "humidity_at", "integer", "is_users", "kernel",
+    "land_needs_care", "large_kernel", "mix", "normal", "observer", "open_land", "outcome",
+    "pass_time", "rain_on", "record", "register", "sampler", "scratch", "settle", "transient",
+    "unbound", "underfoot", "uniform", "whole_number",
 ]
+# fmt: on

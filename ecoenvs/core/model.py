@@ -93,6 +93,7 @@ class Model(Parameters):
     @classmethod
     def __pydantic_init_subclass__(cls, **keywords: Any) -> None:
         """Where a class overrides `action_names`, have `actions` say the same."""
+        super().__pydantic_init_subclass__(**keywords)
         if (override := vars(cls).get("action_names")) is None:
             return
         declared = vars(cls).get("actions")

@@ -35,8 +35,21 @@ class Parameters(BaseModel):
     """Named values that are checked once and never change."""
 
     model_config = ConfigDict(
-        frozen=True, extra="forbid", allow_inf_nan=False, validate_default=True, defer_build=True
+        frozen=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        validate_default=True,
+        defer_build=True,
+        use_attribute_docstrings=True,
     )
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **keywords: Any) -> None:
+        """A parameter that is only given a new default keeps its description."""
+        for base in cls.__mro__[1:]:
+            for name, inherited in getattr(base, "__pydantic_fields__", {}).items():
+                if (own := cls.__pydantic_fields__.get(name)) and not own.description:
+                    own.description = inherited.description
 
     @model_validator(mode="wrap")
     @classmethod

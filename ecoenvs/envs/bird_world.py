@@ -10,6 +10,7 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import Field, model_validator
 
+from ecoenvs import kit
 from ecoenvs.envs.bird_foraging.bird import check_season
 from ecoenvs.envs.bird_foraging.rules import ALIVE, EATEN, STARVED, live_day
 from ecoenvs.envs.bird_foraging.tables import LARGEST, Amount
@@ -37,14 +38,7 @@ from ecoenvs.kit import (
     SOUTH,
     STAY,
     WEST,
-    Behaviour,
-    Chance,
-    Fields,
-    Kernel,
-    Policy,
     Row,
-    Rules,
-    State,
     bind,
     blank,
     bounded,
@@ -231,8 +225,8 @@ class RiskTaker(HabitatForager):
     bold_below: Annotated[float, Field(ge=0)] = 3.0
     """It ignores hawks when it could not live through this many nights without more food."""
 
-    def behaviour(self, model: Any) -> Behaviour:
-        return Behaviour(bind(weigh_risk, read=READERS[model.observation]), set_out)
+    def behaviour(self, model: Any) -> kit.Behaviour:
+        return kit.Behaviour(bind(weigh_risk, read=READERS[model.observation]), set_out)
 
 
 class BirdForagingWorld(Habitat):
@@ -254,12 +248,12 @@ class BirdForagingWorld(Habitat):
     """The reserves used in a day. A fraction is the chance of one unit more."""
     hawks: Annotated[int, Field(ge=0, le=1_000_000)] | None = None
     """By default, one for every five birds, rounded up."""
-    predation: Chance = 0.004
+    predation: kit.Chance = 0.004
     """The chance in each step that a hawk takes a bird within its reach."""
     hawk_reach: Radius = 3
     hawk_sight: Radius = 12
     """How far off a hawk notices birds. At 0 it wanders."""
-    hawk_speed: Chance = 0.7
+    hawk_speed: kit.Chance = 0.7
     """The share of steps in which a hawk moves."""
 
     @model_validator(mode="after")
@@ -288,14 +282,14 @@ class BirdForagingWorld(Habitat):
         """Without `hawks`, which may be None, since a change in the list would recompile."""
         return {k: v for k, v in super().params().items() if k != "hawks"}
 
-    def rules(self) -> Rules:
+    def rules(self) -> kit.Rules:
         observe = observer(self.observation, feel, see_others)
-        return Rules(reset, step, observe, describe, land_needs_care)
+        return kit.Rules(reset, step, observe, describe, land_needs_care)
 
-    def tidy_up(self) -> Kernel:
+    def tidy_up(self) -> kit.Kernel:
         return tidy_flock
 
-    def state(self) -> Fields:
+    def state(self) -> kit.Fields:
         body = {"reserves": (0, self.capacity), "crop": (0, LONGEST_TIME), "fate": (ALIVE, KILLED)}
         across = 0, self.size - 1
         return {
@@ -305,7 +299,7 @@ class BirdForagingWorld(Habitat):
             "deaths": transient(blank(int, KILLED + 1)),  # by fate
         }
 
-    def rebuild(self, worlds: State) -> None:
+    def rebuild(self, worlds: kit.State) -> None:
         super().rebuild(worlds)
         check_season(worlds, self.days * self.day_steps)
         for fate in (STARVED, EATEN, KILLED):
@@ -314,11 +308,11 @@ class BirdForagingWorld(Habitat):
     def body_senses(self) -> tuple[str, ...]:
         return SENSES
 
-    def info(self) -> Fields:
+    def info(self) -> kit.Fields:
         own = {"reserves": 0, "starved": False, "eaten": False}
         return {**super().info(), **own, "flock_starved": 0, "flock_eaten": 0}
 
-    def policies(self) -> Mapping[str, Policy]:
+    def policies(self) -> Mapping[str, kit.Policy]:
         return {
             "reference": RiskTaker(),
             "bold": RiskTaker(wary=False),

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from ecoenvs import kit
 from ecoenvs.envs.brood_parasite.nest import HATCHING, INCUBATING, LAYING
 from ecoenvs.envs.brood_parasite.nest_sites import ACCEPT, LAY
 from ecoenvs.envs.forager import beside, set_out
@@ -21,8 +22,6 @@ from ecoenvs.kit import (
     GROUND,
     STAY,
     WATER,
-    Behaviour,
-    Fields,
     Row,
     bind,
     chance,
@@ -116,8 +115,8 @@ class Breeder(HabitatForager, Host):
     stealthy: bool = True
     """As a parasite, whether she waits until no host is near before she lays."""
 
-    def memory(self, model: Any) -> Fields:
+    def memory(self, model: Any) -> kit.Fields:
         return {**HabitatForager.memory(self, model), **Host.memory(self, model)}
 
-    def behaviour(self, model: Any) -> Behaviour:
-        return Behaviour(bind(breed, read=READERS[model.observation]), begin)
+    def behaviour(self, model: Any) -> kit.Behaviour:
+        return kit.Behaviour(bind(breed, read=READERS[model.observation]), begin)

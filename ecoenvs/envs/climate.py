@@ -9,15 +9,11 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from ecoenvs import kit
 from ecoenvs.envs.forager import Forager
 from ecoenvs.kit import (
     STAY,
-    Fields,
-    GridModel,
-    Policy,
     Row,
-    Rules,
-    Steps,
     ahead,
     arrive,
     blank,
@@ -80,18 +76,18 @@ def describe(world: Row, agent: int, info: Row) -> None:
     info.eaten = world.eaten
 
 
-class Climate(GridModel):
+class Climate(kit.GridModel):
     render_fps = 15
 
-    max_episode_steps: Steps | None = 16_000
+    max_episode_steps: kit.Steps | None = 16_000
     """Two cycles of the default rain, so that any phase meets a whole spell of each kind."""
     senses_rain: bool = False
 
-    def rules(self) -> Rules:
+    def rules(self) -> kit.Rules:
         observe = observer(self.observation, feel)
-        return Rules(reset, step, observe, describe, land_needs_care, fetch=fetch_surroundings)
+        return kit.Rules(reset, step, observe, describe, land_needs_care, fetch=fetch_surroundings)
 
-    def state(self) -> Fields:
+    def state(self) -> kit.Fields:
         return {
             **super().state(),
             "last_move": bounded(0, 0, len(self.actions) - 1),
@@ -104,10 +100,10 @@ class Climate(GridModel):
         moves = (f"went {move}" for move in MOVES[1:])
         return ("humidity", *moves, *(["rain"] if self.senses_rain else []))
 
-    def info(self) -> Fields:
+    def info(self) -> kit.Fields:
         return {"position": blank(np.int64, 2), "rain": 0.0, "regime": 0, "eaten": 0}
 
-    def policies(self) -> Mapping[str, Policy]:
+    def policies(self) -> Mapping[str, kit.Policy]:
         return {
             "reference": Forager(),
             "groves": Forager(wet_haunt="tree", dry_haunt="tree"),

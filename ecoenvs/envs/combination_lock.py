@@ -11,20 +11,8 @@ import numpy as np
 from gymnasium import spaces
 from pydantic import Field
 
-from ecoenvs.kit import (
-    Behaviour,
-    Fields,
-    Model,
-    Policy,
-    Row,
-    Rules,
-    State,
-    Steps,
-    blank,
-    bounded,
-    integer,
-    kernel,
-)
+from ecoenvs import kit
+from ecoenvs.kit import Row, blank, bounded, integer, kernel
 
 OFF, ON, PLASTIC = range(3)
 MOST_SWITCHES = 60
@@ -69,14 +57,14 @@ def guess(mind: Row, seen: np.ndarray) -> int:
     return coin if allele == PLASTIC else allele
 
 
-class Guesser(Policy):
+class Guesser(kit.Policy):
     """Each of its `alleles` fixes a switch OFF or ON, or is PLASTIC and tosses a coin each time."""
 
-    def memory(self, model: Model) -> Fields:
+    def memory(self, model: kit.Model) -> kit.Fields:
         return {"alleles": bounded(np.full(model.state_count(), PLASTIC, np.int8), OFF, PLASTIC)}
 
-    def behaviour(self, model: Model) -> Behaviour:
-        return Behaviour(guess)
+    def behaviour(self, model: kit.Model) -> kit.Behaviour:
+        return kit.Behaviour(guess)
 
 
 @kernel
@@ -93,21 +81,21 @@ def pick(mind: Row, seen: np.ndarray) -> int:
     return mind.settings[switch]
 
 
-class Picker(Policy):
+class Picker(kit.Policy):
     """Changes the switch at which its last guess ended."""
 
-    def memory(self, model: Model) -> Fields:
+    def memory(self, model: kit.Model) -> kit.Fields:
         switches = model.state_count()
         return {
             "settings": bounded(blank(np.int64, switches), OFF, ON),
             "last": bounded(-1, -1, switches - 1),
         }
 
-    def behaviour(self, model: Model) -> Behaviour:
-        return Behaviour(pick, start_afresh)
+    def behaviour(self, model: kit.Model) -> kit.Behaviour:
+        return kit.Behaviour(pick, start_afresh)
 
 
-class CombinationLock(Model):
+class CombinationLock(kit.Model):
     """Reward is `prize` times the share of guesses that were left as the right one began."""
 
     actions = ("off", "on")
@@ -116,25 +104,25 @@ class CombinationLock(Model):
     combination: Annotated[
         tuple[Annotated[int, Field(ge=0, le=1)], ...], Field(min_length=1, max_length=MOST_SWITCHES)
     ] = (1, 0, 1, 1, 0, 0, 1, 0, 1, 1, 1, 0, 1, 0, 0, 1, 1, 0, 0, 0)
-    guesses: Steps = 1000
+    guesses: kit.Steps = 1000
     prize: Annotated[float, Field(ge=0, le=1e9)] = 19.0
 
-    def rules(self) -> Rules:
-        return Rules(reset, step, observe, describe, state_index=state_index)
+    def rules(self) -> kit.Rules:
+        return kit.Rules(reset, step, observe, describe, state_index=state_index)
 
-    def state(self) -> Fields:
+    def state(self) -> kit.Fields:
         return {
             "switch": bounded(0, 0, len(self.combination)),
             "guesses_left": bounded(0, 0, self.guesses),
         }
 
-    def rebuild(self, worlds: State) -> None:
+    def rebuild(self, worlds: kit.State) -> None:
         super().rebuild(worlds)
         has_ended = (worlds["switch"] == len(self.combination)) | (worlds["guesses_left"] == 0)
         if (has_ended & ~worlds["over"]).any():
             raise ValueError("its episode goes on, though the lock is open or no guess is left")
 
-    def info(self) -> Fields:
+    def info(self) -> kit.Fields:
         return {"guesses_left": 0}
 
     def observation_space(self) -> spaces.Box:
@@ -143,7 +131,7 @@ class CombinationLock(Model):
     def state_count(self) -> int:
         return len(self.combination)
 
-    def policies(self) -> Mapping[str, Policy]:
+    def policies(self) -> Mapping[str, kit.Policy]:
         return {"reference": Picker(), "guesser": Guesser()}
 
     def picture(self, world: Row) -> np.ndarray:

@@ -11,19 +11,13 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
+from ecoenvs import kit
 from ecoenvs.envs.forager import Forager
 from ecoenvs.kit import (
     FIRST_ITEM,
     GROUND,
     LONGEST_TIME,
-    Chance,
-    Fields,
-    Kernel,
-    Policy,
     Row,
-    Rules,
-    State,
-    Steps,
     bind,
     blank,
     bounded,
@@ -208,9 +202,9 @@ class Commons(TorusModel):
     render_fps = 12
 
     items: Annotated[tuple[Item, ...], Field(max_length=MOST_ITEMS)] = (BERRY,)
-    stock: Chance = 0.25
+    stock: kit.Chance = 0.25
     """The share of the ground that bears berries as an episode begins."""
-    max_episode_steps: Steps | None = 8000
+    max_episode_steps: kit.Steps | None = 8000
 
     def species(self) -> tuple[str, ...]:
         return ("forager",)
@@ -218,15 +212,15 @@ class Commons(TorusModel):
     def has_atlas(self) -> bool:
         return atlas_suits(self.size, self.view_radius, self.num_agents)
 
-    def rules(self) -> Rules:
+    def rules(self) -> kit.Rules:
         sight = bind(see, see_land=see_on_atlas if self.has_atlas() else see_surroundings)
         observe = observer(self.observation, feel, sight, overruns=not self.has_atlas())
-        return Rules(reset, step, observe, describe, land_needs_care)
+        return kit.Rules(reset, step, observe, describe, land_needs_care)
 
-    def tidy_up(self) -> Kernel:
+    def tidy_up(self) -> kit.Kernel:
         return tidy_up
 
-    def state(self) -> Fields:
+    def state(self) -> kit.Fields:
         agents, atlas = self.num_agents, atlas_field(self.size, self.view_radius)
         return {
             **super().state(),
@@ -242,7 +236,7 @@ class Commons(TorusModel):
             **dict.fromkeys(OUTCOMES, 0.0),
         }
 
-    def rebuild(self, worlds: State) -> None:
+    def rebuild(self, worlds: kit.State) -> None:
         super().rebuild(worlds)
         for index in np.flatnonzero(have_begun(worlds)).tolist():
             sense_all(worlds.row(index))
@@ -250,11 +244,11 @@ class Commons(TorusModel):
     def body_senses(self) -> tuple[str, ...]:
         return ("humidity",)
 
-    def info(self) -> Fields:
+    def info(self) -> kit.Fields:
         group = dict.fromkeys(OUTCOMES, 0.0)
         return {"position": blank(np.int64, 2), "rain": 0.0, "eaten": 0, **group}
 
-    def policies(self) -> Mapping[str, Policy]:
+    def policies(self) -> Mapping[str, kit.Policy]:
         greedy = Forager(wet_haunt=None, dry_haunt=None)
         return {"reference": greedy.replace(leaves=0.2), "greedy": greedy}
 

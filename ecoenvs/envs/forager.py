@@ -4,14 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from ecoenvs import kit
 from ecoenvs.kit import (
     STAY,
     WATER,
     WEST,
-    Behaviour,
-    Chance,
-    Fields,
-    Policy,
     Row,
     bind,
     bounded,
@@ -146,7 +143,7 @@ def forage(mind: Row, observation: Any) -> int:
     return roam(mind, view, NOWHERE)
 
 
-class Forager(Policy):
+class Forager(kit.Policy):
     """Goes for the best food in sight. With none, it makes for a haunt that depends on the air."""
 
     diet: tuple[str, ...] | None = None
@@ -154,14 +151,14 @@ class Forager(Policy):
     wet_haunt: str | None = "tree"
     dry_haunt: str | None = "water"
     """A haunt is a symbol. In a world with no trees, the default for wet spells is none."""
-    humid: Chance = 0.45
+    humid: kit.Chance = 0.45
     """The humidity, away from lakes, above which it takes the spell to be wet."""
-    leaves: Chance = 0.0
+    leaves: kit.Chance = 0.0
     """It eats only while more than this share of its view is food."""
     landmarks: int = 2
     """How many cells of a haunt it takes to turn `roam` back."""
 
-    def memory(self, model: Any) -> Fields:
+    def memory(self, model: Any) -> kit.Fields:
         symbols, edible = model.symbols(), model.by_symbol("edible", False)
         foods = [name for name, is_food in zip(symbols, edible, strict=True) if is_food]
         if unknown := set(self.diet or ()) - set(foods):
@@ -186,5 +183,5 @@ class Forager(Policy):
             "sparing": False,
         }
 
-    def behaviour(self, model: Any) -> Behaviour:
-        return Behaviour(bind(forage, read=READERS[model.observation]), set_out)
+    def behaviour(self, model: Any) -> kit.Behaviour:
+        return kit.Behaviour(bind(forage, read=READERS[model.observation]), set_out)

@@ -5,8 +5,9 @@ from typing import Annotated, Any, Literal, get_args
 import numpy as np
 from pydantic import Field
 
+from ecoenvs import kit
 from ecoenvs.envs.brood_parasite.nest import HATCHING, INCUBATING, LAYING, ROOM, Nesting, difference
-from ecoenvs.kit import Behaviour, Fields, Model, Policy, Row, blank, bounded, kernel
+from ecoenvs.kit import Row, blank, bounded, kernel
 
 ACTIONS = ("accept", "imprint", "eject", "desert")
 ACCEPT, IMPRINT, EJECT, DESERT = range(4)
@@ -64,7 +65,7 @@ def judge(mind: Row, seen: np.ndarray) -> int:
     return DESERT if strategy.deserts else EJECT
 
 
-class Host(Policy):
+class Host(kit.Policy):
     """A rule for eggs and a rule for chicks. Every strategy is a setting of these numbers."""
 
     eggs: Rule = "accept"
@@ -82,7 +83,7 @@ class Host(Policy):
         number = get_args(Rule).index
         return super().params() | {"eggs": number(self.eggs), "chicks": number(self.chicks)}
 
-    def memory(self, model: Model) -> Fields:
+    def memory(self, model: kit.Model) -> kit.Fields:
         clutch = blank(np.float32, ROOM)
         return {
             "learning": False,
@@ -91,11 +92,11 @@ class Host(Policy):
             "typical": 0.0,
         }
 
-    def behaviour(self, model: Model) -> Behaviour:
-        return Behaviour(judge)
+    def behaviour(self, model: kit.Model) -> kit.Behaviour:
+        return kit.Behaviour(judge)
 
 
-def strategies(nesting: Nesting) -> dict[str, Policy]:
+def strategies(nesting: Nesting) -> dict[str, kit.Policy]:
     """The named strategies, with a threshold that her own young pass 997 times in 1,000."""
     two_sights = 2**0.5 * nesting.noise  # the template was seen with noise too
     host = Host(threshold=min(max(3 * two_sights, 0.001), 1.0))

@@ -11,20 +11,8 @@ import numpy as np
 from gymnasium import spaces
 from pydantic import model_validator
 
-from ecoenvs.kit import (
-    Behaviour,
-    Chance,
-    Fields,
-    Model,
-    Policy,
-    Row,
-    Rules,
-    Steps,
-    bounded,
-    chance,
-    integer,
-    kernel,
-)
+from ecoenvs import kit
+from ecoenvs.kit import Row, bounded, chance, integer, kernel
 
 SIDE = 6
 NORTH, EAST, SOUTH, WEST, EAT, DRINK = range(6)
@@ -125,18 +113,18 @@ def commute(mind: Row, seen: np.ndarray) -> int:
     return mind.tried
 
 
-class Commuter(Policy):
+class Commuter(kit.Policy):
     """Tries the corners in turn, then goes to water when thirsty and to food when not."""
 
-    def memory(self, model: Model) -> Fields:
+    def memory(self, model: kit.Model) -> kit.Fields:
         corner = bounded(0, 0, len(CORNERS) - 1)
         return {"food": corner, "water": corner, "tried": bounded(NORTH, NORTH, DRINK)}
 
-    def behaviour(self, model: Model) -> Behaviour:
-        return Behaviour(commute, forget_corners)
+    def behaviour(self, model: kit.Model) -> kit.Behaviour:
+        return kit.Behaviour(commute, forget_corners)
 
 
-class HungryThirsty(Model):
+class HungryThirsty(kit.Model):
     """Reward is 1 for each step on which it is not hungry, which takes a meal on that step."""
 
     actions = ("north", "east", "south", "west", "eat", "drink")
@@ -146,11 +134,11 @@ class HungryThirsty(Model):
     }
     endless = True
 
-    max_episode_steps: Steps | None = 80_000
+    max_episode_steps: kit.Steps | None = 80_000
     food: Corner | None = None
     water: Corner | None = None
     """With None, each episode draws a corner that the other is not in."""
-    thirst: Chance = 0.1
+    thirst: kit.Chance = 0.1
     """The chance, each step, that thirst returns."""
 
     @model_validator(mode="after")
@@ -164,14 +152,14 @@ class HungryThirsty(Model):
         corners = {"food_corner": number[self.food], "water_corner": number[self.water]}
         return super().params() | corners
 
-    def rules(self) -> Rules:
-        return Rules(reset, step, observe, describe, state_index=state_index)
+    def rules(self) -> kit.Rules:
+        return kit.Rules(reset, step, observe, describe, state_index=state_index)
 
-    def state(self) -> Fields:
+    def state(self) -> kit.Fields:
         places = dict.fromkeys(("cell", "food", "water"), bounded(0, 0, SIDE * SIDE - 1))
         return {**places, "hungry": True, "thirsty": True, "meals": 0}
 
-    def info(self) -> Fields:
+    def info(self) -> kit.Fields:
         return {"meals": 0}
 
     def observation_space(self) -> spaces.Box:
@@ -180,7 +168,7 @@ class HungryThirsty(Model):
     def state_count(self) -> int:
         return 4 * SIDE * SIDE
 
-    def policies(self) -> Mapping[str, Policy]:
+    def policies(self) -> Mapping[str, kit.Policy]:
         return {"reference": Commuter()}
 
     def picture(self, world: Row) -> np.ndarray:

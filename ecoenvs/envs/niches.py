@@ -11,21 +11,8 @@ import numpy as np
 from gymnasium import spaces
 from pydantic import Field
 
-from ecoenvs.kit import (
-    Behaviour,
-    Chance,
-    Fields,
-    Model,
-    Policy,
-    Row,
-    Rules,
-    Steps,
-    Stream,
-    bounded,
-    chance,
-    integer,
-    kernel,
-)
+from ecoenvs import kit
+from ecoenvs.kit import Row, Stream, bounded, chance, integer, kernel
 
 ANCESTRAL = 0
 
@@ -82,11 +69,11 @@ def follow_cue(mind: Row, seen: np.ndarray) -> int:
     return state_index(mind.task, seen)
 
 
-class Trusting(Policy):
+class Trusting(kit.Policy):
     """Does what the cue says."""
 
-    def behaviour(self, model: Model) -> Behaviour:
-        return Behaviour(follow_cue)
+    def behaviour(self, model: kit.Model) -> kit.Behaviour:
+        return kit.Behaviour(follow_cue)
 
 
 @kernel
@@ -100,32 +87,32 @@ def reconsider(mind: Row, reward: float, seen: np.ndarray, terminated: bool) -> 
     mind.habit = 0 if mind.habit + shifts >= mind.task.niches else mind.habit + shifts
 
 
-class TrialAndError(Policy):
+class TrialAndError(kit.Policy):
     """Ignores the cue, and keeps an action or moves on to the next: win-stay, lose-shift."""
 
     shifts_after_gain: bool = False
     shifts_after_loss: bool = True
 
-    def memory(self, model: Model) -> Fields:
+    def memory(self, model: kit.Model) -> kit.Fields:
         return {"habit": bounded(ANCESTRAL, 0, len(model.actions) - 1)}
 
-    def behaviour(self, model: Model) -> Behaviour:
-        return Behaviour(repeat, learn=reconsider)
+    def behaviour(self, model: kit.Model) -> kit.Behaviour:
+        return kit.Behaviour(repeat, learn=reconsider)
 
 
-class Niches(Model):
+class Niches(kit.Model):
     """Reward is 1 for the action that suits the niche. Life begins in niche 0."""
 
     endless = True
     render_fps = 4
 
-    max_episode_steps: Steps | None = 200
+    max_episode_steps: kit.Steps | None = 200
     niches: Annotated[int, Field(ge=2, le=1000)] = 4
-    change: Chance = 0.05
+    change: kit.Chance = 0.05
     """The chance, each step, that the niche is drawn afresh."""
-    usual: Chance | None = None
+    usual: kit.Chance | None = None
     """The chance that a draw gives niche 0. By default all are equally likely."""
-    reliability: Chance = 0.7
+    reliability: kit.Chance = 0.7
     """The chance that the cue names the niche, and not one of the others."""
 
     def params(self) -> dict[str, Any]:
@@ -134,14 +121,14 @@ class Niches(Model):
     def action_names(self) -> tuple[str, ...]:
         return tuple(f"suit niche {niche}" for niche in range(self.niches))
 
-    def rules(self) -> Rules:
-        return Rules(reset, step, observe, describe, state_index=state_index)
+    def rules(self) -> kit.Rules:
+        return kit.Rules(reset, step, observe, describe, state_index=state_index)
 
-    def state(self) -> Fields:
+    def state(self) -> kit.Fields:
         niche = bounded(ANCESTRAL, 0, self.niches - 1)
         return {"niche": niche, "cue": niche, "score": 0}
 
-    def info(self) -> Fields:
+    def info(self) -> kit.Fields:
         return {"niche": 0}
 
     def observation_space(self) -> spaces.Box:
@@ -150,7 +137,7 @@ class Niches(Model):
     def state_count(self) -> int:
         return self.niches
 
-    def policies(self) -> Mapping[str, Policy]:
+    def policies(self) -> Mapping[str, kit.Policy]:
         return {"reference": TrialAndError(), "trusting": Trusting()}
 
     def picture(self, world: Row) -> np.ndarray:

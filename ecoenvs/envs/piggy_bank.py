@@ -12,7 +12,8 @@ import numpy as np
 from gymnasium import spaces
 from pydantic import Field
 
-from ecoenvs.kit import Behaviour, Fields, Model, Policy, Row, Rules, Steps, bounded, kernel
+from ecoenvs import kit
+from ecoenvs.kit import Row, bounded, kernel
 from ecoenvs.learners.pavlovian import Pavlovian
 
 CARRY, ROOT, REST = range(3)
@@ -60,14 +61,14 @@ def carry(mind: Row, seen: np.ndarray) -> int:
     return CARRY
 
 
-class CoinCarrier(Policy):
+class CoinCarrier(kit.Policy):
     """Only ever carries."""
 
-    def behaviour(self, model: Model) -> Behaviour:
-        return Behaviour(carry)
+    def behaviour(self, model: kit.Model) -> kit.Behaviour:
+        return kit.Behaviour(carry)
 
 
-class PiggyBank(Model):
+class PiggyBank(kit.Model):
     """To carry is to pick up a coin, take it a pace on, or drop it in the bank and go back."""
 
     actions = ("carry", "root", "rest")
@@ -76,7 +77,7 @@ class PiggyBank(Model):
     endless = True
     render_fps = 4
 
-    max_episode_steps: Steps | None = 200
+    max_episode_steps: kit.Steps | None = 200
     coins: Annotated[int, Field(ge=1, le=20)] = 4
     """How many buy a meal."""
     distance: Annotated[int, Field(ge=1, le=100)] = 1
@@ -84,10 +85,10 @@ class PiggyBank(Model):
     hunger: Annotated[float, Field(gt=0, le=1e6)] = 1.0
     """What a meal is worth."""
 
-    def rules(self) -> Rules:
-        return Rules(reset, step, observe, describe, state_index=state_index)
+    def rules(self) -> kit.Rules:
+        return kit.Rules(reset, step, observe, describe, state_index=state_index)
 
-    def state(self) -> Fields:
+    def state(self) -> kit.Fields:
         return {
             "banked": bounded(0, 0, self.coins - 1),
             "pace": bounded(0, 0, self.distance),
@@ -95,7 +96,7 @@ class PiggyBank(Model):
             **self.info(),
         }
 
-    def info(self) -> Fields:
+    def info(self) -> kit.Fields:
         return {"meals": 0, "rootings": 0}
 
     def observation_space(self) -> spaces.Box:
@@ -104,7 +105,7 @@ class PiggyBank(Model):
     def state_count(self) -> int:
         return self.coins * (self.distance + 1)
 
-    def policies(self) -> Mapping[str, Policy]:
+    def policies(self) -> Mapping[str, kit.Policy]:
         return {"reference": CoinCarrier(), "pavlovian": Pavlovian(instinct=ROOT, cue=HAS_COIN)}
 
     def picture(self, world: Row) -> np.ndarray:

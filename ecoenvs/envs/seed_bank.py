@@ -11,20 +11,8 @@ import numpy as np
 from gymnasium import spaces
 from pydantic import Field
 
-from ecoenvs.kit import (
-    Behaviour,
-    Chance,
-    Fields,
-    Model,
-    Policy,
-    Row,
-    Rules,
-    State,
-    bounded,
-    chance,
-    kernel,
-    uniform,
-)
+from ecoenvs import kit
+from ecoenvs.kit import Row, bounded, chance, kernel, uniform
 
 WAIT, GERMINATE, UNDECIDED = range(3)  # the first two are the actions
 
@@ -74,30 +62,30 @@ def sow(mind: Row, seen: np.ndarray) -> int:
     return int(germinates)
 
 
-class Hedger(Policy):
+class Hedger(kit.Policy):
     """Germinates a share of its seeds, rounded up or down at random to a whole number."""
 
-    germination: Chance = 0.5
+    germination: kit.Chance = 0.5
 
-    def memory(self, model: Model) -> Fields:
+    def memory(self, model: kit.Model) -> kit.Fields:
         return {"owed": 0.0}
 
-    def behaviour(self, model: Model) -> Behaviour:
-        return Behaviour(sow, shuffle)
+    def behaviour(self, model: kit.Model) -> kit.Behaviour:
+        return kit.Behaviour(sow, shuffle)
 
 
-class SeedBank(Model):
+class SeedBank(kit.Model):
     """Each step settles one seed, before anything is known of the year."""
 
     actions = ("wait", "germinate")
     keys: ClassVar[Mapping[str, int]] = {"down": WAIT, "up": GERMINATE}
 
     seeds: Annotated[int, Field(ge=1, le=1_000_000)] = 20
-    good_years: Chance = 0.5
+    good_years: kit.Chance = 0.5
     """The chance of a good year. In a bad one, every seedling dies."""
     seed_yield: Annotated[float, Field(ge=0, le=1e9)] = 5.0
     """The seeds that a seedling sets in a good year."""
-    survival: Chance = 0.9
+    survival: kit.Chance = 0.9
     """The share of waiting seeds that last the year."""
 
     def best_germination(self) -> float:
@@ -105,27 +93,27 @@ class SeedBank(Model):
         gain = self.good_years * self.seed_yield - self.survival
         return gain / (self.seed_yield - self.survival) if gain > 0 else 0.0
 
-    def rules(self) -> Rules:
-        return Rules(reset, step, observe, describe)
+    def rules(self) -> kit.Rules:
+        return kit.Rules(reset, step, observe, describe)
 
-    def state(self) -> Fields:
+    def state(self) -> kit.Fields:
         seeds = bounded(0, 0, self.seeds)
         return {"good_year": False, "decided": seeds, "germinated": seeds}
 
-    def rebuild(self, worlds: State) -> None:
+    def rebuild(self, worlds: kit.State) -> None:
         super().rebuild(worlds)
         if (worlds["germinated"] > worlds["decided"]).any():
             raise ValueError("more of its seeds have germinated than have been decided")
         if ((worlds["decided"] == self.seeds) & ~worlds["over"]).any():
             raise ValueError("its episode goes on, though every seed has been decided")
 
-    def info(self) -> Fields:
+    def info(self) -> kit.Fields:
         return {"germinated": 0}
 
     def observation_space(self) -> spaces.Box:
         return spaces.Box(0, 1, (3,), np.float32)
 
-    def policies(self) -> Mapping[str, Policy]:
+    def policies(self) -> Mapping[str, kit.Policy]:
         hedger = Hedger(germination=self.best_germination())
         return {"reference": hedger, "all-at-once": Hedger(germination=1)}
 

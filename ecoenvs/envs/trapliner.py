@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from ecoenvs import kit
 from ecoenvs.envs.forager import NOWHERE, offset, set_out
 from ecoenvs.envs.habitat.env import (
     MOVE_COUNT,
@@ -17,8 +18,6 @@ from ecoenvs.envs.schedules.policies import best_plans
 from ecoenvs.kit import (
     LONGEST_TIME,
     STAY,
-    Behaviour,
-    Fields,
     Row,
     bind,
     blank,
@@ -184,7 +183,7 @@ class Trapliner(HabitatForager):
     travels: bool = True
     """If False it settles at the first free feeder."""
 
-    def memory(self, model: Any) -> Fields:
+    def memory(self, model: Any) -> kit.Fields:
         settles = not self.travels or (self.timed and model.schedule == "autocatalytic")
         backs_off = model.schedule in ("fixed-interval", "peak")
         across = -model.size, model.size
@@ -201,5 +200,5 @@ class Trapliner(HabitatForager):
             "known": bounded(blank(KNOWN, REMEMBERED), **known),
         }
 
-    def behaviour(self, model: Any) -> Behaviour:
-        return Behaviour(bind(keep_appointments, read=READERS[model.observation]), begin)
+    def behaviour(self, model: Any) -> kit.Behaviour:
+        return kit.Behaviour(bind(keep_appointments, read=READERS[model.observation]), begin)

@@ -12,20 +12,8 @@ import numpy as np
 from gymnasium import spaces
 from pydantic import Field, model_validator
 
-from ecoenvs.kit import (
-    Behaviour,
-    Fields,
-    Model,
-    Policy,
-    Population,
-    Row,
-    Rules,
-    State,
-    Steps,
-    blank,
-    bounded,
-    kernel,
-)
+from ecoenvs import kit
+from ecoenvs.kit import Row, blank, bounded, kernel
 
 OWN, OTHERS, AFRESH = range(3)  # the observation
 Price = Annotated[int, Field(ge=1, le=10_000)]
@@ -87,21 +75,21 @@ def best_reply(mind: Row, seen: np.ndarray) -> int:
     return best
 
 
-class Matching(Policy):
+class Matching(kit.Policy):
     """Opens with the highest claim, and then claims what the other last did."""
 
-    def behaviour(self, model: Model) -> Behaviour:
-        return Behaviour(match)
+    def behaviour(self, model: kit.Model) -> kit.Behaviour:
+        return kit.Behaviour(match)
 
 
-class BestReply(Policy):
+class BestReply(kit.Policy):
     """Opens with the highest claim, and then makes the highest of the best replies to the last."""
 
-    def behaviour(self, model: Model) -> Behaviour:
-        return Behaviour(best_reply)
+    def behaviour(self, model: kit.Model) -> kit.Behaviour:
+        return kit.Behaviour(best_reply)
 
 
-class TravelersDilemma(Population):
+class TravelersDilemma(kit.Population):
     """Each step is one round, and the reward is what the airline pays."""
 
     keys: ClassVar[Mapping[str, int]] = {
@@ -111,7 +99,7 @@ class TravelersDilemma(Population):
     fixed_agents = True
     render_fps = 8
 
-    max_episode_steps: Steps | None = 100
+    max_episode_steps: kit.Steps | None = 100
     lowest: Price = 2
     highest: Price = 100
     claim_step: Price = 1
@@ -143,18 +131,18 @@ class TravelersDilemma(Population):
     def species(self) -> tuple[str, ...]:
         return ("traveler",)
 
-    def rules(self) -> Rules:
-        return Rules(reset, step, observe, describe, state_index=state_index)
+    def rules(self) -> kit.Rules:
+        return kit.Rules(reset, step, observe, describe, state_index=state_index)
 
-    def state(self) -> Fields:
+    def state(self) -> kit.Fields:
         return {"claim": bounded(blank(int, 2), 0, self.highest), "paid": blank(float, 2)}
 
-    def rebuild(self, worlds: State) -> None:
+    def rebuild(self, worlds: kit.State) -> None:
         super().rebuild(worlds)
         if not np.isin(worlds["claim"], [0, *self.claims()]).all():
             raise ValueError("it holds a 'claim' that no action makes")
 
-    def info(self) -> Fields:
+    def info(self) -> kit.Fields:
         return {"claim": 0}
 
     def observation_space(self) -> spaces.Box:
@@ -163,7 +151,7 @@ class TravelersDilemma(Population):
     def state_count(self) -> int:
         return 1 + self.recall * len(self.claims())
 
-    def policies(self) -> Mapping[str, Policy]:
+    def policies(self) -> Mapping[str, kit.Policy]:
         return {"reference": Matching(), "best-reply": BestReply()}
 
     def picture(self, world: Row) -> np.ndarray:

@@ -200,7 +200,8 @@ def values_read(function: FunctionType) -> Iterator[tuple[str, Any]]:
 def attributes_of(owner: Any, names: list[str]) -> Iterator[tuple[str, Any]]:
     """Those that it has of some names, with a method or a property as its function."""
     for name in names:
-        value = inspect.getattr_static(owner, name, None)
+        is_exported = isinstance(owner, ModuleType) and name in vars(owner).get("__all__", ())
+        value = getattr(owner, name) if is_exported else inspect.getattr_static(owner, name, None)
         if isinstance(value, staticmethod | classmethod):
             value = value.__func__
         elif isinstance(value, property | DynamicClassAttribute):

@@ -5,6 +5,7 @@ from typing import Annotated, Any, ClassVar, Self
 import numpy as np
 from pydantic import Field, model_validator
 
+from ecoenvs import kit
 from ecoenvs.envs.bird_foraging.rules import (
     ALIVE,
     EATEN,
@@ -16,7 +17,7 @@ from ecoenvs.envs.bird_foraging.rules import (
     today,
 )
 from ecoenvs.envs.bird_foraging.tables import LARGEST, MOST_PATCHES, Amount, tabulate, three_axes
-from ecoenvs.kit import Fields, Problem, Row, Shared, Solvable, State, bounded, kernel
+from ecoenvs.kit import Row, bounded, kernel
 
 TABLES = ("predation", "cost", "terminal_fitness")
 
@@ -83,13 +84,13 @@ def body_index(bird: Row, observation: np.ndarray) -> int:
     return day * (bird.capacity + 1) + reserves
 
 
-def check_season(worlds: State, steps: int) -> None:
+def check_season(worlds: kit.State, steps: int) -> None:
     """Refuse stored worlds that have missed the end of the season, and so would never end."""
     if (worlds["t"] > steps - ~worlds["over"]).any():
         raise ValueError(f"its 't' is past the end of a season of {steps:,} steps")
 
 
-class Bird(Solvable):
+class Bird(kit.Solvable):
     """A bird that must outlive a season. The defaults are those of Mangel and Clark (1988)."""
 
     render_fps: ClassVar[int] = 3
@@ -138,9 +139,9 @@ class Bird(Solvable):
     def params(self) -> dict[str, Any]:
         numbers = {name: getattr(self, name) for name in ("days", "capacity", "critical", "start")}
         return numbers | {
-            "predation": Shared(three_axes(self.predation, self.patches)),
-            "cost": Shared(three_axes(self.cost, self.patches)),
-            "terminal_fitness": Shared(self.final_fitness()),
+            "predation": kit.Shared(three_axes(self.predation, self.patches)),
+            "cost": kit.Shared(three_axes(self.cost, self.patches)),
+            "terminal_fitness": kit.Shared(self.final_fitness()),
         }
 
     def final_fitness(self) -> np.ndarray:
@@ -148,7 +149,7 @@ class Bird(Solvable):
         is_dead = np.arange(self.capacity + 1) <= self.critical
         return np.where(is_dead, 0.0, self.terminal_fitness)
 
-    def state(self) -> Fields:
+    def state(self) -> kit.Fields:
         return {
             "reserves": bounded(0, 0, self.capacity),
             "fate": bounded(ALIVE, ALIVE, EATEN),
@@ -156,20 +157,20 @@ class Bird(Solvable):
             "meal": bounded(0, 0, LARGEST),
         }
 
-    def rebuild(self, worlds: State) -> None:
+    def rebuild(self, worlds: kit.State) -> None:
         super().rebuild(worlds)
         check_season(worlds, self.days)
 
-    def info(self) -> Fields:
+    def info(self) -> kit.Fields:
         return {"reserves": 0, "starved": False, "eaten": False}
 
     def state_count(self) -> int:
         return (self.days + 1) * (self.capacity + 1)
 
-    def season(self, start: Any, **others: Any) -> Problem:
+    def season(self, start: Any, **others: Any) -> kit.Problem:
         """The problem over reserves and any other state variables, which follow them."""
-        tables = State(self.kernel_params(), 1).row()
-        return Problem(
+        tables = kit.State(self.kernel_params(), 1).row()
+        return kit.Problem(
             variables={"reserves": self.capacity + 1, **others},
             start=start,
             horizon=self.days,

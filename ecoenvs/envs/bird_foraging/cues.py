@@ -12,6 +12,7 @@ import numpy as np
 from gymnasium import spaces
 from pydantic import Field
 
+from ecoenvs import kit
 from ecoenvs.envs.bird_foraging.bird import (
     Bird,
     body_index,
@@ -24,20 +25,7 @@ from ecoenvs.envs.bird_foraging.bird import (
 )
 from ecoenvs.envs.bird_foraging.rules import EATEN, find_meal
 from ecoenvs.envs.bird_foraging.tables import LARGEST, Food, meal_tables
-from ecoenvs.kit import (
-    Behaviour,
-    Chance,
-    Fields,
-    Model,
-    Policy,
-    Problem,
-    Row,
-    Rules,
-    Shared,
-    bounded,
-    chance,
-    kernel,
-)
+from ecoenvs.kit import Row, bounded, chance, kernel
 from ecoenvs.learners.solver.induction import Optimal, backward_induction
 from ecoenvs.learners.solver.states import States
 
@@ -161,17 +149,17 @@ def infer_and_act(mind: Row, observation: np.ndarray) -> int:
     return action
 
 
-class Bayesian(Policy):
+class Bayesian(kit.Policy):
     """Works out its own belief from meals and cues, and does what is best for that belief."""
 
-    def memory(self, model: Model) -> Fields:
+    def memory(self, model: kit.Model) -> kit.Fields:
         states = States(model)
         best = backward_induction(states)[1].reshape(-1, *states.shape)
         patch = bounded(-1, -1, len(model.actions) // 2 - 1)
-        return {"best": Shared(best), "belief": bounded(0.0, 0, 1), "patch": patch}
+        return {"best": kit.Shared(best), "belief": bounded(0.0, 0, 1), "patch": patch}
 
-    def behaviour(self, model: Model) -> Behaviour:
-        return Behaviour(infer_and_act, begin_season)
+    def behaviour(self, model: kit.Model) -> kit.Behaviour:
+        return kit.Behaviour(infer_and_act, begin_season)
 
 
 class BirdForagingCues(Bird):
@@ -185,15 +173,15 @@ class BirdForagingCues(Bird):
         "meagre_food",
     )
 
-    bountiful_food_chance: tuple[Chance, ...] = (0.0, 0.7, 0.6)
+    bountiful_food_chance: tuple[kit.Chance, ...] = (0.0, 0.7, 0.6)
     bountiful_food: tuple[Food, ...] = (0, 3, 5)
-    meagre_food_chance: tuple[Chance, ...] = (0.0, 0.1, 0.6)
+    meagre_food_chance: tuple[kit.Chance, ...] = (0.0, 0.1, 0.6)
     meagre_food: tuple[Food, ...] = (0, 3, 5)
-    bountiful_chance: Chance = 0.5
+    bountiful_chance: kit.Chance = 0.5
     """The chance that the first day is bountiful."""
-    switch_chance: Chance = 0.1
+    switch_chance: kit.Chance = 0.1
     """The chance that the condition changes overnight."""
-    reliability: Chance = 0.9
+    reliability: kit.Chance = 0.9
     """The chance that a cue names tomorrow's condition. At 0.5 it is useless."""
     sampling_cost: Annotated[float, Field(ge=0, le=LARGEST)] = 0.05
     """The reserves that a cue costs. A fraction is the chance of losing one unit."""
@@ -214,10 +202,10 @@ class BirdForagingCues(Bird):
         )
         names = "bountiful_chance", "switch_chance", "reliability", "sampling_cost", "belief_points"
         numbers = {name: getattr(self, name) for name in (*names, "signs")}
-        food = {"meals": Shared(meals), "meal_chances": Shared(chances)}
+        food = {"meals": kit.Shared(meals), "meal_chances": kit.Shared(chances)}
         return super().params() | numbers | food | {"largest_meal": max(1, int(meals.max()))}
 
-    def state(self) -> Fields:
+    def state(self) -> kit.Fields:
         return {
             **super().state(),
             "meal": bounded(0, 0, self.params()["largest_meal"]),
@@ -226,7 +214,7 @@ class BirdForagingCues(Bird):
             "belief": bounded(0.0, 0, 1),
         }
 
-    def info(self) -> Fields:
+    def info(self) -> kit.Fields:
         return {**super().info(), "bountiful": False, "belief": 0.0}
 
     def action_names(self) -> tuple[str, ...]:
@@ -239,18 +227,18 @@ class BirdForagingCues(Bird):
     def state_count(self) -> int:
         return super().state_count() * self.signs
 
-    def rules(self) -> Rules:
+    def rules(self) -> kit.Rules:
         observe = observe_cue if self.observation == "cue" else observe_belief
-        return Rules(reset, step, observe, describe, state_index=state_index, outcomes=outcomes)
+        return kit.Rules(reset, step, observe, describe, state_index=state_index, outcomes=outcomes)
 
-    def problem(self) -> Problem:
+    def problem(self) -> kit.Problem:
         below, way = on_grid(float(self.kernel_params()["bountiful_chance"]), self.belief_points)
         first = self.start * self.belief_points + below
         beliefs = np.linspace(0, 1, self.belief_points)
         season = self.season({first: 1 - way, first + 1: way}, belief=beliefs)
         return season._replace(observed=self.observation == "belief")
 
-    def policies(self) -> Mapping[str, Policy]:
+    def policies(self) -> Mapping[str, kit.Policy]:
         return {"reference": Bayesian() if self.observation == "cue" else Optimal()}
 
     def picture(self, world: Row) -> np.ndarray:

@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 import numpy as np
 from gymnasium import spaces
 
+from ecoenvs import kit
 from ecoenvs.envs.bird_foraging.bird import (
     Bird,
     body_index,
@@ -21,7 +22,7 @@ from ecoenvs.envs.bird_foraging.bird import (
 )
 from ecoenvs.envs.bird_foraging.rules import find_meal
 from ecoenvs.envs.bird_foraging.tables import Food, meal_tables
-from ecoenvs.kit import Chance, Policy, Problem, Row, Rules, Shared, kernel
+from ecoenvs.kit import Row, kernel
 from ecoenvs.learners.solver.induction import Optimal
 
 
@@ -46,14 +47,17 @@ class BirdForaging(Bird):
     keys: ClassVar[Mapping[str, int]] = {"left": 0, "down": 1, "right": 2}
     by_patch: ClassVar[tuple[str, ...]] = ("food_chance", "food")
 
-    food_chance: tuple[Chance, ...] = (0.0, 0.4, 0.6)
+    food_chance: tuple[kit.Chance, ...] = (0.0, 0.4, 0.6)
     """The chance of finding food in each patch."""
     food: tuple[Food, ...] = (0, 3, 5)
     """How much is found in each patch: an amount, or chances by amount, as `{2: 0.5, 4: 0.5}`."""
 
     def params(self) -> dict[str, Any]:
         meals, chances = meal_tables((self.food_chance, self.food))
-        return super().params() | {"meals": Shared(meals), "meal_chances": Shared(chances[0])}
+        return super().params() | {
+            "meals": kit.Shared(meals),
+            "meal_chances": kit.Shared(chances[0]),
+        }
 
     def action_names(self) -> tuple[str, ...]:
         return tuple(f"patch {patch}" for patch in range(self.patches))
@@ -61,15 +65,15 @@ class BirdForaging(Bird):
     def observation_space(self) -> spaces.Box:
         return spaces.Box(0, 1, (2,), np.float32)
 
-    def rules(self) -> Rules:
-        return Rules(
+    def rules(self) -> kit.Rules:
+        return kit.Rules(
             hatch, step, observe_body, describe_body, state_index=body_index, outcomes=outcomes
         )
 
-    def problem(self) -> Problem:
+    def problem(self) -> kit.Problem:
         return self.season(self.start)
 
-    def policies(self) -> Mapping[str, Policy]:
+    def policies(self) -> Mapping[str, kit.Policy]:
         return {"reference": Optimal()}
 
     def picture(self, world: Row) -> np.ndarray:

@@ -11,6 +11,7 @@ import numpy as np
 from gymnasium import spaces
 from pydantic import Field
 
+from ecoenvs import kit
 from ecoenvs.envs import host
 from ecoenvs.envs.brood_parasite.nest import (
     CHICK,
@@ -47,21 +48,7 @@ from ecoenvs.envs.brood_parasite.nest import (
     swap_first_chicks,
 )
 from ecoenvs.envs.host import ACCEPT, DESERT, EJECT, IMPRINT
-from ecoenvs.kit import (
-    Chance,
-    Fields,
-    Model,
-    Policy,
-    Row,
-    Rules,
-    State,
-    blank,
-    bounded,
-    chance,
-    integer,
-    kernel,
-    record,
-)
+from ecoenvs.kit import Row, blank, bounded, chance, integer, kernel, record
 
 HOST, PARASITE = 0, 1
 FEMALES = 2
@@ -203,7 +190,7 @@ def state_index(params: Row, seen: np.ndarray) -> int:
     return MISMATCH_BINS * index + min(int(seen[host.MISMATCH] / BIN_WIDTH), MISMATCH_BINS - 1)
 
 
-class BroodParasite(Nesting, Model):
+class BroodParasite(Nesting, kit.Model):
     """A host meets her eggs and chicks one at a time. Reward is her own young fledged."""
 
     actions = host.ACTIONS
@@ -217,26 +204,26 @@ class BroodParasite(Nesting, Model):
     render_fps = 4
 
     seasons: Annotated[int, Field(ge=1, le=MOST_SEASONS)] = 5
-    parasitism_rate: Chance = 0.3
+    parasitism_rate: kit.Chance = 0.3
     """The chance that a parasite lays in a nest."""
-    renest_chance: Chance = 0.5
+    renest_chance: kit.Chance = 0.5
     """The chance that a deserted or emptied nest is replaced. It happens at most once a season."""
     cross_foster: Annotated[int, Field(ge=0, le=LARGEST_CLUTCH)] = 0
     """An experimenter swaps this many first chicks of every brood for the parasite's."""
     see_brood_size: bool = False
     """Let her see how many the nest holds, which betrays a lone cuckoo."""
 
-    def rules(self) -> Rules:
-        return Rules(reset, step, observe, describe, state_index=state_index)
+    def rules(self) -> kit.Rules:
+        return kit.Rules(reset, step, observe, describe, state_index=state_index)
 
-    def state(self) -> Fields:
+    def state(self) -> kit.Fields:
         times = {"season": (0, self.seasons), "visit": (NO_VISIT, self.clutch)}
         return {
             "life": bounded(blank(LIFE), **host_ranges(FEMALES, self.clutch), **times),
             "nest": bounded(blank(NEST), **nest_ranges(FEMALES)),
         }
 
-    def rebuild(self, worlds: State) -> None:
+    def rebuild(self, worlds: kit.State) -> None:
         super().rebuild(worlds)
         life, nest = (worlds[name][~worlds["over"]] for name in ("life", "nest"))
         if (nest["turn"] >= nest["count"]).any():
@@ -246,7 +233,7 @@ class BroodParasite(Nesting, Model):
         if (nest["count"] + to_come > ROOM).any():
             raise ValueError("its nest has no room for the eggs that are still to be laid")
 
-    def info(self) -> Fields:
+    def info(self) -> kit.Fields:
         return dict.fromkeys(("own_ejected", "foreign_ejected", "foreign_fledged"), np.int32(0))
 
     def observation_space(self) -> spaces.Box:
@@ -257,7 +244,7 @@ class BroodParasite(Nesting, Model):
     def state_count(self) -> int:
         return 3 * 2 * 2 * 2 * MISMATCH_BINS
 
-    def policies(self) -> Mapping[str, Policy]:
+    def policies(self) -> Mapping[str, kit.Policy]:
         return host.strategies(self)
 
     def picture(self, world: Row) -> np.ndarray:

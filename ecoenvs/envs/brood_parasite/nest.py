@@ -14,18 +14,8 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import Field
 
-from ecoenvs.kit import (
-    Chance,
-    Parameters,
-    Ranges,
-    Row,
-    Stream,
-    chance,
-    integer,
-    kernel,
-    record,
-    uniform,
-)
+from ecoenvs import kit
+from ecoenvs.kit import Row, Stream, chance, integer, kernel, record, uniform
 
 LARGEST_CLUTCH, MOST_FOREIGN_EGGS = 20, 12
 ROOM = LARGEST_CLUTCH + MOST_FOREIGN_EGGS
@@ -62,22 +52,22 @@ HABITS = {
 }
 
 
-def nested(field: str, ranges: Ranges) -> Ranges:
+def nested(field: str, ranges: kit.Ranges) -> kit.Ranges:
     """The ranges of a record, named as parts of the one that holds it in `field`."""
     return {f"{field}.{name}": limits for name, limits in ranges.items()}
 
 
-def young_ranges(females: int) -> Ranges:
+def young_ranges(females: int) -> kit.Ranges:
     return {"mother": (0, females - 1), "looks": APPEARANCES}
 
 
-def nest_ranges(females: int) -> Ranges:
+def nest_ranges(females: int) -> kit.Ranges:
     places = {"count": (0, ROOM), "turn": (0, ROOM)}
     young = nested("young", young_ranges(females))
     return {"host": (0, females - 1), "stage": (LAYING, HATCHING), **places, **young}
 
 
-def host_ranges(females: int, clutch: int) -> Ranges:
+def host_ranges(females: int, clutch: int) -> kit.Ranges:
     """Of what every host has: the looks of her young and a parasite's, and what she has seen."""
     template = {"first": APPEARANCES, "low": (-1, 0), "high": (0, 1)}
     return {
@@ -89,7 +79,7 @@ def host_ranges(females: int, clutch: int) -> Ranges:
     }
 
 
-class Nesting(Parameters):
+class Nesting(kit.Parameters):
     """What hosts and parasites are like."""
 
     parasite: Literal["cuckoo", "coot"] = "cuckoo"
@@ -100,15 +90,15 @@ class Nesting(Parameters):
     """The most chicks that a nest can fledge. By default, `clutch`."""
     foreign_eggs: Annotated[int, Field(ge=1, le=MOST_FOREIGN_EGGS)] | None = None
     """Eggs that a parasite lays in a nest. By default 1 for a cuckoo and 2 for a coot."""
-    hatches_first: Chance | None = None
+    hatches_first: kit.Chance | None = None
     """The chance that a foreign egg hatches first. By default 1 for a cuckoo and 0 for a coot."""
-    mimicry: Chance = 0.7
+    mimicry: kit.Chance = 0.7
     """The parasite's eggs differ from the host's by 1 - mimicry."""
-    chick_mimicry: Chance = 0.5
+    chick_mimicry: kit.Chance = 0.5
     """The same for chicks."""
     noise: Annotated[float, Field(ge=0, le=1)] = 0.05
     """The standard deviation of the error in each sight of an egg or chick."""
-    ejection_cost: Chance = 0.2
+    ejection_cost: kit.Chance = 0.2
     """The chance that ejecting an egg breaks another, of her own."""
 
     def params(self) -> dict[str, Any]:

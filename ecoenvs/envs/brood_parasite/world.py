@@ -11,6 +11,7 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
+from ecoenvs import kit
 from ecoenvs.envs import breeder, host
 from ecoenvs.envs.breeder import HOMING, Breeder
 from ecoenvs.envs.brood_parasite.nest import (
@@ -60,14 +61,7 @@ from ecoenvs.envs.habitat.env import (
     way_to,
 )
 from ecoenvs.kit import (
-    Chance,
-    Fields,
-    Kernel,
-    Policy,
     Row,
-    Rules,
-    State,
-    Steps,
     blank,
     bounded,
     eat,
@@ -192,25 +186,25 @@ class BroodParasiteWorld(Habitat, Nesting):
         "nest": (134, 96, 56),
     }
 
-    max_episode_steps: Steps | None = 4000
+    max_episode_steps: kit.Steps | None = 4000
     num_parasites: Annotated[int, Field(ge=0)] | None = None
     """How many of `num_agents` are parasites. By default a quarter, rounded down."""
     first: Literal["host", "parasite"] = "host"
     """The species in the first slots, and so the one that a single user plays."""
-    mimicry: Chance = 0.8
-    chick_mimicry: Chance = 0.8
+    mimicry: kit.Chance = 0.8
+    chick_mimicry: kit.Chance = 0.8
     crop: Annotated[int, Field(ge=1, le=1_000_000)] = 2
     """How much food a bird can carry. Any edible item is one unit."""
     egg_food: Food = 1
     """What it takes to lay once."""
     chick_food: Food = 3
     """What a brood must be brought for each chick that is to fledge."""
-    laying_steps: Steps = 25
+    laying_steps: kit.Steps = 25
     """The least time between a host's eggs."""
-    parasite_laying_steps: Steps = 200
+    parasite_laying_steps: kit.Steps = 200
     """The least time between a parasite's attempts."""
-    incubation_steps: Steps = 60
-    nestling_steps: Steps = 150
+    incubation_steps: kit.Steps = 60
+    nestling_steps: kit.Steps = 150
     shore: Radius = 3
     """A host can build only this near to water."""
     vigilance: Radius = 2
@@ -251,14 +245,14 @@ class BroodParasiteWorld(Habitat, Nesting):
     def params(self) -> dict[str, Any]:
         return {name: value for name, value in super().params().items() if name != "num_parasites"}
 
-    def rules(self) -> Rules:
+    def rules(self) -> kit.Rules:
         observe = observer(self.observation, feel, see_others)
-        return Rules(reset, step, observe, describe, land_needs_care)
+        return kit.Rules(reset, step, observe, describe, land_needs_care)
 
-    def tidy_up(self) -> Kernel:
+    def tidy_up(self) -> kit.Kernel:
         return tidy_marsh
 
-    def state(self) -> Fields:
+    def state(self) -> kit.Fields:
         site = {
             **nested("nest", nest_ranges(self.num_agents)),
             **host_ranges(self.num_agents, self.clutch),
@@ -270,7 +264,7 @@ class BroodParasiteWorld(Habitat, Nesting):
             "sites": bounded(blank(SITE, self.host_count()), **site),
         }
 
-    def rebuild(self, worlds: State) -> None:
+    def rebuild(self, worlds: kit.State) -> None:
         super().rebuild(worlds)
         begun, species = have_begun(worlds), np.array(self.founder_species())
         sites = np.where(species == HOST, np.cumsum(species == HOST) - 1, NO_SITE)
@@ -283,10 +277,10 @@ class BroodParasiteWorld(Habitat, Nesting):
     def body_senses(self) -> tuple[str, ...]:
         return breeder.SENSES
 
-    def info(self) -> Fields:
+    def info(self) -> kit.Fields:
         return {**super().info(), **dict.fromkeys(TALLIES, 0)}
 
-    def policies(self) -> Mapping[str, Policy]:
+    def policies(self) -> Mapping[str, kit.Policy]:
         reference = Breeder(**dict(host.strategies(self)["reference"]))
         return {
             "reference": reference,

@@ -5,20 +5,9 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
+from ecoenvs import kit
 from ecoenvs.envs.forager import NOWHERE, Forager, best_in_view, offset, roam, step_towards
-from ecoenvs.kit import (
-    STAY,
-    WATER,
-    Fields,
-    Policy,
-    Row,
-    blank,
-    kernel,
-    large_kernel,
-    open_land,
-    rain_on,
-    scratch,
-)
+from ecoenvs.kit import STAY, WATER, Row, blank, kernel, large_kernel, open_land, rain_on, scratch
 from ecoenvs.world.agents.bodies import MOVES
 from ecoenvs.world.agents.crowd import clear_crowd, move_crowd, place_within
 from ecoenvs.world.agents.senses import FARTHEST_SIGHT, VIEW_ROOM, look
@@ -57,7 +46,7 @@ class Habitat(TorusModel):
         named = {f"{name}_symbol": symbols.index(name) for name in self.body_colours}
         return super().params() | named
 
-    def info(self) -> Fields:
+    def info(self) -> kit.Fields:
         return {"position": blank(np.int64, 2), "rain": 0.0}
 
 
@@ -123,13 +112,13 @@ def describe_place(world: Row, agent: int, info: Row) -> None:
     info.rain = rain_on(world, agent)
 
 
-class HabitatForager(Policy):
+class HabitatForager(kit.Policy):
     """A script that finds its way as the `Forager` does."""
 
     def params(self) -> dict[str, Any]:
         return super().params() | {"landmarks": Forager().landmarks}
 
-    def memory(self, model: Any) -> Fields:
+    def memory(self, model: Any) -> kit.Fields:
         return Forager().memory(model)
 
 

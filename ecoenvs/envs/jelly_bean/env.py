@@ -11,15 +11,13 @@ import numpy as np
 from gymnasium import spaces
 from pydantic import Field, model_validator
 
+from ecoenvs import kit
 from ecoenvs.envs.jelly_bean.items import STANDARD_ITEMS
 from ecoenvs.envs.jelly_bean.policies import JellyBeanForager
 from ecoenvs.kit import (
     NORTH,
     STAY,
-    Fields,
-    Policy,
     Row,
-    Rules,
     blank,
     bounded,
     flat,
@@ -176,21 +174,21 @@ class JellyBean(Inventory, Rewarded, Scented, Sighted, CrowdModel):
     def agent_slots(self) -> int:
         return self.num_agents
 
-    def rules(self) -> Rules:
+    def rules(self) -> kit.Rules:
         if self.observation == "flat":
             observe: Any = observe_flat
         elif self.observation == "senses":
             observe = observe_senses if self.scent_channels() else observe_sight
         else:
             observe = observer(self.observation, feel, see_ahead)
-        return Rules(reset, step, observe, describe, land_needs_care)
+        return kit.Rules(reset, step, observe, describe, land_needs_care)
 
     def params(self) -> dict[str, Any]:
         steps, turns = np.array([ACTIONS[name][:2] for name in self.action_set]).T
         band_width = math.isqrt(self.num_agents - 1) + 1
         return super().params() | {"steps": steps, "turns": turns, "band_width": band_width}
 
-    def state(self) -> Fields:
+    def state(self) -> kit.Fields:
         each = blank(np.int64, self.num_agents)
         return {
             **super().state(),
@@ -212,7 +210,7 @@ class JellyBean(Inventory, Rewarded, Scented, Sighted, CrowdModel):
             return spaces.Dict({name: spaces.Box(*b) for name, b in bounds.items() if b.size})
         return super().observation_space()
 
-    def info(self) -> Fields:
+    def info(self) -> kit.Fields:
         return {
             "position": blank(np.int64, 2),
             "heading": 0,
@@ -222,7 +220,7 @@ class JellyBean(Inventory, Rewarded, Scented, Sighted, CrowdModel):
             "reward_rate": 0.0,
         }
 
-    def policies(self) -> Mapping[str, Policy]:
+    def policies(self) -> Mapping[str, kit.Policy]:
         return {"reference": JellyBeanForager(), "straight": JellyBeanForager(forages=False)}
 
     def picture(self, world: Row) -> np.ndarray:

@@ -5,12 +5,10 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
+from ecoenvs import kit
 from ecoenvs.kit import (
     GROUND,
     NORTH,
-    Behaviour,
-    Fields,
-    Policy,
     Row,
     bind,
     bounded,
@@ -106,7 +104,7 @@ def travel(mind: Row, observation: Any) -> int:
     return action
 
 
-class JellyBeanForager(Policy):
+class JellyBeanForager(kit.Policy):
     """Goes for the nearest item that pays, round those that cost. Otherwise it holds a course.
 
     It knows the schedule of rewards, and makes no use of scent.
@@ -116,7 +114,7 @@ class JellyBeanForager(Policy):
     course: Annotated[int, Field(ge=0, le=3)] = 0
     """Clockwise from north. Each further agent's is a quarter turn on."""
 
-    def memory(self, model: Any) -> Fields:
+    def memory(self, model: Any) -> kit.Fields:
         free = {
             item.name for item in model.items if item.edible and not any(item.requires.values())
         }
@@ -125,6 +123,6 @@ class JellyBeanForager(Policy):
         quarter_turns = dict.fromkeys(("heading", "detour"), bounded(0, 0, 3))
         return {"is_free": transient(is_free), **counters, **quarter_turns}
 
-    def behaviour(self, model: Any) -> Behaviour:
+    def behaviour(self, model: Any) -> kit.Behaviour:
         readers = READERS | {"flat": read_colours, "senses": read_senses}
-        return Behaviour(bind(travel, read=readers[model.observation]), set_out)
+        return kit.Behaviour(bind(travel, read=readers[model.observation]), set_out)

@@ -11,16 +11,11 @@ from typing import Annotated, ClassVar, Self
 import numpy as np
 from pydantic import Field, model_validator
 
+from ecoenvs import kit
 from ecoenvs.kit import (
     FIRST_ITEM,
     WATER,
-    Chance,
-    Fields,
-    GridModel,
-    Policy,
     Row,
-    Rules,
-    Steps,
     ahead,
     arrive,
     bounded,
@@ -130,14 +125,14 @@ def describe(world: Row, agent: int, info: Row) -> None:
     info.food, info.fate = world.food, world.fate
 
 
-class Megapode(GridModel):
+class Megapode(kit.GridModel):
     """Reward is the hours that it lives. Reserves are counted in the hours that they would last."""
 
     actions = (*MOVES, "peck", "crouch")
     keys = MOVE_KEYS | {"e": PECK, "c": CROUCH}
     idle_action: ClassVar[int | None] = None
 
-    max_episode_steps: Steps | None = 7 * 24 * STEPS_AN_HOUR
+    max_episode_steps: kit.Steps | None = 7 * 24 * STEPS_AN_HOUR
     view_radius: Annotated[int, Field(ge=1, le=FARTHEST_SIGHT)] = 4
     precipitation: Precipitation = Steady(level=0.7)
     items: tuple[Item, ...] = THINGS
@@ -149,11 +144,11 @@ class Megapode(GridModel):
     """The energy lost to the wrong berry."""
     grit: Annotated[float, Field(ge=0, le=1e6)] = 1.0
     """The energy lost to a stone."""
-    red_is_food: Chance = 0.5
+    red_is_food: kit.Chance = 0.5
     """The chance that it hatches where red berries nourish and blue ones sicken."""
-    hawks: Chance = 0.01
+    hawks: kit.Chance = 0.01
     """The chance, each step, that something looms."""
-    lethality: Chance = 1.0
+    lethality: kit.Chance = 1.0
     """The chance that a chick which does not then crouch is killed."""
 
     @model_validator(mode="after")
@@ -164,11 +159,11 @@ class Megapode(GridModel):
             raise ValueError(f"items must be just {needed}, all edible and none blocking")
         return self
 
-    def rules(self) -> Rules:
+    def rules(self) -> kit.Rules:
         observe = observer(self.observation, feel)
-        return Rules(reset, step, observe, describe, land_needs_care, fetch=fetch_surroundings)
+        return kit.Rules(reset, step, observe, describe, land_needs_care, fetch=fetch_surroundings)
 
-    def state(self) -> Fields:
+    def state(self) -> kit.Fields:
         return {
             **super().state(),
             "energy": 0.0,
@@ -182,10 +177,10 @@ class Megapode(GridModel):
     def body_senses(self) -> tuple[str, ...]:
         return SENSES
 
-    def info(self) -> Fields:
+    def info(self) -> kit.Fields:
         return {"food": 0, "fate": ALIVE}
 
-    def policies(self) -> Mapping[str, Policy]:
+    def policies(self) -> Mapping[str, kit.Policy]:
         from ecoenvs.envs.megapode.policies import Chick
 
         return {"reference": Chick(wary=True), "blank": Chick()}

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from ecoenvs import kit
 from ecoenvs.envs.megapode.env import CROUCH, HYDRATION, LOOMING, PAIN, PECK, PLEASURE, SENSES
 from ecoenvs.kit import (
     EAST,
@@ -12,10 +13,6 @@ from ecoenvs.kit import (
     SOUTH,
     WATER,
     WEST,
-    Behaviour,
-    Chance,
-    Fields,
-    Policy,
     Row,
     bind,
     bounded,
@@ -86,15 +83,15 @@ def respond(mind: Row, observation: Any) -> int:
     return PECK if mind.response == PECKING else CROUCH
 
 
-class Chick(Policy):
+class Chick(kit.Policy):
     """Makes the response that it has most urge to. A mind holds `urges`, by thing and response."""
 
-    step_size: Chance = 0.5
+    step_size: kit.Chance = 0.5
     """How far an urge moves towards how the response felt. With 0 it never learns."""
     wary: bool = False
     """Born with urges to crouch at what looms, and to peck at all else. Otherwise all are 0."""
 
-    def memory(self, model: Any) -> Fields:
+    def memory(self, model: Any) -> kit.Fields:
         urges = np.zeros((len(THINGS), len(RESPONSES)))
         urges[SHADOW, CROUCHING] = urges[WATER:, PECKING] = 0.1 * self.wary
         urges[SHADOW, :CROUCHING] = -1.0 * self.wary
@@ -105,5 +102,5 @@ class Chick(Policy):
             "heading": bounded(NORTH, NORTH, WEST),
         }
 
-    def behaviour(self, model: Any) -> Behaviour:
-        return Behaviour(bind(respond, read=READERS[model.observation]), hatch)
+    def behaviour(self, model: Any) -> kit.Behaviour:
+        return kit.Behaviour(bind(respond, read=READERS[model.observation]), hatch)

@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from ecoenvs import kit
 from ecoenvs.display.canvas import SUN, Colour, pygame
 from ecoenvs.display.scene import Figure, draw_scene
 from ecoenvs.display.sprites import INK, WHITE, shade, shadow, stroke
-from ecoenvs.kit import GridModel, Row
+from ecoenvs.kit import Row
 
 
 def chick(square: pygame.Surface, colour: Colour) -> None:
@@ -26,7 +27,7 @@ def hawk(square: pygame.Surface, colour: Colour) -> None:
         pygame.draw.polygon(square, colour, [(64 + side * x, y) for x, y in half])
 
 
-def draw_bush(model: GridModel, world: Row) -> np.ndarray:
+def draw_bush(model: kit.GridModel, world: Row) -> np.ndarray:
     x, y = int(world.x[0]), int(world.y[0])
     figures = [
         Figure(chick, x, y, (196, 132, 72)),

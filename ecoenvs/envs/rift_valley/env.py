@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ecoenvs import kit
 from ecoenvs.envs.rift_valley import events, rules, senses
 from ecoenvs.envs.rift_valley.codes import (
     ACTIONS,
@@ -25,18 +26,7 @@ from ecoenvs.envs.rift_valley.parameters import TOOL_ITEMS, ValleyParameters
 from ecoenvs.envs.rift_valley.policies import HunterGatherer
 from ecoenvs.envs.rift_valley.tools import tool_fields
 from ecoenvs.envs.rift_valley.wildlife import wildlife_fields
-from ecoenvs.kit import (
-    Fields,
-    Kernel,
-    Policy,
-    Row,
-    Rules,
-    State,
-    Stored,
-    blank,
-    observer,
-    transient,
-)
+from ecoenvs.kit import Row, blank, observer, transient
 from ecoenvs.world.agents.bodies import MOVE_KEYS
 from ecoenvs.world.agents.crowd import ABSENT
 from ecoenvs.world.chunks.grid import SIDE
@@ -64,11 +54,11 @@ class RiftValley(ValleyParameters):
     def species(self) -> tuple[str, ...]:
         return ("forager",)
 
-    def rules(self) -> Rules:
+    def rules(self) -> kit.Rules:
         observe = observer(self.observation, senses.feel, senses.see)
-        return Rules(rules.reset, rules.step, observe, senses.describe, rules.needs_care)
+        return kit.Rules(rules.reset, rules.step, observe, senses.describe, rules.needs_care)
 
-    def tidy_up(self) -> Kernel:
+    def tidy_up(self) -> kit.Kernel:
         return rules.tidy_up
 
     def last_symbol(self) -> int:
@@ -90,13 +80,13 @@ class RiftValley(ValleyParameters):
             "first_game": self.first_game(),
         }
 
-    def land(self, watchers: int, patches_per_step: int) -> Fields:
+    def land(self, watchers: int, patches_per_step: int) -> kit.Fields:
         """There is room from the start for the land round each camp."""
         round_camps = len(self.camps) * (3 * self.home_side() // SIDE + 2) ** 2
         land = super().land(watchers, patches_per_step + min(round_camps, patches_per_step))
         return {**land, "params": super().land(watchers, patches_per_step)["params"]}
 
-    def state(self) -> Fields:
+    def state(self) -> kit.Fields:
         slots, bodies = self.agent_slots(), self.body_slots()
         return {
             **super().state(),
@@ -114,32 +104,32 @@ class RiftValley(ValleyParameters):
     def body_senses(self) -> tuple[str, ...]:
         return SENSES
 
-    def info(self) -> Fields:
+    def info(self) -> kit.Fields:
         return senses.info_fields()
 
-    def policies(self) -> Mapping[str, Policy]:
+    def policies(self) -> Mapping[str, kit.Policy]:
         return {
             "reference": HunterGatherer(),
             "hunter": HunterGatherer(patience=100, needs_company=False),
             "gatherer": HunterGatherer(patience=0),
         }
 
-    def care(self, worlds: State) -> None:
+    def care(self, worlds: kit.State) -> None:
         if self.log_events:
             events.make_room(worlds)
         super().care(worlds)
 
-    def export(self, worlds: State) -> dict[str, np.ndarray]:
+    def export(self, worlds: kit.State) -> dict[str, np.ndarray]:
         return super().export(worlds) | {"log": worlds["log"][:, : worlds["logged"].max()]}
 
-    def unpack(self, worlds: State, stored: Stored) -> None:
+    def unpack(self, worlds: kit.State, stored: kit.Stored) -> None:
         if self.log_events:
             worlds.resize("log", stored.length("log", axis=-1))
         if stored.length("books.events", axis=-1) == len(EVENTS) - 1:  # format 1 has no "other"
             stored.arrays["books.events"] = np.insert(stored.arrays["books.events"], OTHER, 0, -1)
         super().unpack(worlds, stored)
 
-    def rebuild(self, worlds: State) -> None:
+    def rebuild(self, worlds: kit.State) -> None:
         if worlds["logged"].max() > worlds["log"].shape[1]:
             raise ValueError("its log of births and deaths is not all there")
         if self.log_events:

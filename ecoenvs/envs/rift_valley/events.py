@@ -2,18 +2,9 @@
 
 import numpy as np
 
+from ecoenvs import kit
 from ecoenvs.envs.rift_valley.codes import EVENTS
-from ecoenvs.kit import (
-    LONGEST_TIME,
-    Fields,
-    Row,
-    State,
-    blank,
-    bounded,
-    kernel,
-    large_kernel,
-    record,
-)
+from ecoenvs.kit import LONGEST_TIME, Row, blank, bounded, kernel, large_kernel, record
 
 ENTRY = record(
     seed=np.uint64,
@@ -36,7 +27,7 @@ TABLE = np.dtype(
 )
 
 
-def log_fields(slots: int, wanted: bool) -> Fields:
+def log_fields(slots: int, wanted: bool) -> kit.Fields:
     log = blank(ENTRY, (MOST_ENTRIES + 1) * slots * wanted)
     return {"log": bounded(log, event=(0, len(EVENTS) - 1)), "logged": bounded(0, 0, LONGEST_TIME)}
 
@@ -60,13 +51,13 @@ def log_is_filling(world: Row) -> bool:
     return world.params.log_events and wanted > len(world.log)
 
 
-def make_room(worlds: State) -> None:
+def make_room(worlds: kit.State) -> None:
     wanted = int(worlds["logged"].max()) + MOST_ENTRIES * worlds["alive"].shape[1]
     if wanted > worlds["log"].shape[1]:
         worlds.resize("log", 2 * wanted)
 
 
-def event_table(worlds: State) -> np.ndarray:
+def event_table(worlds: kit.State) -> np.ndarray:
     """Every entry, world after world, each in the order that things happened."""
     counts = worlds["logged"]
     entries = worlds["log"][np.arange(worlds["log"].shape[1]) < counts[:, None]]

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ecoenvs import kit
 from ecoenvs.envs.rift_valley.codes import (
     ACHIEVEMENTS,
     ATE_PLANT,
@@ -22,7 +23,6 @@ from ecoenvs.envs.rift_valley.neighbours import SIDES, by_water
 from ecoenvs.kit import (
     LONGEST_TIME,
     STAY,
-    Fields,
     Row,
     ahead,
     blank,
@@ -52,7 +52,7 @@ COUNTED_BOOKS = (
 )
 
 
-def life_fields(slots: int, bodies: int) -> Fields:
+def life_fields(slots: int, bodies: int) -> kit.Fields:
     counts = ("age", "fertile_at", "lineage", "generation", "calling")
     each = blank(np.int64, slots)
     books = {

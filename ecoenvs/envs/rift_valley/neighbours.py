@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from ecoenvs import kit
 from ecoenvs.envs.rift_valley.codes import FORAGER
-from ecoenvs.kit import WATER, Fields, Row, ahead, blank, kernel, large_kernel, mix, transient
+from ecoenvs.kit import WATER, Row, ahead, blank, kernel, large_kernel, mix, transient
 from ecoenvs.world.agents.bodies import MOVES
 from ecoenvs.world.agents.crowd import ABSENT, shown_at
 from ecoenvs.world.chunks.grid import in_frame, wrap
@@ -16,7 +17,7 @@ RING = np.array([(0, -1), (1, 0), (0, 1), (-1, 0), (1, -1), (1, 1), (-1, 1), (-1
 SIDES = 4  # the cells of the ring that share an edge with its centre come first
 
 
-def register_fields(slots: int) -> Fields:
+def register_fields(slots: int) -> kit.Fields:
     """A hash table from cells to foragers, filled in only in those steps that need it."""
     register = blank(np.int32, 1 << (2 * slots).bit_length())
     return {"register": transient(register), "registered": transient(False)}

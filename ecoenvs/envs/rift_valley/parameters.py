@@ -5,8 +5,8 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
+from ecoenvs import kit
 from ecoenvs.envs.rift_valley.codes import MOST_TAGS
-from ecoenvs.kit import Chance, Steps
 from ecoenvs.world.agents.crowd import CrowdModel
 from ecoenvs.world.chunks.grid import FARTHEST
 from ecoenvs.world.items import BANANA, JELLY_BEAN, MOST_ITEMS, TREE, Item
@@ -66,7 +66,7 @@ class ValleyParameters(CrowdModel):
     """The founders."""
     max_agents: Annotated[int, Field(ge=1, le=SLOTS_EACH * MOST_AGENTS)] | None = None
     """The most foragers alive at once. With None, six for each founder."""
-    max_episode_steps: Steps | None = 24_000
+    max_episode_steps: kit.Steps | None = 24_000
     log_events: bool = False
     """Keep every birth and death, in a table that grows."""
 
@@ -82,8 +82,8 @@ class ValleyParameters(CrowdModel):
     ] = ((0, 0),)
     """Founders and wildlife start in squares of `valley_width` round these places."""
     nights: bool = True
-    day_steps: Steps = 100
-    night_share: Chance = 0.3
+    day_steps: kit.Steps = 100
+    night_share: kit.Chance = 0.3
     night_sight: Annotated[int, Field(ge=0, le=32)] = 2
 
     # Life
@@ -93,23 +93,23 @@ class ValleyParameters(CrowdModel):
     metabolism: Energy = 0.06
     move_cost: Energy = 0.01
     thirst: bool = True
-    thirst_steps: Steps = 800
+    thirst_steps: kit.Steps = 800
     ageing: bool = True
-    lifespan: Steps = 5000
+    lifespan: kit.Steps = 5000
     births: bool = True
     breeding_energy: Energy = 80.0
     newborn_energy: Energy = 35.0
-    birth_interval: Steps = 400
+    birth_interval: kit.Steps = 400
     """Steps from being born, or giving birth, to being able to give birth."""
 
     # Predators
     predators: bool = True
     predator_density: Density = 0.0006
-    predator_thirst_steps: Steps = 300
-    predator_pace: tuple[Chance, Chance] = (0.5, 0.9)
+    predator_thirst_steps: kit.Steps = 300
+    predator_pace: tuple[kit.Chance, kit.Chance] = (0.5, 0.9)
     """The chance of a move in each step, by day and by night."""
-    kill_chance: Chance = 0.25
-    digestion_steps: Steps = 400
+    kill_chance: kit.Chance = 0.25
+    digestion_steps: kit.Steps = 400
 
     # Game
     game: bool = True
@@ -117,7 +117,7 @@ class ValleyParameters(CrowdModel):
     hunters_needed: Annotated[int, Field(ge=1, le=8)] = 2
     game_energy: Energy = 60.0
     hunt_cost: Energy = 0.5
-    return_steps: Steps = 200
+    return_steps: kit.Steps = 200
     """The mean wait before an animal that is gone has a successor look for a place to live."""
 
     # Tools, kin and calls
@@ -125,9 +125,9 @@ class ValleyParameters(CrowdModel):
     tool_uses: Annotated[int, Field(ge=1, le=1_000_000)] = 8
     kin: bool = True
     kin_tags: Annotated[int, Field(ge=1, le=MOST_TAGS)] = 12
-    tag_mutation: Chance = 0.02
+    tag_mutation: kit.Chance = 0.02
     calls: bool = True
-    call_steps: Steps = 10
+    call_steps: kit.Steps = 10
 
     # Reward
     food_reward: Reward = 1.0

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
+from ecoenvs import kit
 from ecoenvs.envs.forager import NOWHERE, TURNING, Forager, set_out, step_towards
 from ecoenvs.envs.rift_valley import codes
 from ecoenvs.envs.rift_valley.codes import CALL, CRAFT, FORAGER, HUNT, SENSE_COUNT
@@ -14,10 +15,6 @@ from ecoenvs.kit import (
     FIRST_ITEM,
     STAY,
     WATER,
-    Behaviour,
-    Chance,
-    Fields,
-    Policy,
     Row,
     bind,
     blank,
@@ -178,7 +175,7 @@ def begin(mind: Row) -> None:
     mind.to_water[0] = mind.to_water[1] = mind.to_damp[0] = mind.to_damp[1] = 0
 
 
-class HunterGatherer(Policy):
+class HunterGatherer(kit.Policy):
     """Flees predators, remembers water, makes tools, hunts with others and gathers the rest."""
 
     patience: Annotated[int, Field(ge=0)] = 20
@@ -187,17 +184,17 @@ class HunterGatherer(Policy):
     """Whether it begins a hunt only when it can see another forager."""
     crafts: bool = True
     flight_distance: Annotated[int, Field(ge=0)] = 3
-    thirsty: Chance = 0.4
+    thirsty: kit.Chance = 0.4
     """The hydration that it means to have left when it gets back to water."""
-    barren: Chance = 0.17
+    barren: kit.Chance = 0.17
     """The humidity below which it turns back."""
 
-    def memory(self, model: Any) -> Fields:
+    def memory(self, model: Any) -> kit.Fields:
         bearings = dict.fromkeys(
             ("to_water", "to_damp"), bounded(blank(np.int64, 2), -FARTHEST, FARTHEST)
         )
         own = {"knows_water": False, "dampest": 0.0, "waited": 0}
         return {**Forager().memory(model), **bearings, **own}
 
-    def behaviour(self, model: Any) -> Behaviour:
-        return Behaviour(bind(act, read=READERS[model.observation]), begin)
+    def behaviour(self, model: Any) -> kit.Behaviour:
+        return kit.Behaviour(bind(act, read=READERS[model.observation]), begin)

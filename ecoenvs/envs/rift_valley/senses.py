@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from ecoenvs import kit
 from ecoenvs.envs.forager import NOWHERE
 from ecoenvs.envs.rift_valley import codes
 from ecoenvs.envs.rift_valley.codes import ACHIEVEMENTS, BIRTH, FORAGER, KIN, MOST_TAGS, STRANGER
-from ecoenvs.kit import Fields, Row, blank, humidity_at, kernel
+from ecoenvs.kit import Row, blank, humidity_at, kernel
 from ecoenvs.world.agents.crowd import see_others
 from ecoenvs.world.agents.senses import view_cells
 
@@ -73,7 +74,7 @@ def feel(world: Row, agent: int, body: np.ndarray) -> None:
         body[codes.WENT + move] = world.move[agent] == move + 1
 
 
-def info_fields() -> Fields:
+def info_fields() -> kit.Fields:
     counts = ("age", "parent", "lineage", "generation", "tag", "death", "population")
     return {
         "position": blank(np.int64, 2),

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ecoenvs import kit
 from ecoenvs.envs.rift_valley.codes import (
     CRACKED_NUT,
     CRAFT,
@@ -10,11 +11,11 @@ from ecoenvs.envs.rift_valley.codes import (
     MADE_TOOL,
 )
 from ecoenvs.envs.rift_valley.life import achieve, nourish
-from ecoenvs.kit import Fields, Row, blank, bounded, kernel, underfoot
+from ecoenvs.kit import Row, blank, bounded, kernel, underfoot
 from ecoenvs.world.chunks.patches import harvest
 
 
-def tool_fields(slots: int, uses: int) -> Fields:
+def tool_fields(slots: int, uses: int) -> kit.Fields:
     """A forager carries one stone and one stick at most. `tool` is the uses left in its tool."""
     most = {"stones": 1, "sticks": 1, "tool": uses}
     return {name: bounded(blank(np.int64, slots), 0, most[name]) for name in most}

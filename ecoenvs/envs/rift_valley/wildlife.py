@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ecoenvs import kit
 from ecoenvs.kit import (
     EAST,
     LONGEST_TIME,
@@ -10,7 +11,6 @@ from ecoenvs.kit import (
     STAY,
     WATER,
     WEST,
-    Fields,
     Row,
     blank,
     bounded,
@@ -27,7 +27,7 @@ STAYS = 4000  # the mean steps before an animal moves on of its own accord
 TRIES_AT_FIRST = 4  # places that each animal looks at as an episode begins
 
 
-def wildlife_fields(bodies: int) -> Fields:
+def wildlife_fields(bodies: int) -> kit.Fields:
     """`busy` counts down a predator's digestion or game's flight, which is towards `heading`."""
     return {
         "busy": bounded(blank(np.int64, bodies), 0, LONGEST_TIME),

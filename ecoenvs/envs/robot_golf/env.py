@@ -11,20 +11,8 @@ import numpy as np
 from gymnasium import spaces
 from pydantic import Field, model_validator
 
-from ecoenvs.kit import (
-    Chance,
-    Fields,
-    Policy,
-    Problem,
-    Row,
-    Rules,
-    Solvable,
-    Steps,
-    bounded,
-    kernel,
-    outcome,
-    sampler,
-)
+from ecoenvs import kit
+from ecoenvs.kit import Row, bounded, kernel, outcome, sampler
 
 MARKS = ".:~TH"
 GRASS, SAND, WATER, TEE, HOLE = range(len(MARKS))
@@ -108,7 +96,7 @@ def state_index(params: Row, seen: np.ndarray) -> int:
     return min(int(seen[1] * height), height - 1) * width + min(int(seen[0] * width), width - 1)
 
 
-class RobotGolf(Solvable):
+class RobotGolf(kit.Solvable):
     actions = tuple(f"{club} {bearing}" for club in CLUBS for bearing in BEARINGS)
     keys: ClassVar[Mapping[str, int]] = {
         key: action for action, key in enumerate("wedcxzaq" + "tyhnbvfr" + "iol.,mju")
@@ -116,10 +104,10 @@ class RobotGolf(Solvable):
     endless = True
     render_fps = 2
 
-    max_episode_steps: Steps | None = 50
+    max_episode_steps: kit.Steps | None = 50
     course: Annotated[tuple[str, ...], Field(min_length=1, max_length=LONGEST_SIDE)] = COURSE
     """Rows from north to south: grass `.`, sand `:`, water `~`, the tee `T` and the hole `H`."""
-    mishit: Chance = 0.6
+    mishit: kit.Chance = 0.6
     """The chance that a drive lands one cell off. For other clubs it shrinks with their carry."""
 
     @model_validator(mode="after")
@@ -139,10 +127,10 @@ class RobotGolf(Solvable):
     def params(self) -> dict[str, Any]:
         return super().params() | {"ground": self.ground(), "tee": "".join(self.course).index("T")}
 
-    def rules(self) -> Rules:
-        return Rules(reset, step, observe, state_index=state_index, outcomes=outcomes)
+    def rules(self) -> kit.Rules:
+        return kit.Rules(reset, step, observe, state_index=state_index, outcomes=outcomes)
 
-    def state(self) -> Fields:
+    def state(self) -> kit.Fields:
         return dict.fromkeys(("ball", "last_lie"), bounded(0, 0, self.state_count() - 1))
 
     def observation_space(self) -> spaces.Box:
@@ -151,11 +139,11 @@ class RobotGolf(Solvable):
     def state_count(self) -> int:
         return len(self.course) * len(self.course[0])
 
-    def problem(self) -> Problem:
+    def problem(self) -> kit.Problem:
         tee = self.params()["tee"]
-        return Problem({"ball": self.state_count()}, tee, endings=("holed",), stationary=True)
+        return kit.Problem({"ball": self.state_count()}, tee, endings=("holed",), stationary=True)
 
-    def policies(self) -> Mapping[str, Policy]:
+    def policies(self) -> Mapping[str, kit.Policy]:
         from ecoenvs.envs.robot_golf.policies import CostToGo, LookAhead, StoredPolicy
 
         return {"reference": StoredPolicy(), "value": CostToGo(), "look-ahead": LookAhead()}

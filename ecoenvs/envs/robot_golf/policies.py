@@ -7,8 +7,9 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
+from ecoenvs import kit
 from ecoenvs.envs.robot_golf.env import CARRY, DX, DY, ERRORS, HOLE, landings, state_index, strike
-from ecoenvs.kit import Behaviour, Fields, Model, Policy, Row, Shared, kernel, large_kernel, scratch
+from ecoenvs.kit import Row, kernel, large_kernel, scratch
 from ecoenvs.learners.solver.induction import backward_induction
 from ecoenvs.learners.solver.outcomes import CHANCE, COUNT, ENDING, HEADER, STATE, WIDTH
 from ecoenvs.learners.solver.states import States
@@ -29,7 +30,7 @@ def survey(model: Any) -> tuple[np.ndarray, np.ndarray]:
 class StoredPolicy(LookUp):
     """Has the best stroke stored for each cell, and does not think."""
 
-    def entries(self, model: Model) -> np.ndarray:
+    def entries(self, model: kit.Model) -> np.ndarray:
         return survey(model)[1]
 
 
@@ -48,14 +49,14 @@ def look_one_stroke_ahead(mind: Row, seen: np.ndarray) -> int:
     return best
 
 
-class CostToGo(Policy):
+class CostToGo(kit.Policy):
     """Has a map of the strokes still needed, and plays for the lowest that it can expect."""
 
-    def memory(self, model: Model) -> Fields:
-        return {"to_go": Shared(survey(model)[0]), "imagined": 0}
+    def memory(self, model: kit.Model) -> kit.Fields:
+        return {"to_go": kit.Shared(survey(model)[0]), "imagined": 0}
 
-    def behaviour(self, model: Model) -> Behaviour:
-        return Behaviour(look_one_stroke_ahead)
+    def behaviour(self, model: kit.Model) -> kit.Behaviour:
+        return kit.Behaviour(look_one_stroke_ahead)
 
 
 @large_kernel
@@ -82,7 +83,7 @@ def look_ahead(mind: Row, seen: np.ndarray) -> int:
     return best
 
 
-class LookAhead(Policy):
+class LookAhead(kit.Policy):
     """Imagines each stroke followed by aiming straight at the hole, and plays the best."""
 
     rollouts: Annotated[int, Field(ge=1, le=10_000)] = 16
@@ -90,12 +91,12 @@ class LookAhead(Policy):
     depth: Annotated[int, Field(ge=1, le=1000)] = 15
     """Strokes after which an imagined round is given up."""
 
-    def memory(self, model: Model) -> Fields:
+    def memory(self, model: kit.Model) -> kit.Fields:
         ground = model.params()["ground"]
         to_hole = np.argwhere(ground == HOLE) - np.indices(ground.shape).reshape(2, -1).T
         flights = np.outer(CARRY, np.column_stack((DY, DX))).reshape(STROKES, 2)
         straight = np.linalg.norm(to_hole[:, None] - flights, axis=2).argmin(axis=1)
-        return {"straight": Shared(straight), "imagined": 0}
+        return {"straight": kit.Shared(straight), "imagined": 0}
 
-    def behaviour(self, model: Model) -> Behaviour:
-        return Behaviour(look_ahead)
+    def behaviour(self, model: kit.Model) -> kit.Behaviour:
+        return kit.Behaviour(look_ahead)

@@ -11,6 +11,7 @@ import numpy as np
 from gymnasium import spaces
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
+from ecoenvs import kit
 from ecoenvs.envs.schedules.learning_to_time import LearningToTime
 from ecoenvs.envs.schedules.policies import (
     RESPOND,
@@ -33,20 +34,7 @@ from ecoenvs.envs.schedules.rules import (
 )
 from ecoenvs.envs.schedules.senses import observe_clock, observe_traces, state_index
 from ecoenvs.envs.schedules.trace_td import TraceTD
-from ecoenvs.kit import (
-    LONGEST_TIME,
-    Fields,
-    Model,
-    Policy,
-    Row,
-    Rules,
-    State,
-    Steps,
-    blank,
-    bounded,
-    kernel,
-    record,
-)
+from ecoenvs.kit import LONGEST_TIME, Row, blank, bounded, kernel, record
 
 RECENT_STEPS = 64
 TALLY = record(
@@ -118,11 +106,11 @@ def recent_events(tally: Any, into_trial: Any) -> np.ndarray:
 class ScheduleChange(Schedule):
     """The schedule that takes over part way through each episode."""
 
-    at: Steps
+    at: kit.Steps
     """Trials that start at or after this step follow it."""
 
 
-class Chamber(Model, Schedule):
+class Chamber(kit.Model, Schedule):
     """One animal, one key and one feeder, on any `Schedule`."""
 
     actions = ("wait", "respond")
@@ -130,7 +118,7 @@ class Chamber(Model, Schedule):
     idle_action = WAIT
     endless = True
 
-    max_episode_steps: Steps | None = 1000
+    max_episode_steps: kit.Steps | None = 1000
     response_cost: Cost = 0.05
     """What a response costs, where food is worth 1."""
     change: ScheduleChange | None = None
@@ -181,19 +169,19 @@ class Chamber(Model, Schedule):
         change = self.change and self.change.model_dump(exclude=self.change.unused())
         return self.model_dump(exclude=self.unused()) | {"change": change}
 
-    def state(self) -> Fields:
+    def state(self) -> kit.Fields:
         return {
             "trial": bounded(blank(TRIAL), **TRIAL_RANGES),
             "tally": bounded(blank(TALLY), last_response=(0, LONGEST_TIME)),
         }
 
-    def rebuild(self, worlds: State) -> None:
+    def rebuild(self, worlds: kit.State) -> None:
         super().rebuild(worlds)
         latest = np.maximum(worlds["trial"]["start"], worlds["tally"]["last_response"])
         if (latest > worlds["t"]).any():
             raise ValueError("its trial's start or its last response lies in the future")
 
-    def info(self) -> Fields:
+    def info(self) -> kit.Fields:
         return {"foods": 0, "responses": 0, "wait": 0, "trial_length": 0}
 
     def observation_space(self) -> spaces.Space:
@@ -204,11 +192,11 @@ class Chamber(Model, Schedule):
     def state_count(self) -> int:
         return 2 * (self.clock_steps + 1)
 
-    def rules(self) -> Rules:
+    def rules(self) -> kit.Rules:
         observe = observe_clock if self.observation == "clock" else observe_traces
-        return Rules(reset, step, observe, describe, state_index=state_index)
+        return kit.Rules(reset, step, observe, describe, state_index=state_index)
 
-    def policies(self) -> Mapping[str, Policy]:
+    def policies(self) -> Mapping[str, kit.Policy]:
         return {
             "reference": OptimalResponder(),
             "always-respond": AlwaysRespond(),

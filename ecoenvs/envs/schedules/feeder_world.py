@@ -11,6 +11,7 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import Field, model_validator
 
+from ecoenvs import kit
 from ecoenvs.envs.brood_parasite.nest import nested
 from ecoenvs.envs.habitat.env import (
     Habitat,
@@ -43,12 +44,7 @@ from ecoenvs.envs.trapliner import (
 )
 from ecoenvs.kit import (
     LONGEST_TIME,
-    Fields,
-    Policy,
     Row,
-    Rules,
-    State,
-    Steps,
     blank,
     bounded,
     eat,
@@ -200,7 +196,7 @@ class FeederWorld(Habitat, Schedule):
     }
 
     items: Annotated[tuple[Item, ...], Field(max_length=MOST_ITEMS)] = (TREE,)
-    max_episode_steps: Steps | None = 4000
+    max_episode_steps: kit.Steps | None = 4000
     interval: Count = 40
     response_cost: Cost = 0.1
     """What a response costs, where a meal is worth 1."""
@@ -250,11 +246,11 @@ class FeederWorld(Habitat, Schedule):
     def keywords(self) -> dict[str, Any]:
         return {k: v for k, v in super().keywords().items() if k not in self.unused()}
 
-    def rules(self) -> Rules:
+    def rules(self) -> kit.Rules:
         observe = observer(self.observation, feel, see_others)
-        return Rules(reset, step, observe, describe, land_needs_care)
+        return kit.Rules(reset, step, observe, describe, land_needs_care)
 
-    def state(self) -> Fields:
+    def state(self) -> kit.Fields:
         across = 0, self.size - 1
         feeder = {"x": across, "y": across, "tray": (0, LONGEST_TIME), "responded": (0, 1)}
         feeders = blank(FEEDER, self.occupants() - self.num_agents)
@@ -264,7 +260,7 @@ class FeederWorld(Habitat, Schedule):
             "feeders": bounded(feeders, **feeder, **nested("trial", TRIAL_RANGES)),
         }
 
-    def rebuild(self, worlds: State) -> None:
+    def rebuild(self, worlds: kit.State) -> None:
         """Put each feeder back on the land."""
         super().rebuild(worlds)
         begun = have_begun(worlds)
@@ -279,10 +275,10 @@ class FeederWorld(Habitat, Schedule):
     def body_senses(self) -> tuple[str, ...]:
         return SENSES
 
-    def info(self) -> Fields:
+    def info(self) -> kit.Fields:
         return {**super().info(), "foods": 0, "responses": 0}
 
-    def policies(self) -> Mapping[str, Policy]:
+    def policies(self) -> Mapping[str, kit.Policy]:
         return {
             "reference": Trapliner(),
             "untimed": Trapliner(timed=False),

@@ -11,8 +11,9 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import Field
 
+from ecoenvs import kit
 from ecoenvs.envs.schedules.senses import sees_food, sees_trial_start
-from ecoenvs.kit import Behaviour, Chance, Fields, Policy, Row, Shared, bounded, chance, kernel
+from ecoenvs.kit import Row, bounded, chance, kernel
 
 SLOWEST_PACE = 1e-3
 NEGLIGIBLE = np.float32(1e-12)  # numbers that dwindle far below this make arithmetic slow
@@ -52,20 +53,20 @@ def act(mind: Row, observation: Any) -> int:
     return int(chance(mind.rng, params.operant_level + params.top_rate * strength))
 
 
-class LearningToTime(Policy):
+class LearningToTime(kit.Policy):
     """Responds with chance `operant_level` + `top_rate` x the sum of X_j W_j."""
 
     pace: Annotated[float, Field(ge=SLOWEST_PACE, le=10)] = 8 / 120
     """States passed per step (lambda)."""
-    extinction: Chance = 0.001
+    extinction: kit.Chance = 0.001
     """The share of its link that a fully active state loses in a step (alpha)."""
     reinforcement: Annotated[float, Field(ge=0, le=100)] = 0.05
     """The effect of one food (beta d)."""
-    first_links: Chance = 0.6
+    first_links: kit.Chance = 0.6
     """Link j starts as this to the power j, as if food had so far come for every response."""
-    top_rate: Chance = 1.0
+    top_rate: kit.Chance = 1.0
     """The response rate when the active states have full links (A)."""
-    operant_level: Chance = 0.02
+    operant_level: kit.Chance = 0.02
     """Spontaneous responding, without which an animal that has stopped is never fed again."""
     states: Annotated[int, Field(ge=2, le=256)] = 24
     """The length of the chain. The last state keeps all that reaches it."""
@@ -91,14 +92,14 @@ class LearningToTime(Policy):
     def params(self) -> dict[str, Any]:
         return self.model_dump(include={"extinction", "top_rate", "operant_level"})
 
-    def memory(self, model: Any) -> Fields:
+    def memory(self, model: Any) -> kit.Fields:
         activation = self.activation(lag=0.5)  # in the middle of each step
         return {
-            "activation": Shared(activation),
-            "gains": Shared(-np.expm1(-self.reinforcement * self.activation())),  # at its end
+            "activation": kit.Shared(activation),
+            "gains": kit.Shared(-np.expm1(-self.reinforcement * self.activation())),  # at its end
             "links": (self.first_links ** np.arange(self.states)).astype(np.float32),
             "elapsed": bounded(0, 0, len(activation) - 1),
         }
 
-    def behaviour(self, model: Any) -> Behaviour:
-        return Behaviour(act)
+    def behaviour(self, model: Any) -> kit.Behaviour:
+        return kit.Behaviour(act)

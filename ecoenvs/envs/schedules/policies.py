@@ -6,20 +6,9 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
+from ecoenvs import kit
 from ecoenvs.envs.schedules.senses import sees_food, sees_trial_start
-from ecoenvs.kit import (
-    LONGEST_TIME,
-    Behaviour,
-    Chance,
-    Fields,
-    Policy,
-    Row,
-    chance,
-    kernel,
-    normal,
-    transient,
-    uniform,
-)
+from ecoenvs.kit import LONGEST_TIME, Row, chance, kernel, normal, transient, uniform
 
 WAIT, RESPOND = 0, 1
 
@@ -29,11 +18,11 @@ def respond(mind: Row, observation: Any) -> int:
     return RESPOND
 
 
-class AlwaysRespond(Policy):
+class AlwaysRespond(kit.Policy):
     """Misses no food, and pays for a response in every step."""
 
-    def behaviour(self, model: Any) -> Behaviour:
-        return Behaviour(respond)
+    def behaviour(self, model: Any) -> kit.Behaviour:
+        return kit.Behaviour(respond)
 
 
 @kernel
@@ -59,15 +48,15 @@ def best_plans(model: Any) -> np.ndarray:
     return np.array([schedule.best_plan(cost)[:2] for schedule in model.schedules()])
 
 
-class OptimalResponder(Policy):
+class OptimalResponder(kit.Policy):
     """Knows the schedules, and earns the most that each allows in the long run."""
 
-    def memory(self, model: Any) -> Fields:
+    def memory(self, model: Any) -> kit.Fields:
         plans = best_plans(model)
         return {"plans": transient(plans), "now": 0, "next_response": 0, "gap": plans[0, 1]}
 
-    def behaviour(self, model: Any) -> Behaviour:
-        return Behaviour(follow_plan, start_counting)
+    def behaviour(self, model: Any) -> kit.Behaviour:
+        return kit.Behaviour(follow_plan, start_counting)
 
 
 @kernel
@@ -94,21 +83,21 @@ def wait_linearly(mind: Row, observation: Any) -> int:
     return int(mind.elapsed == mind.pause)
 
 
-class LinearWaiting(Policy):
+class LinearWaiting(kit.Policy):
     """Staddon's timer: after each food, the wait moves towards a fraction of the last interval."""
 
     fraction: Annotated[float, Field(gt=0, le=1)] = 0.5
-    step_size: Chance = 0.5
+    step_size: kit.Chance = 0.5
     first_wait: Annotated[float, Field(ge=1, le=LONGEST_TIME)] = 5.0
     response_rate: Annotated[float, Field(gt=0, le=1)] = 1.0
     """The chance of a response in each step after the first response."""
-    early_chance: Chance = 0.0
+    early_chance: kit.Chance = 0.0
     """The share of trials on which it responds at once."""
     noise: Annotated[float, Field(ge=0, le=100)] = 0.0
     """The coefficient of variation of lognormal noise in the wait, which keeps its mean."""
 
-    def memory(self, model: Any) -> Fields:
+    def memory(self, model: Any) -> kit.Fields:
         return {"wait": self.first_wait, "pause": 0, "elapsed": 0}
 
-    def behaviour(self, model: Any) -> Behaviour:
-        return Behaviour(wait_linearly)
+    def behaviour(self, model: Any) -> kit.Behaviour:
+        return kit.Behaviour(wait_linearly)

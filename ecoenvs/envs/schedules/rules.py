@@ -13,7 +13,8 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from ecoenvs.kit import LONGEST_TIME, Chance, Parameters, Stream, chance, kernel, record, uniform
+from ecoenvs import kit
+from ecoenvs.kit import LONGEST_TIME, Stream, chance, kernel, record, uniform
 
 Kind = Literal[
     "fixed-interval", "variable-interval", "fixed-ratio", "variable-ratio", "peak", "autocatalytic"
@@ -112,7 +113,7 @@ class ResponsePlan(NamedTuple):
     rate: float
 
 
-class Schedule(Parameters):
+class Schedule(kit.Parameters):
     """One schedule of reinforcement. Times are in steps."""
 
     schedule: Kind = "fixed-interval"
@@ -122,7 +123,7 @@ class Schedule(Parameters):
     """The responses that each food takes, or their mean."""
     beta: Annotated[float, Field(ge=0, le=1000)] = 2.0
     """The delay from the first response to food, as a multiple of the wait before it."""
-    probe_chance: Chance = 0.25
+    probe_chance: kit.Chance = 0.25
     """The share of a peak schedule's trials that have no food."""
     probe_length: Annotated[float, Field(ge=1, le=1000)] = 3.0
     """How long those last, as a multiple of `interval`."""

@@ -11,9 +11,10 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
+from ecoenvs import kit
 from ecoenvs.envs.schedules.learning_to_time import NEGLIGIBLE
 from ecoenvs.envs.schedules.senses import memory_traces
-from ecoenvs.kit import Behaviour, Chance, Fields, Policy, Row, blank, chance, kernel
+from ecoenvs.kit import Row, blank, chance, kernel
 
 # For each trace: the first of the two units that it excites, and the second's share.
 Excited = tuple[tuple[int, float], tuple[int, float]]
@@ -80,22 +81,22 @@ def learn(mind: Row, reward: float, observation: Any, terminated: bool) -> None:
     credit(mind.actor, mind.actor_eligibility, params.actor_step * surprise, decay)
 
 
-class TraceTD(Policy):
+class TraceTD(kit.Policy):
     """Learns when to respond from reward alone. It must be told rewards, through `learn`."""
 
-    trace_decay: Chance = 0.8
+    trace_decay: kit.Chance = 0.8
     """Lambda."""
     discount: Annotated[float, Field(ge=0, lt=1)] = 0.95
     critic_step: Annotated[float, Field(ge=0, le=0.5)] = 0.2
     actor_step: Annotated[float, Field(ge=0, le=100)] = 0.25
-    operant_level: Chance = 0.02
+    operant_level: kit.Chance = 0.02
     """Spontaneous responding, which keeps it exploring."""
     units: Annotated[int, Field(ge=2, le=1000)] = 16
     """For each memory trace."""
 
-    def memory(self, model: Any) -> Fields:
+    def memory(self, model: Any) -> kit.Fields:
         names = ("critic", "actor", "critic_eligibility", "actor_eligibility")
         return {"value": 0.0} | dict.fromkeys(names, blank(np.float32, 2 * self.units))
 
-    def behaviour(self, model: Any) -> Behaviour:
-        return Behaviour(act, begin, learn)
+    def behaviour(self, model: Any) -> kit.Behaviour:
+        return kit.Behaviour(act, begin, learn)

@@ -7,26 +7,11 @@ import numpy as np
 from gymnasium import spaces
 from pydantic import Field, model_validator
 
+from ecoenvs import kit
 from ecoenvs.envs.world_al import rules
 from ecoenvs.envs.world_al.land import BARE, CORPSE, DIRECTIONS, NOBODY, PLANT, WALL
 from ecoenvs.envs.world_al.policies import Erl, Grazer
-from ecoenvs.kit import (
-    LONGEST_TIME,
-    Added,
-    Chance,
-    Fields,
-    Policy,
-    Population,
-    Row,
-    Rules,
-    State,
-    Steps,
-    bind,
-    blank,
-    bounded,
-    is_users,
-    transient,
-)
+from ecoenvs.kit import LONGEST_TIME, Row, bind, blank, bounded, is_users, transient
 from ecoenvs.world.model import with_tidying
 
 Amount = Annotated[float, Field(ge=0, le=rules.FULL)]
@@ -35,34 +20,34 @@ Count = Annotated[int, Field(ge=0, le=1_000_000)]
 Reach = Annotated[int, Field(ge=1, le=100)]
 
 
-class WorldAL(Population):
+class WorldAL(kit.Population):
     actions = DIRECTIONS
     keys = {"up": 0, "right": 1, "left": 2, "down": 3, "w": 0, "d": 1, "a": 2, "s": 3}  # noqa: RUF012
     breeds = True
     endless = True
     unaveraged_info = ("position", "parent", "death", "population")
-    migrations = (Added("other_deaths"),)
+    migrations = (kit.Added("other_deaths"),)
 
-    max_episode_steps: Steps | None = 5000
+    max_episode_steps: kit.Steps | None = 5000
     size: Annotated[int, Field(ge=4, le=4000)] = 100
     """The side of the field, with its outer wall."""
     walls: Count = 160
     """Cells of wall within it."""
     trees: Count = 100
-    treefall: Chance = 0.0005
+    treefall: kit.Chance = 0.0005
 
     plants: Count = 600
     fewest_plants: Count = 50
-    reseeding: Chance = 1.0
+    reseeding: kit.Chance = 1.0
     """The chance in a step that a plant springs up anywhere, while there are fewer than that."""
-    seeding: Chance = 0.02
+    seeding: kit.Chance = 0.02
     """The chance that a plant drops a seed in a step."""
     crowding: Annotated[int, Field(ge=0, le=8)] = 1
     """A seed grows only with at most this many plants in the eight cells round it."""
     plant_energy: Amount = 15.0
     corpse_energy: Store = 30.0
     mouthful: Store = 10.0
-    rotting: Chance = 0.005
+    rotting: kit.Chance = 0.005
 
     num_agents: Annotated[Count, Field(ge=1)] = 100
     """The founders."""
@@ -78,10 +63,10 @@ class WorldAL(Population):
     wall_damage: Amount = 10.0
     agent_damage: Amount = 10.0
 
-    carnivore_interval: Steps = 200
+    carnivore_interval: kit.Steps = 200
     max_carnivores: Count = 100
     carnivore_sight: Reach = 6
-    carnivore_pace: Chance = 1.0
+    carnivore_pace: kit.Chance = 1.0
     """The chance that a carnivore acts in a step."""
     carnivore_damage: Amount = 25.0
     carnivore_energy: Store = 50.0
@@ -105,10 +90,10 @@ class WorldAL(Population):
             )
         return self
 
-    def rules(self) -> Rules:
-        return Rules(rules.reset, rules.step, rules.observe, rules.describe)
+    def rules(self) -> kit.Rules:
+        return kit.Rules(rules.reset, rules.step, rules.observe, rules.describe)
 
-    def driven_rules(self) -> Rules:
+    def driven_rules(self) -> kit.Rules:
         driven = super().driven_rules()
         if not is_users(type(self).rules):
             return driven
@@ -125,7 +110,7 @@ class WorldAL(Population):
         params.pop("max_episode_steps", None)  # so that having none compiles nothing new
         return params
 
-    def state(self) -> Fields:
+    def state(self) -> kit.Fields:
         cells, bodies = self.size**2, self.max_agents + self.max_carnivores
         return {
             "ground": bounded(blank(np.uint8, cells), BARE, CORPSE),
@@ -145,14 +130,14 @@ class WorldAL(Population):
     def observation_space(self) -> spaces.Space:
         return spaces.Box(0, 1, (rules.IN_TREE + 1,), np.float32)
 
-    def info(self) -> Fields:
+    def info(self) -> kit.Fields:
         counts = dict.fromkeys(("age", "parent", "death", "population"), 0)
         return {"position": blank(np.int64, 2), **counts}
 
-    def policies(self) -> Mapping[str, Policy]:
+    def policies(self) -> Mapping[str, kit.Policy]:
         return {"reference": Grazer(), "erl": Erl()}
 
-    def rebuild(self, worlds: State) -> None:
+    def rebuild(self, worlds: kit.State) -> None:
         """Check the outer wall, which alone keeps kernels within the arrays, and place bodies."""
         super().rebuild(worlds)
         ground, cell, present = worlds["ground"], worlds["cell"], worlds["present"]

@@ -6,20 +6,10 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
+from ecoenvs import kit
 from ecoenvs.envs.world_al.land import AGENT, CARNIVORE, CORPSE, DIRECTIONS, PLANT, TREE, WALL
 from ecoenvs.envs.world_al.rules import IN_TREE
-from ecoenvs.kit import (
-    Behaviour,
-    Fields,
-    Policy,
-    Row,
-    blank,
-    bounded,
-    chance,
-    integer,
-    kernel,
-    uniform,
-)
+from ecoenvs.kit import Row, blank, bounded, chance, integer, kernel, uniform
 
 BIAS = IN_TREE + 1
 INPUTS = BIAS + 1
@@ -92,7 +82,7 @@ def learn(mind: Row, reward: float, seen: np.ndarray, terminated: bool) -> None:
             weights[entry] += push * before[entry]
 
 
-class Erl(Policy):
+class Erl(kit.Policy):
     """Evolutionary reinforcement learning: a fixed evaluation network teaches an action network.
 
     A mind holds `evaluation_weights[input]` and `action_weights[bit, input]`, for genes to set.
@@ -107,7 +97,7 @@ class Erl(Policy):
     rehearsals: Annotated[int, Field(ge=1, le=1000)] = 20
     """The most rounds of training after one action."""
 
-    def memory(self, model: Any) -> Fields:
+    def memory(self, model: Any) -> kit.Fields:
         return {
             "evaluation_weights": blank(np.float32, INPUTS),
             "action_weights": blank(np.float32, 2, INPUTS),
@@ -117,8 +107,8 @@ class Erl(Policy):
             "action": bounded(0, 0, len(DIRECTIONS) - 1),
         }
 
-    def behaviour(self, model: Any) -> Behaviour:
-        return Behaviour(act, learn=learn)
+    def behaviour(self, model: Any) -> kit.Behaviour:
+        return kit.Behaviour(act, learn=learn)
 
 
 @kernel
@@ -151,14 +141,14 @@ def graze(mind: Row, seen: np.ndarray) -> int:
     return best
 
 
-class Grazer(Policy):
+class Grazer(kit.Policy):
     """Holds a heading, turns to food, strikes nothing, and flees, by choice to a tree."""
 
     wariness: Annotated[float, Field(ge=0, le=1000)] = 5.0
     """The weight of a carnivore in sight, where food has 2."""
 
-    def memory(self, model: Any) -> Fields:
+    def memory(self, model: Any) -> kit.Fields:
         return {"heading": bounded(0, 0, len(DIRECTIONS) - 1)}
 
-    def behaviour(self, model: Any) -> Behaviour:
-        return Behaviour(graze, set_out)
+    def behaviour(self, model: Any) -> kit.Behaviour:
+        return kit.Behaviour(graze, set_out)
