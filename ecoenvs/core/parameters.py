@@ -1,9 +1,15 @@
 """Validated parameters, from keywords and TOML files."""
 
+import ast
 import difflib
+import functools
+import inspect
+import itertools
+import linecache
 import reprlib
+import sys
 from collections.abc import Mapping
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Self, cast
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
@@ -25,6 +31,18 @@ def whole_number(name: str, value: Any, least: int = 1, most: int = LONGEST_TIME
     return int(value)
 
 
+@functools.cache
+def attribute_docstrings(path: str) -> dict[tuple[str, str], str]:
+    """By class and attribute. Pydantic's own search for them would slow each start by a fifth."""
+    found = {}
+    for owner in ast.parse("".join(linecache.getlines(path or ""))).body:
+        for pair in itertools.pairwise(owner.body if isinstance(owner, ast.ClassDef) else ()):
+            match pair:
+                case ast.AnnAssign(ast.Name(name)), ast.Expr(ast.Constant(str(text))):
+                    found[cast(ast.ClassDef, owner).name, name] = inspect.cleandoc(text)
+    return found
+
+
 def flag_became_number(given: Any, taken: Any) -> bool:
     if isinstance(given, list | tuple) and isinstance(taken, tuple):
         return any(map(flag_became_number, given, taken))
@@ -40,16 +58,17 @@ class Parameters(BaseModel):
         allow_inf_nan=False,
         validate_default=True,
         defer_build=True,
-        use_attribute_docstrings=True,
     )
 
     @classmethod
     def __pydantic_init_subclass__(cls, **keywords: Any) -> None:
-        """A parameter that is only given a new default keeps its description."""
-        for base in cls.__mro__[1:]:
-            for name, inherited in getattr(base, "__pydantic_fields__", {}).items():
-                if (own := cls.__pydantic_fields__.get(name)) and not own.description:
-                    own.description = inherited.description
+        """A parameter is described by the string beneath it, or else as it was in a base class."""
+        bases = [getattr(base, "__pydantic_fields__", {}) for base in cls.__mro__[1:]]
+        written = attribute_docstrings(getattr(sys.modules.get(cls.__module__), "__file__", ""))
+        for name, field in cls.__pydantic_fields__.items():
+            inherited = next((base[name].description for base in bases if name in base), None)
+            own = written.get((cls.__name__, name))
+            field.description = own or field.description or inherited
 
     @model_validator(mode="wrap")
     @classmethod
