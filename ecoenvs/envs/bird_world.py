@@ -56,10 +56,10 @@ from ecoenvs.kit import (
     unbound,
     uniform,
 )
-from ecoenvs.world.agents.crowd import is_active, remove, see_others, tidy_crowd
+from ecoenvs.world.agents.crowd import is_active, remove, remove_terminated, see_others
 from ecoenvs.world.agents.senses import READERS, VIEW_ROOM
 from ecoenvs.world.chunks.grid import wrap
-from ecoenvs.world.chunks.torus import weather
+from ecoenvs.world.chunks.torus import advance_land
 
 read = unbound
 
@@ -146,7 +146,7 @@ def count_deaths(world: Row) -> None:
 def tidy_flock(world: Row) -> None:
     """Until the season's last step, a bird that has terminated is dead."""
     if world.t + 1 < world.params.days * world.params.day_steps:
-        tidy_crowd(world)
+        remove_terminated(world)
         for agent, bird in enumerate(world.birds):
             if bird.fate == ALIVE and not is_active(world, agent):
                 bird.fate = KILLED
@@ -178,7 +178,7 @@ def step(world: Row) -> None:
             hawks = count_near(world, agent, params.hawk_symbol, params.hawk_reach)
             if hawks or nightfall:
                 live(world, agent, hawks, nightfall)
-    weather(world)
+    advance_land(world)
 
 
 @kernel

@@ -33,18 +33,24 @@ from ecoenvs.kit import (
     transient,
     unbound,
 )
-from ecoenvs.world.agents.crowd import clear_crowd, is_active, move_crowd, place_within, tidy_crowd
+from ecoenvs.world.agents.crowd import (
+    clear_crowd,
+    is_active,
+    move_crowd,
+    place_within,
+    remove_terminated,
+)
 from ecoenvs.world.agents.senses import see_surroundings, view_cells
 from ecoenvs.world.chunks.grid import in_frame, in_patch
 from ecoenvs.world.chunks.patches import plot_at
 from ecoenvs.world.chunks.torus import (
     TorusModel,
+    advance_land,
     atlas_field,
     atlas_suits,
     draw_atlas,
     see_on_atlas,
-    tend_torus,
-    weather,
+    update_torus,
 )
 from ecoenvs.world.items import MOST_ITEMS, Item
 from ecoenvs.world.model import have_begun
@@ -131,7 +137,7 @@ def sense_all(world: Row) -> None:
 
 @kernel
 def tidy_up(world: Row) -> None:
-    if tidy_crowd(world):
+    if remove_terminated(world):
         take_stock(world, world.t + 1)
         take_in(world)
 
@@ -139,7 +145,7 @@ def tidy_up(world: Row) -> None:
 @large_kernel
 def reset(world: Row) -> None:
     open_land(world)
-    tend_torus(world.land)
+    update_torus(world.land)
     stock_the_land(world)
     clear_crowd(world)
     for agent in range(len(world.alive)):
@@ -165,7 +171,7 @@ def step(world: Row) -> None:
             world.returns[agent] += world.reward[agent]
             world.meals[agent] += 1
             world.meal_times[agent] += now
-    ticked = weather(world)
+    ticked = advance_land(world)
     if ticked:
         for agent in range(agents):
             sense_cell(world, agent)

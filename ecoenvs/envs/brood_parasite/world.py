@@ -72,8 +72,8 @@ from ecoenvs.kit import (
     observer,
 )
 from ecoenvs.world.agents.bodies import MOVE_KEYS, MOVES
-from ecoenvs.world.agents.crowd import is_active, see_others, tidy_crowd
-from ecoenvs.world.chunks.torus import weather
+from ecoenvs.world.agents.crowd import is_active, remove_terminated, see_others
+from ecoenvs.world.chunks.torus import advance_land
 from ecoenvs.world.model import have_begun
 
 HOST, PARASITE = 0, 1
@@ -120,14 +120,14 @@ def step(world: Row) -> None:
     for agent in range(len(females)):
         if is_home(world, agent) and is_active(world, agent):
             tend(world, agent)
-    if weather(world):
+    if advance_land(world):
         flood_nests(world)
 
 
 @large_kernel
 def tidy_marsh(world: Row) -> None:
     """A host's brood dies with her."""
-    tidy_crowd(world)
+    remove_terminated(world)
     for agent in range(len(world.females)):
         if has_nest(world, agent) and not is_active(world, agent):
             abandon(world, agent)

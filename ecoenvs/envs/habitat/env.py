@@ -11,7 +11,7 @@ from ecoenvs.kit import STAY, WATER, Row, blank, kernel, large_kernel, open_land
 from ecoenvs.world.agents.bodies import MOVES
 from ecoenvs.world.agents.crowd import clear_crowd, move_crowd, place_within
 from ecoenvs.world.agents.senses import FARTHEST_SIGHT, VIEW_ROOM, look
-from ecoenvs.world.chunks.torus import TorusModel, tend_torus
+from ecoenvs.world.chunks.torus import TorusModel, update_torus
 from ecoenvs.world.items import MOST_ITEMS, TREE, Item
 from ecoenvs.world.rain.patterns import Precipitation, Pulse
 
@@ -53,7 +53,7 @@ class Habitat(TorusModel):
 @large_kernel
 def open_habitat(world: Row) -> None:
     open_land(world)
-    tend_torus(world.land)
+    update_torus(world.land)
     clear_crowd(world)
 
 

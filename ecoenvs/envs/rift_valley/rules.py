@@ -26,9 +26,9 @@ from ecoenvs.world.agents.crowd import (
     appear,
     clear_crowd,
     move_crowd,
+    remove_terminated,
     require_in_place,
     settle_crowd,
-    tidy_crowd,
 )
 from ecoenvs.world.rain.kernels import rainfall
 
@@ -118,7 +118,7 @@ def step(world: Row) -> None:
 def tidy_up(world: Row) -> None:
     require_in_place(world)
     bury_the_terminated(world)
-    tidy_crowd(world)
+    remove_terminated(world)
 
 
 @kernel

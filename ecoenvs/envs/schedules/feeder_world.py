@@ -60,7 +60,7 @@ from ecoenvs.world.agents.bodies import MOVE_KEYS, MOVES
 from ecoenvs.world.agents.crowd import is_active, is_occupied, see_others
 from ecoenvs.world.chunks.grid import in_frame, in_patch
 from ecoenvs.world.chunks.patches import plot_at
-from ecoenvs.world.chunks.torus import weather
+from ecoenvs.world.chunks.torus import advance_land
 from ecoenvs.world.items import MOST_ITEMS, TREE, Item
 from ecoenvs.world.model import have_begun
 
@@ -168,7 +168,7 @@ def step(world: Row) -> None:
     move_all(world)
     visit_feeders(world)
     run_schedules(world)
-    weather(world)
+    advance_land(world)
 
 
 @kernel

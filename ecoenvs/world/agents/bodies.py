@@ -25,14 +25,14 @@ def ahead(world: Row, agent: int, move: int) -> tuple[int, int]:
 
 
 @kernel
-def is_out_of_sight(land: Row, slot: int) -> bool:
-    """Whether a patch is missing, or has been idle for longer than under one who has just died."""
+def is_stale(land: Row, slot: int) -> bool:
+    """Whether a patch is missing or out of date. One under a dead agent may lag by a tick."""
     return slot == NONE or land.patches[np.uint64(slot)].tick < land.tick - 1
 
 
 @large_kernel
-def find_footing(world: Row, agent: int) -> int:
-    """Attend to an agent that a rule has put just anywhere, and return the slot of its patch."""
+def load_patch_under(world: Row, agent: int) -> int:
+    """Update the land round an agent that a rule has moved, and return the slot of its patch."""
     look_round(world, agent)
     return find(world.land, world.x[agent], world.y[agent])
 
@@ -40,8 +40,8 @@ def find_footing(world: Row, agent: int) -> int:
 @kernel
 def plot_under(world: Row, agent: int) -> Plot:
     slot = find(world.land, world.x[agent], world.y[agent])
-    if is_out_of_sight(world.land, slot):
-        slot = find_footing(world, agent)
+    if is_stale(world.land, slot):
+        slot = load_patch_under(world, agent)
     return world.land.plots[np.uint64(slot)]
 
 
@@ -50,7 +50,7 @@ def can_enter(world: Row, x: int, y: int) -> bool:
     """Trees and bodies bar the way. Water only slows it, so it never traps anyone."""
     land = world.land
     slot = find(land, x, y)
-    if is_out_of_sight(land, slot):
+    if is_stale(land, slot):
         x, y = on_land(land, x), on_land(land, y)
         attend(land, x, y, 1, 1)
         slot = find(land, x, y)
@@ -65,7 +65,7 @@ def underfoot(world: Row, agent: int) -> int:
     """The code of what shares an agent's cell."""
     plot = plot_under(world, agent)
     x, y = world.x[agent], world.y[agent]
-    shown = plot.shown[np.uint64(in_patch(x, y))]  # which is likelier to be at hand
+    shown = plot.shown[np.uint64(in_patch(x, y))]  # likelier than `cell` to be in the cache
     return shown if shown < world.land.params.first_body else plot.cell[np.uint64(in_frame(x, y))]
 
 
@@ -91,7 +91,7 @@ def look_round(world: Row, agent: int) -> None:
 
 @kernel
 def settle(world: Row, agent: int) -> None:
-    """Attend to an agent's surroundings after a tick, and let no tree grow where it stands."""
+    """Update an agent's surroundings after a tick, and let no tree grow where it stands."""
     look_round(world, agent)
     if world.params.blocks[underfoot(world, agent)]:
         harvest(world.land, world.x[agent], world.y[agent])
@@ -99,7 +99,7 @@ def settle(world: Row, agent: int) -> None:
 
 @kernel
 def arrive(world: Row, agent: int, x: int, y: int) -> None:
-    """Put an agent in a cell, attending to any patch that this brings into sight."""
+    """Put an agent in a cell, updating any patch that this brings into sight."""
     radius, land = world.params.view_radius, world.land
     dx, dy = x - world.x[agent], y - world.y[agent]
     world.x[agent], world.y[agent] = x, y

@@ -25,6 +25,8 @@ ABSENT = 0
 
 
 class CrowdModel(GridModel, Population):
+    """A grid model with many bodies."""
+
     def body_slots(self) -> int:
         return self.agent_slots()
 
@@ -48,7 +50,7 @@ class CrowdModel(GridModel, Population):
         return len(self.symbols()) - 1
 
     def tidy_up(self) -> Kernel:
-        return tidy_crowd
+        return remove_terminated
 
     def bodies_on_land(self, worlds: State) -> np.ndarray:
         on_land = worlds["symbol"] != ABSENT
@@ -98,12 +100,6 @@ def appear(world: Row, body: int, symbol: int) -> None:
     world.symbol[body] = plot_at(world.land, x, y).shown[np.uint64(in_patch(x, y))] = symbol
 
 
-@kernel
-def vacate(world: Row, x: int, y: int) -> None:
-    plot = plot_at(world.land, x, y)
-    plot.shown[np.uint64(in_patch(x, y))] = plot.cell[np.uint64(in_frame(x, y))]
-
-
 @large_kernel
 def clear_crowd(world: Row) -> None:
     """Start an episode, after `open_land`, with no bodies."""
@@ -137,7 +133,9 @@ def place_within(world: Row, body: int, west: int, north: int, side: int, symbol
 @kernel
 def remove(world: Row, body: int) -> None:
     """Take a body off the land. It can still observe in this step."""
-    vacate(world, world.x[body], world.y[body])
+    x, y = world.x[body], world.y[body]
+    plot = plot_at(world.land, x, y)
+    plot.shown[np.uint64(in_patch(x, y))] = plot.cell[np.uint64(in_frame(x, y))]
     world.symbol[body] = ABSENT
 
 
@@ -162,7 +160,7 @@ def require_in_place(world: Row) -> None:
 
 
 @large_kernel
-def tidy_crowd(world: Row) -> bool:
+def remove_terminated(world: Row) -> bool:
     """Remove the terminated, and terminate the removed. True if any body went."""
     require_in_place(world)
     any_went = False
@@ -184,18 +182,14 @@ def move_crowd(world: Row) -> None:
     if world.params.has_users_rules:
         require_in_place(world)
     land, moves, symbols, turn = world.land, world.move, world.symbol, world.turn
-    bodies, blocks, wading = (
-        len(symbols),
-        world.params.blocks,
-        np.uint32(world.params.wading * 65536),
-    )
+    blocks, wading = world.params.blocks, np.uint32(world.params.wading * 65536)
     world.rng.draws += np.uint64(1)
     key = np.uint32(mix(world.rng.key, world.rng.draws))
-    for body in range(bodies):  # Fisher and Yates's shuffle
+    for body in range(len(symbols)):  # Fisher and Yates's shuffle
         earlier = np.uint64(mix32(key + body)) * np.uint64(body + 1) >> np.uint64(32)
         turn[body] = turn[earlier]
         turn[earlier] = body
-    for body in turn:
+    for body in turn:  # each claims the cell ahead
         symbol, move = symbols[body], moves[body]
         if symbol != ABSENT:
             x, y = ahead(world, body, move)
@@ -204,15 +198,13 @@ def move_crowd(world: Row) -> None:
             bogged = (there == WATER) & (mix32(key - body - 1) >> 16 >= wading)
             goes = np.uint8(1 - (blocks[there] | bogged))  # as a number, it costs no branch
             shown[cell], moves[body] = there + goes * (symbol - there), goes * move
-    for body in range(np.uint64(bodies)):
+    for body in range(np.uint64(len(symbols))):  # and then leaves its old one
         if symbols[body] != ABSENT:
             x, y, move = world.x[body], world.y[body], moves[body]
             plot = plot_at(land, x, y)
             left_behind = plot.cell[np.uint64(in_frame(x, y))]
-            stays = np.uint8(move == STAY)
-            plot.shown[np.uint64(in_patch(x, y))] = left_behind + stays * (
-                symbols[body] - left_behind
-            )
+            left_behind += np.uint8(move == STAY) * (symbols[body] - left_behind)
+            plot.shown[np.uint64(in_patch(x, y))] = left_behind
             x, y = ahead(world, body, move)
             arrive(world, body, x, y)
 

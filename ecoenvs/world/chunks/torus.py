@@ -25,8 +25,9 @@ class TorusModel(CrowdModel):
     cells_each: ClassVar[int]
 
     num_agents: Annotated[int, Field(ge=1, le=MOST_AGENTS)] = 16
+    """The number of agents."""
     size: Annotated[int, Field(ge=4, le=16_384)]
-    """By default, the fewest whole patches that give each agent `cells_each`."""
+    """The side of the torus in cells. By default, the least multiple of 32 with room for all."""
 
     @model_validator(mode="before")
     @classmethod
@@ -96,17 +97,17 @@ def share_margins(land: Row) -> None:
 
 
 @kernel
-def tend_torus(land: Row) -> None:
+def update_torus(land: Row) -> None:
     attend(land, 0, 0, land.params.size, land.params.size)
 
 
 @kernel
-def weather(world: Row) -> bool:
+def advance_land(world: Row) -> bool:
     """Let a step pass on the land, and say whether it has changed."""
     if not pass_time(world.land, 1):
         return False
     share_margins(world.land)
-    tend_torus(world.land)
+    update_torus(world.land)
     settle_crowd(world)
     return True
 
