@@ -14,7 +14,6 @@ from ecoenvs import kit
 from ecoenvs.envs.bird_foraging.bird import check_season
 from ecoenvs.envs.bird_foraging.rules import ALIVE, EATEN, STARVED, live_day
 from ecoenvs.envs.bird_foraging.tables import LARGEST, Amount
-from ecoenvs.envs.forager import set_out
 from ecoenvs.envs.habitat.env import (
     Habitat,
     HabitatForager,
@@ -57,6 +56,7 @@ from ecoenvs.kit import (
     uniform,
 )
 from ecoenvs.world.agents.crowd import is_active, remove, remove_terminated, see_others
+from ecoenvs.world.agents.navigation import set_out
 from ecoenvs.world.agents.senses import READERS, VIEW_ROOM
 from ecoenvs.world.chunks.grid import wrap
 from ecoenvs.world.chunks.torus import advance_land

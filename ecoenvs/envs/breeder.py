@@ -7,7 +7,6 @@ import numpy as np
 from ecoenvs import kit
 from ecoenvs.envs.brood_parasite.nest import HATCHING, INCUBATING, LAYING
 from ecoenvs.envs.brood_parasite.nest_sites import ACCEPT, LAY
-from ecoenvs.envs.forager import beside, set_out
 from ecoenvs.envs.habitat.env import (
     MOVE_COUNT,
     HabitatForager,
@@ -31,6 +30,7 @@ from ecoenvs.kit import (
     scratch,
     unbound,
 )
+from ecoenvs.world.agents.navigation import beside, set_out
 from ecoenvs.world.agents.senses import READERS, VIEW_ROOM
 
 read = unbound

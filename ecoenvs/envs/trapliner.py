@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from ecoenvs import kit
-from ecoenvs.envs.forager import NOWHERE, offset, set_out
 from ecoenvs.envs.habitat.env import (
     MOVE_COUNT,
     HabitatForager,
@@ -30,6 +29,7 @@ from ecoenvs.kit import (
     unbound,
 )
 from ecoenvs.world.agents.bodies import DX, DY, MOVES
+from ecoenvs.world.agents.navigation import NOWHERE, offset, set_out
 from ecoenvs.world.agents.senses import READERS, VIEW_ROOM
 
 read = unbound

@@ -6,10 +6,11 @@ import numpy as np
 from pydantic import Field
 
 from ecoenvs import kit
-from ecoenvs.envs.forager import NOWHERE, Forager, best_in_view, offset, roam, step_towards
+from ecoenvs.envs.forager import Forager
 from ecoenvs.kit import STAY, WATER, Row, blank, kernel, large_kernel, open_land, rain_on, scratch
 from ecoenvs.world.agents.bodies import MOVES
 from ecoenvs.world.agents.crowd import clear_crowd, move_crowd, place_within
+from ecoenvs.world.agents.navigation import NOWHERE, best_in_view, offset, roam, step_towards
 from ecoenvs.world.agents.senses import FARTHEST_SIGHT, VIEW_ROOM, look
 from ecoenvs.world.chunks.torus import TorusModel, update_torus
 from ecoenvs.world.items import MOST_ITEMS, TREE, Item

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from ecoenvs import kit
-from ecoenvs.envs.forager import NOWHERE, TURNING, Forager, set_out, step_towards
+from ecoenvs.envs.forager import Forager
 from ecoenvs.envs.rift_valley import codes
 from ecoenvs.envs.rift_valley.codes import CALL, CRAFT, FORAGER, HUNT, SENSE_COUNT
 from ecoenvs.envs.rift_valley.neighbours import RING
@@ -27,6 +27,7 @@ from ecoenvs.kit import (
     unbound,
 )
 from ecoenvs.world.agents.bodies import DX, DY
+from ecoenvs.world.agents.navigation import NOWHERE, TURNING, set_out, step_towards
 from ecoenvs.world.agents.senses import READERS, VIEW_ROOM, view_cells
 from ecoenvs.world.chunks.grid import FARTHEST
 

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from ecoenvs import kit
-from ecoenvs.envs.forager import NOWHERE
 from ecoenvs.envs.rift_valley import codes
 from ecoenvs.envs.rift_valley.codes import ACHIEVEMENTS, BIRTH, FORAGER, KIN, MOST_TAGS, STRANGER
 from ecoenvs.kit import Row, blank, humidity_at, kernel
 from ecoenvs.world.agents.crowd import see_others
+from ecoenvs.world.agents.navigation import NOWHERE
 from ecoenvs.world.agents.senses import view_cells
 
 u8 = np.uint8

@@ -10,8 +10,9 @@ from ecoenvs.core.parameters import Chance, Steps
 from ecoenvs.core.policy import Behaviour
 from ecoenvs.core.random import chance
 from ecoenvs.core.state import Fields, Row, transient
-from ecoenvs.envs.forager import Forager, step_towards
+from ecoenvs.envs.forager import Forager
 from ecoenvs.world.agents.bodies import DX, DY
+from ecoenvs.world.agents.navigation import step_towards
 from ecoenvs.world.agents.senses import READERS, VIEW_ROOM, view_cells
 from ecoenvs.world.chunks.grid import WATER
 
