@@ -13,7 +13,12 @@ from ecoenvs.core.jit.kernel import Kernel, kernel
 from ecoenvs.core.parameters import Parameters, Steps
 from ecoenvs.core.policy import Policy
 from ecoenvs.core.state import Fields, Row, Shared, State
-from ecoenvs.core.storage.logical_state import Migration, Stored, logical_arrays
+from ecoenvs.core.storage.logical_state import (
+    Migration,
+    Stored,
+    inherited_migrations,
+    logical_arrays,
+)
 
 
 @kernel
@@ -244,9 +249,7 @@ class Model(Parameters):
 
     def all_migrations(self) -> list[Migration]:
         """Those of each class that this one derives from, and then its own."""
-        return [
-            one for base in type(self).__mro__[::-1] for one in vars(base).get("migrations", ())
-        ]
+        return inherited_migrations(type(self))
 
     def restore(self, worlds: State, arrays: Mapping[str, np.ndarray]) -> None:
         """Put back what `export` gave, in this release or an earlier one, or raise a ValueError."""

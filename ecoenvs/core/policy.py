@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from ecoenvs.core.jit.kernel import Kernel, kernel
 from ecoenvs.core.parameters import Parameters
 from ecoenvs.core.random import MINDS, STREAM, integer, mix, start_stream
 from ecoenvs.core.state import Fields, Row, State, blank, bounded, transient
+from ecoenvs.core.storage.logical_state import Migration, inherited_migrations
 
 if TYPE_CHECKING:
     from ecoenvs.core.model import Model
@@ -44,6 +45,9 @@ class Behaviour(NamedTuple):
 class Policy(Parameters):
     """A way to behave: validated parameters, memory by example, and compiled kernels."""
 
+    migrations: ClassVar[tuple[Migration, ...]] = ()
+    """How this class's `memory()` has changed since files of it were stored, the oldest first."""
+
     @abstractmethod
     def behaviour(self, model: Model) -> Behaviour: ...
 
@@ -59,6 +63,9 @@ class Policy(Parameters):
 
     def minds(self, model: Model, count: int) -> State:
         return State(self.mind(model), count)
+
+    def all_migrations(self) -> list[Migration]:
+        return inherited_migrations(type(self))
 
 
 @kernel

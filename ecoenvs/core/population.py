@@ -11,6 +11,7 @@ from ecoenvs.core.observations import observation_field
 from ecoenvs.core.policy import Policy, Random, seed_mind
 from ecoenvs.core.random import mix
 from ecoenvs.core.state import Fields, Repeated, Row, blank, transient
+from ecoenvs.core.storage.logical_state import Migration, prefixed
 
 reset = step = observe = begin = act = unbound
 
@@ -47,6 +48,10 @@ class Population(Model):
             "observation": transient(observation_field(self.observation_space())),
         }
         return {**self.state(), "others": others}
+
+    def all_migrations(self) -> list[Migration]:
+        of_minds = [] if self.others is None else self.scripts()[self.others].all_migrations()
+        return super().all_migrations() + [prefixed("others.minds.", one) for one in of_minds]
 
     def driven_rules(self) -> Rules:
         rules = self.rules()

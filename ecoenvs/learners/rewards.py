@@ -10,6 +10,7 @@ from ecoenvs.core.model import Model
 from ecoenvs.core.parameters import Parameters
 from ecoenvs.core.policy import Behaviour, Policy, learn_nothing
 from ecoenvs.core.state import Fields, Row, transient
+from ecoenvs.core.storage.logical_state import Migration
 from ecoenvs.learners.cues import find_bounded_cues, find_cues
 
 read = feel = learn = unbound
@@ -80,6 +81,9 @@ class InbornRewardLearner(Policy):
 
     def memory(self, model: Model) -> Fields:
         return {**self.learner.memory(model), "inborn_reward": self.reward.fields(model)}
+
+    def all_migrations(self) -> list[Migration]:
+        return self.learner.all_migrations()
 
     def behaviour(self, model: Model) -> Behaviour:
         inner = self.learner.behaviour(model)

@@ -201,7 +201,8 @@ BIRTHS = ["evolution-1-world-al", "evolution-1-rift-valley", "evolution-2-world-
 
 @pytest.mark.parametrize("name", BIRTHS)
 def test_a_stored_run_with_births_opens_whole_and_resumes(name, tmp_path):
-    from ecoenvs.evolution.evaluate.births import BirthsEvaluator, within
+    from ecoenvs.core.storage.logical_state import within
+    from ecoenvs.evolution.evaluate.births import BirthsEvaluator
 
     folder = shutil.copytree(STORED / name, tmp_path / "run")
     best = ecoenvs.load_genome(folder / "best.npz")

@@ -39,6 +39,25 @@ class Dropped(NamedTuple):
 Migration = Renamed | Added | Dropped
 
 
+def inherited_migrations(cls: type) -> list[Migration]:
+    """The `migrations` of each class that this one derives from, and then its own."""
+    return [one for base in cls.__mro__[::-1] for one in vars(base).get("migrations", ())]
+
+
+def within(prefix: str, arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """The arrays whose paths begin with `prefix`, by the rest of their paths."""
+    return {path.removeprefix(prefix): arrays[path] for path in arrays if path.startswith(prefix)}
+
+
+def prefixed(prefix: str, migration: Migration) -> Migration:
+    """The same migration, for a state that is stored as a part of another."""
+    if isinstance(migration, Renamed):
+        return Renamed(prefix + migration.old, prefix + migration.new)
+    if isinstance(migration, Added) and callable(value := migration.value):
+        return Added(prefix + migration.path, lambda arrays: value(within(prefix, arrays)))
+    return migration._replace(path=prefix + migration.path)
+
+
 def logical_fields(state: State, prefix: str = "") -> Iterator[tuple[str, np.ndarray, Ranges]]:
     """Each array that is neither `transient` nor made from parameters, with its path and ranges."""
     for name, field in state.fields.items():

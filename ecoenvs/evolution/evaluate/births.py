@@ -1,7 +1,7 @@
 """One breeding population at a time, taken from one census to the next on the calling thread."""
 
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -165,7 +165,7 @@ class BirthsEvaluator:
 
     def restore(self, world: Stored) -> None:
         lives, heredity, stored = self.lives, self.heredity, storage.Stored(world)
-        lives.model.restore(lives.worlds, within("world.", world))
+        lives.model.restore(lives.worlds, storage.within("world.", world))
         for name in TALLIES:
             lives.state[name][:] = stored.take(name, lives.state[name], {"": (-1, np.inf)})
         living = self.living()
@@ -174,20 +174,15 @@ class BirthsEvaluator:
             heredity[name][0, living] = stored.take(name, heredity[name][0, living], ranges)
         heredity["params.mutation_rate"][:] = self.settings.mutation_rate
         self.make_newborn_minds(living)
-        self.restore_minds(within("mind.", world), living)
+        self.restore_minds(storage.within("mind.", world), living)
         self.look_around(*self.roots)
 
     def restore_minds(self, arrays: Stored, living: list[int]) -> None:
-        minds, stored = self.lives.minds, storage.Stored(arrays)
+        minds = self.lives.minds
+        stored = storage.Stored(arrays, self.lives.policy.all_migrations())
         for path, array, ranges in storage.logical_fields(minds):
             array[living] = stored.take(path, array[living], ranges)
-        for path in arrays.keys() & self.params:
+        for path in stored.arrays.keys() & self.params:
             if may_vary(self.lives.policy, minds[path].dtype):
                 minds[path][living] = stored.take(path, minds[path][living])
         stored.require_all_taken(minds)
-
-
-def within(prefix: str, arrays: Mapping[str, np.ndarray]) -> Stored:
-    return {
-        name.removeprefix(prefix): one for name, one in arrays.items() if name.startswith(prefix)
-    }

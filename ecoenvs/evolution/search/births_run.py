@@ -8,7 +8,8 @@ import numpy as np
 from ecoenvs.core.resources import require_memory
 from ecoenvs.core.run.driver import world_fields
 from ecoenvs.core.state import row_bytes
-from ecoenvs.evolution.evaluate.births import Founding, Stored, Stretch, within
+from ecoenvs.core.storage.logical_state import within
+from ecoenvs.evolution.evaluate.births import Founding, Stored, Stretch
 from ecoenvs.evolution.evaluate.trials import BREEDING, FINAL, GENERATION, random
 from ecoenvs.evolution.evaluate.workers import Workers
 from ecoenvs.evolution.experiment import Experiment
