@@ -26,7 +26,10 @@ CATALOGUE = {
         "brood_parasite.env:BroodParasite",
         "Learn which eggs and chicks are yours",
     ),
-    "BirdForagingWorld-v0": ("bird_world:BirdForagingWorld", "A flock, lakes, hawks and a season"),
+    "BirdForagingWorld-v0": (
+        "bird_world.env:BirdForagingWorld",
+        "A flock, lakes, hawks and a season",
+    ),
     "FeederWorld-v0": (
         "schedules.feeder_world:FeederWorld",
         "Time many feeders, with travel and rivals",

@@ -6,7 +6,6 @@ import numpy as np
 
 from ecoenvs import kit
 from ecoenvs.envs.brood_parasite.nest import HATCHING, INCUBATING, LAYING
-from ecoenvs.envs.brood_parasite.nest_sites import ACCEPT, LAY
 from ecoenvs.envs.habitat.env import (
     MOVE_COUNT,
     HabitatForager,
@@ -34,6 +33,9 @@ from ecoenvs.world.agents.navigation import beside, set_out
 from ecoenvs.world.agents.senses import READERS, VIEW_ROOM
 
 read = unbound
+
+ACTIONS = ("lay", "accept", "imprint", "eject", "desert")  # the last four as in `host`
+LAY, ACCEPT, IMPRINT, EJECT, DESERT = range(MOVE_COUNT, MOVE_COUNT + len(ACTIONS))
 
 # The first seven are those of `host`, but with the look scaled to lie from 0 to 1.
 SENSES = (

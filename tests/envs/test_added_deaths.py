@@ -6,8 +6,10 @@ import numpy as np
 import pytest
 
 from ecoenvs.core.run.batch import Batch
-from ecoenvs.envs import bird_world
-from ecoenvs.envs.brood_parasite import world as brood_world
+from ecoenvs.envs.bird_world import rules as bird_world
+from ecoenvs.envs.bird_world.env import BirdForagingWorld
+from ecoenvs.envs.brood_parasite import world_rules as brood_world
+from ecoenvs.envs.brood_parasite.world import BroodParasiteWorld
 from ecoenvs.envs.schedules import feeder_world
 from ecoenvs.envs.trapliner import RESPOND
 from ecoenvs.envs.world_al import rules as world_al
@@ -68,9 +70,7 @@ def test_world_al_counts_the_dead_and_leaves_their_corpses(before_step):
 @pytest.mark.parametrize("before_step", [False, True])
 def test_a_flock_counts_the_dead_but_not_those_who_outlive_the_season(before_step):
     season = {"days": 2, "day_steps": 5, "predation": 0}
-    batch, world = plagued(
-        bird_world.BirdForagingWorld, bird_world.step, before_step=before_step, **season
-    )
+    batch, world = plagued(BirdForagingWorld, bird_world.step, before_step=before_step, **season)
     for steps in (3, 7):
         run(batch, steps)
         assert bodies_shown(batch, "bird") == 16 - VICTIMS
@@ -90,7 +90,7 @@ def test_the_dead_leave_the_feeders_alone():
 
 def test_a_hosts_brood_dies_with_her():
     lakeside = {"egg_food": 0, "shore": 15, "precipitation": 0.7}
-    batch, world = plagued(brood_world.BroodParasiteWorld, brood_world.step, **lakeside)
+    batch, world = plagued(BroodParasiteWorld, brood_world.step, **lakeside)
     run(batch, 2, brood_world.LAY)
     eggs, nests = world.females.laid[:VICTIMS].copy(), bodies_shown(batch, "new_nest")
     assert eggs.any()

@@ -18,8 +18,8 @@ from hypothesis import strategies as st
 
 from ecoenvs.core.registry import build_model
 from ecoenvs.envs import breeder
+from ecoenvs.envs.breeder import ACCEPT, DESERT, EJECT, IMPRINT, LAY
 from ecoenvs.envs.brood_parasite.nest import HATCHING, INCUBATING
-from ecoenvs.envs.brood_parasite.nest_sites import ACCEPT, DESERT, EJECT, IMPRINT, LAY
 from ecoenvs.envs.host import LOOK, MISMATCH
 from ecoenvs.world.chunks.grid import WATER
 

@@ -17,11 +17,13 @@ from ecoenvs.envs.brood_parasite.nest import (
     CHICK,
     EGG,
     HATCHING,
+    HOST,
     INCUBATING,
     LARGEST_CLUTCH,
     LAYING,
     NEST,
     NOT_LEARNED,
+    PARASITE,
     ROOM,
     TEMPLATE,
     YOUNG,
@@ -50,7 +52,6 @@ from ecoenvs.envs.brood_parasite.nest import (
 from ecoenvs.envs.host import ACCEPT, DESERT, EJECT, IMPRINT
 from ecoenvs.kit import Row, blank, bounded, chance, integer, kernel, record
 
-HOST, PARASITE = 0, 1
 FEMALES = 2
 MOST_SEASONS = 1_000_000
 NO_VISIT = -1

@@ -20,8 +20,10 @@ from ecoenvs.kit import Row, Stream, chance, integer, kernel, record, uniform
 LARGEST_CLUTCH, MOST_FOREIGN_EGGS = 20, 12
 ROOM = LARGEST_CLUTCH + MOST_FOREIGN_EGGS
 
-LAYING, INCUBATING, HATCHING = 0, 1, 2
+STAGES = ("laying", "incubating", "hatching")
+LAYING, INCUBATING, HATCHING = range(len(STAGES))
 EGG, CHICK = 0, 1
+HOST, PARASITE = 0, 1
 APPEARANCES = (-1, 1)
 
 # One of a female's young: whose it is, and how it looks as an EGG and as a CHICK.

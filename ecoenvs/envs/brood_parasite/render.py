@@ -1,11 +1,10 @@
-"""A nest seen from above, beside what its host has learned. Nothing marks a foreign egg."""
+"""Two pictures: a nest beside what its host has learned, and the marsh. Nothing marks an egg."""
 
 import colorsys
 import math
 from typing import Any
 
 import numpy as np
-import pygame
 
 from ecoenvs.display.canvas import (
     BERRY,
@@ -16,18 +15,23 @@ from ecoenvs.display.canvas import (
     SLATE,
     SUN,
     Colour,
+    pygame,
     to_array,
     write,
 )
+from ecoenvs.display.scene import draw_crowd
+from ecoenvs.display.sprites import INK, WHITE, arc, shade, stroke
+from ecoenvs.envs.brood_parasite.nest import HATCHING, NOT_LEARNED, STAGES
+from ecoenvs.envs.habitat.render import LINE, MARGIN, PANEL_WIDTH, draw_gauges, perched, songbird
 from ecoenvs.kit import Row
 
 WIDTH, HEIGHT = 640, 400
 FINE = 2  # shapes are drawn this much larger and then shrunk, to smooth their edges
 NEST_AT, CUP, RIM = (200, 220), 112, 158
 DIAL_AT, DIALS_MIDDLE, DIAL = ((462, 150), (574, 150)), 518, 40
-STAGES = ("Laying", "Incubating", "Hatching")
 TWIGS = ((122, 90, 54), (150, 114, 68), (96, 70, 44), (176, 142, 88))
 LINING: Colour = (62, 46, 32)
+EGGSHELL: Colour = (176, 226, 220)
 
 Point = tuple[float, float]
 
@@ -104,7 +108,7 @@ def places(count: int) -> tuple[list[Point], float]:
 def draw_young(surface: pygame.Surface, nest: Any, over: bool) -> None:
     spots, size = places(int(nest.count))
     for place, at in enumerate(spots):
-        hatched = STAGES[nest.stage] == "Hatching" and (over or place <= nest.turn)
+        hatched = nest.stage == HATCHING and (over or place <= nest.turn)
         if place == nest.turn and not over:
             disc(surface, PAPER, at, 1.22 * size, 3)
         draw = draw_chick if hatched else draw_egg
@@ -115,7 +119,7 @@ def draw_dial(surface: pygame.Surface, at: Point, template: Any, seen: float | N
     """The circle of appearances, with the range that she has learned and a hand for this sight."""
     for look in np.linspace(-1, 1, 120):
         disc(surface, hue(look), around(at, DIAL, math.pi * look), 5)
-    if template["learned_at"] >= 0:
+    if template["learned_at"] != NOT_LEARNED:
         for look in template["first"] + np.linspace(template["low"], template["high"], 60):
             disc(surface, SUN, around(at, DIAL - 13, math.pi * look), 5)
     if seen is not None:
@@ -130,12 +134,12 @@ def draw_nest(world: Row, parasite: str) -> np.ndarray:
     draw_cup(fine)
     draw_young(fine, nest, over)
     for form, at in enumerate(DIAL_AT):
-        in_view = not over and form == (STAGES[nest.stage] == "Hatching")
+        in_view = not over and form == (nest.stage == HATCHING)
         draw_dial(fine, at, life.templates[form], life.seen if in_view else None)
     surface = pygame.transform.smoothscale(fine, (WIDTH, HEIGHT))
 
     season = f"Season {min(life.season + 1, world.params.seasons)} of {world.params.seasons}"
-    stage = "over" if over else STAGES[nest.stage].lower()
+    stage = "over" if over else STAGES[nest.stage]
     again = ", second nest" if life.replacement else ""
     write(surface, f"{season}{again}: {stage}", 30, PAPER, midleft=(20, 28))
     write(surface, f"against a {parasite}", 22, MIST, midright=(WIDTH - 20, 28))
@@ -150,3 +154,78 @@ def draw_nest(world: Row, parasite: str) -> np.ndarray:
     for y, fate in ((312, "fledged"), (350, "ejected")):
         write(surface, fate, 22, MIST, midleft=(414, y))
     return to_array(surface)
+
+
+def cuckoo(square: pygame.Surface, colour: Colour) -> None:
+    """Grey, with a long tail and a barred breast."""
+    perched(square, shade(colour, 0.8), WHITE, [(42, 58), (2, 92), (10, 114), (46, 86)])
+    for y, left, right in ((70, 74, 94), (80, 62, 90), (90, 50, 82)):
+        pygame.draw.line(square, shade(colour, 0.5), (left, y), (right, y), 4)
+
+
+def twig_nest(square: pygame.Surface, colour: Colour, eggs: int = 4) -> None:
+    stroke(square, INK, [(64, 66, 50)])
+    stroke(square, colour, [(64, 66, 46)])
+    for twig in range(9):
+        path = arc(64, 66, 35 + 4 * (twig % 3), 40 * twig, 40 * twig + 70, lambda _: 2)
+        stroke(square, shade(colour, 1.6 if twig % 2 else 0.6), path)
+    stroke(square, shade(colour, 0.35), [(64, 66, 30)])
+    for egg in range(eggs):
+        angle = math.tau * egg / eggs + 0.6
+        x, y = 64 + 15 * math.cos(angle) * (eggs > 1), 66 + 15 * math.sin(angle) * (eggs > 1)
+        pygame.draw.ellipse(square, EGGSHELL, (x - 9, y - 11, 18, 22))
+
+
+def new_nest(square: pygame.Surface, colour: Colour) -> None:
+    twig_nest(square, colour, eggs=1)
+
+
+def draw_marsh(model: Any, world: Row, fed: float, judging: bool) -> np.ndarray:
+    """`fed` and `judging` are as the first bird senses them."""
+    painters = {
+        "host": songbird,
+        "parasite": cuckoo,
+        "new_nest": new_nest,
+        "nest": twig_nest,
+    }
+    hosts, parasites = (world.females.fledged[world.species == kind].sum() for kind in (0, 1))
+    frame = draw_crowd(model, world, painters, f"young {hosts:,}, {model.parasite}s {parasites:,}")
+    if model.players() > 1:
+        return frame
+    female, fledged = world.females[0], world.females.fledged
+    gauges = [
+        (f"fledged {female.fledged:,}", female.fledged / max(fledged.max(), 1), PAPER),
+        (f"carrying {female.crop:,}", female.crop / model.crop, LEAF),
+    ]
+    if female.site < 0 or not world.symbol[model.num_agents + female.site]:
+        return to_array(draw_gauges(frame, gauges))
+    site = world.sites[female.site]
+    stage = STAGES[site.nest["stage"]]
+    gauges.append((f"brood fed {fed:.0%}" if stage == "hatching" else stage, fed, SUN))
+    surface = draw_gauges(frame, gauges, more=judging * (PANEL_WIDTH + 80))
+    if judging:
+        surface.blit(look_into_nest(site), (2 * MARGIN, MARGIN + LINE * len(gauges) + 6))
+    return to_array(surface)
+
+
+def look_into_nest(site: Any) -> pygame.Surface:
+    """The nest with a ring round the one to be judged, over the dial of what she has learned."""
+    fine, (x, y), rim = FINE, NEST_AT, RIM
+    nest, width = site.nest, PANEL_WIDTH - 2 * MARGIN
+    large = pygame.Surface((fine * WIDTH, fine * HEIGHT))
+    large.fill(NIGHT)
+    draw_cup(large)
+    draw_young(large, nest, over=False)
+    at, template = (
+        DIAL_AT[1],
+        site.templates[int(nest.stage == HATCHING)],
+    )
+    draw_dial(large, at, template, site.seen)
+    inset = pygame.Surface((width, width + 96))
+    inset.fill(NIGHT)
+    for (east, south), reach, side, top in (((x, y), rim, width, 0), (at, 52, 96, width)):
+        part = large.subsurface(
+            [fine * n for n in (east - reach, south - reach, 2 * reach, 2 * reach)]
+        )
+        inset.blit(pygame.transform.smoothscale(part, (side, side)), ((width - side) // 2, top))
+    return inset

@@ -13,166 +13,35 @@ from pydantic import Field, model_validator
 
 from ecoenvs import kit
 from ecoenvs.envs import breeder, host
-from ecoenvs.envs.breeder import HOMING, Breeder
+from ecoenvs.envs.breeder import ACCEPT, ACTIONS, DESERT, EJECT, IMPRINT, LAY, Breeder
 from ecoenvs.envs.brood_parasite.nest import (
-    CHICK,
-    EGG,
-    LAYING,
-    NOT_LEARNED,
+    HOST,
+    PARASITE,
     Nesting,
-    build,
-    draw_looks,
-    forget,
-    form,
     host_ranges,
-    mimic,
-    mismatch,
     nest_ranges,
     nested,
 )
-from ecoenvs.envs.brood_parasite.nest_sites import (
-    ACCEPT,
-    ACTIONS,
-    DESERT,
-    EJECT,
+from ecoenvs.envs.brood_parasite.world_rules import (
     FEMALE,
-    IMPRINT,
-    LAY,
     NO_SITE,
     SITE,
     TALLIES,
-    abandon,
-    flood_nests,
-    has_egg,
-    has_nest,
-    host_acts,
-    is_home,
-    nest_body,
-    parasite_lays,
-    tend,
+    describe,
+    feel,
+    reset,
+    step,
+    tidy_marsh,
 )
-from ecoenvs.envs.habitat.env import (
-    Habitat,
-    Radius,
-    describe_place,
-    move_all,
-    open_habitat,
-    release,
-    way_to,
-)
-from ecoenvs.kit import (
-    Row,
-    blank,
-    bounded,
-    eat,
-    humidity_at,
-    kernel,
-    land_needs_care,
-    large_kernel,
-    observer,
-)
+from ecoenvs.envs.habitat.env import Habitat, Radius
+from ecoenvs.kit import Row, blank, bounded, land_needs_care, observer
 from ecoenvs.world.agents.bodies import MOVE_KEYS, MOVES
-from ecoenvs.world.agents.crowd import is_active, remove_terminated, see_others
-from ecoenvs.world.chunks.torus import advance_land
+from ecoenvs.world.agents.crowd import see_others
 from ecoenvs.world.model import have_begun
 
-HOST, PARASITE = 0, 1
 FEMALES_PER_PARASITE = 4
 
 Food = Annotated[int, Field(ge=0, le=1_000_000)]
-
-
-@large_kernel
-def reset(world: Row) -> None:
-    params, sites = world.params, 0
-    open_habitat(world)
-    for agent, female in enumerate(world.females):
-        is_host = world.species[agent] == HOST
-        release(world, agent, params.host_symbol if is_host else params.parasite_symbol)
-        female.crop = female.rests = female.laid = female.fledged = female.lost = female.caught = 0
-        female.own_ejected = female.foreign_ejected = female.foreign_fledged = female.flooded = 0
-        female.site = sites if is_host else NO_SITE
-        if is_host:
-            site, sites = world.sites[sites], sites + 1
-            build(site.nest, agent)
-            draw_looks(site.own, agent, world.rng)
-            mimic(site.foreign, agent, site.own, params, world.rng)
-            forget(site.templates[EGG])
-            forget(site.templates[CHICK])
-            site.seen = site.nests = site.laid = site.due = site.provisions = site.looked = 0
-
-
-@large_kernel
-def step(world: Row) -> None:
-    """Those who lay do so in the step's random order, and hosts judge what they last saw."""
-    females = world.females
-    move_all(world)
-    for agent, female in enumerate(females):
-        if female.crop < world.params.crop and is_active(world, agent):
-            female.crop += eat(world, agent) > 0
-    for species in (HOST, PARASITE):
-        for agent in world.turn:
-            if agent < len(females) and world.species[agent] == species and is_active(world, agent):
-                if species == HOST and world.action[agent] >= LAY:
-                    host_acts(world, agent, world.action[agent])
-                elif world.action[agent] == LAY:
-                    parasite_lays(world, agent)
-    for agent in range(len(females)):
-        if is_home(world, agent) and is_active(world, agent):
-            tend(world, agent)
-    if advance_land(world):
-        flood_nests(world)
-
-
-@large_kernel
-def tidy_marsh(world: Row) -> None:
-    """A host's brood dies with her."""
-    remove_terminated(world)
-    for agent in range(len(world.females)):
-        if has_nest(world, agent) and not is_active(world, agent):
-            abandon(world, agent)
-
-
-@kernel
-def feel_nest(world: Row, agent: int, body: np.ndarray) -> None:
-    """She knows the way to her nest and how far on it is, but sees into it only from beside it."""
-    params, site = world.params, world.sites[world.females[agent].site]
-    nest, at = site.nest, nest_body(world, agent)
-    dx, dy = way_to(world, agent, world.x[at], world.y[at])
-    body[breeder.NEST_EAST] = min(max(0.5 + dx / (2 * HOMING), 0.0), 1.0)
-    body[breeder.NEST_SOUTH] = min(max(0.5 + dy / (2 * HOMING), 0.0), 1.0)
-    body[nest.stage] = 1.0
-    body[breeder.DUE] = nest.stage != LAYING and world.t > site.due
-    body[breeder.FED] = site.provisions / max(params.brood_limit * params.chick_food, 1)
-    if nest.turn < nest.count and is_home(world, agent):
-        template = site.templates[form(nest)]
-        body[breeder.JUDGING], body[host.FIRST] = 1.0, nest.met == 0
-        body[host.LOOK] = 0.5 + 0.5 * site.seen
-        body[host.IMPRINTED] = template.learned_at != NOT_LEARNED
-        body[host.MISMATCH] = mismatch(template, site.seen)
-
-
-@kernel
-def feel(world: Row, agent: int, body: np.ndarray) -> None:
-    for sense in range(breeder.SENSE_COUNT):
-        body[sense] = 0.0
-    body[breeder.IS_PARASITE] = world.species[agent] == PARASITE
-    body[breeder.CROP] = world.females[agent].crop / world.params.crop
-    body[breeder.HAS_EGG] = has_egg(world, agent)
-    body[breeder.HUMIDITY] = humidity_at(world, agent)
-    body[breeder.NEST_EAST] = body[breeder.NEST_SOUTH] = 0.5
-    if has_nest(world, agent):
-        feel_nest(world, agent, body)
-
-
-@kernel
-def describe(world: Row, agent: int, info: Row) -> None:
-    female = world.females[agent]
-    describe_place(world, agent, info)
-    info.laid, info.fledged, info.lost = female.laid, female.fledged, female.lost
-    info.own_ejected, info.foreign_ejected = female.own_ejected, female.foreign_ejected
-    info.foreign_fledged = female.foreign_fledged
-    info.flooded, info.caught = female.flooded, female.caught
 
 
 class BroodParasiteWorld(Habitat, Nesting):
@@ -289,7 +158,7 @@ class BroodParasiteWorld(Habitat, Nesting):
         }
 
     def picture(self, world: Row) -> np.ndarray:
-        from ecoenvs.envs.habitat.render import draw_marsh
+        from ecoenvs.envs.brood_parasite.render import draw_marsh
 
         body = np.zeros(breeder.SENSE_COUNT, np.float32)
         feel(world, 0, body)

@@ -286,6 +286,6 @@ class FeederWorld(Habitat, Schedule):
         }
 
     def picture(self, world: Row) -> np.ndarray:
-        from ecoenvs.envs.habitat.render import draw_feeders
+        from ecoenvs.envs.schedules.render import draw_feeders
 
         return draw_feeders(self, world)

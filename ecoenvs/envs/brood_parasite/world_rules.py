@@ -7,35 +7,72 @@ from typing import Any
 
 import numpy as np
 
+from ecoenvs.envs import breeder, host
+from ecoenvs.envs.breeder import DESERT, EJECT, HOMING, IMPRINT, LAY
 from ecoenvs.envs.brood_parasite.nest import (
+    CHICK,
+    EGG,
     HATCHING,
+    HOST,
     INCUBATING,
     LAYING,
     NEST,
+    NOT_LEARNED,
+    PARASITE,
     ROOM,
     TEMPLATE,
     YOUNG,
     accept,
     build,
+    draw_looks,
     eject,
     evict,
     fledge,
+    forget,
     form,
     hatch,
     imprint,
     incubate,
     is_own,
     lay,
+    mimic,
+    mismatch,
     parasitise,
     perceive,
     starve,
 )
-from ecoenvs.envs.habitat.env import MOVE_COUNT, count_near, is_within, way_to
-from ecoenvs.kit import GROUND, WATER, Row, ahead, integer, kernel, large_kernel, record, underfoot
-from ecoenvs.world.agents.crowd import ABSENT, appear, place, remove, shown_at
-
-ACTIONS = ("lay", "accept", "imprint", "eject", "desert")  # the last four as in `host`
-LAY, ACCEPT, IMPRINT, EJECT, DESERT = range(MOVE_COUNT, MOVE_COUNT + len(ACTIONS))
+from ecoenvs.envs.habitat.env import (
+    count_near,
+    describe_place,
+    is_within,
+    move_all,
+    open_habitat,
+    release,
+    way_to,
+)
+from ecoenvs.kit import (
+    GROUND,
+    WATER,
+    Row,
+    ahead,
+    eat,
+    humidity_at,
+    integer,
+    kernel,
+    large_kernel,
+    record,
+    underfoot,
+)
+from ecoenvs.world.agents.crowd import (
+    ABSENT,
+    appear,
+    is_active,
+    place,
+    remove,
+    remove_terminated,
+    shown_at,
+)
+from ecoenvs.world.chunks.torus import advance_land
 
 # What each female counts. `lost` is of her own young, in any way but by her ejecting them.
 TALLIES = (
@@ -237,3 +274,96 @@ def flood_nests(world: Row) -> None:
         if has_nest(world, agent) and underfoot(world, nest_body(world, agent)) == WATER:
             world.females[agent].flooded += 1
             abandon(world, agent)
+
+
+@large_kernel
+def reset(world: Row) -> None:
+    params, sites = world.params, 0
+    open_habitat(world)
+    for agent, female in enumerate(world.females):
+        is_host = world.species[agent] == HOST
+        release(world, agent, params.host_symbol if is_host else params.parasite_symbol)
+        female.crop = female.rests = female.laid = female.fledged = female.lost = female.caught = 0
+        female.own_ejected = female.foreign_ejected = female.foreign_fledged = female.flooded = 0
+        female.site = sites if is_host else NO_SITE
+        if is_host:
+            site, sites = world.sites[sites], sites + 1
+            build(site.nest, agent)
+            draw_looks(site.own, agent, world.rng)
+            mimic(site.foreign, agent, site.own, params, world.rng)
+            forget(site.templates[EGG])
+            forget(site.templates[CHICK])
+            site.seen = site.nests = site.laid = site.due = site.provisions = site.looked = 0
+
+
+@large_kernel
+def step(world: Row) -> None:
+    """Those who lay do so in the step's random order, and hosts judge what they last saw."""
+    females = world.females
+    move_all(world)
+    for agent, female in enumerate(females):
+        if female.crop < world.params.crop and is_active(world, agent):
+            female.crop += eat(world, agent) > 0
+    for species in (HOST, PARASITE):
+        for agent in world.turn:
+            if agent < len(females) and world.species[agent] == species and is_active(world, agent):
+                if species == HOST and world.action[agent] >= LAY:
+                    host_acts(world, agent, world.action[agent])
+                elif world.action[agent] == LAY:
+                    parasite_lays(world, agent)
+    for agent in range(len(females)):
+        if is_home(world, agent) and is_active(world, agent):
+            tend(world, agent)
+    if advance_land(world):
+        flood_nests(world)
+
+
+@large_kernel
+def tidy_marsh(world: Row) -> None:
+    """A host's brood dies with her."""
+    remove_terminated(world)
+    for agent in range(len(world.females)):
+        if has_nest(world, agent) and not is_active(world, agent):
+            abandon(world, agent)
+
+
+@kernel
+def feel_nest(world: Row, agent: int, body: np.ndarray) -> None:
+    """She knows the way to her nest and how far on it is, but sees into it only from beside it."""
+    params, site = world.params, world.sites[world.females[agent].site]
+    nest, at = site.nest, nest_body(world, agent)
+    dx, dy = way_to(world, agent, world.x[at], world.y[at])
+    body[breeder.NEST_EAST] = min(max(0.5 + dx / (2 * HOMING), 0.0), 1.0)
+    body[breeder.NEST_SOUTH] = min(max(0.5 + dy / (2 * HOMING), 0.0), 1.0)
+    body[nest.stage] = 1.0
+    body[breeder.DUE] = nest.stage != LAYING and world.t > site.due
+    body[breeder.FED] = site.provisions / max(params.brood_limit * params.chick_food, 1)
+    if nest.turn < nest.count and is_home(world, agent):
+        template = site.templates[form(nest)]
+        body[breeder.JUDGING], body[host.FIRST] = 1.0, nest.met == 0
+        body[host.LOOK] = 0.5 + 0.5 * site.seen
+        body[host.IMPRINTED] = template.learned_at != NOT_LEARNED
+        body[host.MISMATCH] = mismatch(template, site.seen)
+
+
+@kernel
+def feel(world: Row, agent: int, body: np.ndarray) -> None:
+    for sense in range(breeder.SENSE_COUNT):
+        body[sense] = 0.0
+    body[breeder.IS_PARASITE] = world.species[agent] == PARASITE
+    body[breeder.CROP] = world.females[agent].crop / world.params.crop
+    body[breeder.HAS_EGG] = has_egg(world, agent)
+    body[breeder.HUMIDITY] = humidity_at(world, agent)
+    body[breeder.NEST_EAST] = body[breeder.NEST_SOUTH] = 0.5
+    if has_nest(world, agent):
+        feel_nest(world, agent, body)
+
+
+@kernel
+def describe(world: Row, agent: int, info: Row) -> None:
+    female = world.females[agent]
+    describe_place(world, agent, info)
+    info.laid, info.fledged, info.lost = female.laid, female.fledged, female.lost
+    info.own_ejected, info.foreign_ejected = female.own_ejected, female.foreign_ejected
+    info.foreign_fledged = female.foreign_fledged
+    info.flooded, info.caught = female.flooded, female.caught
