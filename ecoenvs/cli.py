@@ -91,7 +91,7 @@ def watch(
     env_id: EnvId,
     gif: Annotated[Path | None, typer.Option(help="Write a GIF instead of a window.")] = None,
     policy: Annotated[
-        str, typer.Option(help="One of its strategies, random, or a run's best.npz or model.npz.")
+        str, typer.Option(help="A policy's name, or a run's best.npz or model.npz.")
     ] = "reference",
     steps: Annotated[int | None, typer.Option(min=1, help="Stop after this many.")] = None,
     every: Annotated[int, typer.Option(min=1, help="Steps per frame.")] = 1,

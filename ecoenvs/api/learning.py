@@ -11,7 +11,8 @@ from ecoenvs.api.solution import Solution
 from ecoenvs.core.parameters import whole_number
 from ecoenvs.core.policy import Policy
 from ecoenvs.core.resources import all_cores
-from ecoenvs.learners.player import Player, find_policy
+from ecoenvs.learners.player import Player
+from ecoenvs.learners.registry import find_policy
 
 DEFAULT_STEPS = 2_000_000
 CHECKPOINTS = 50

@@ -4,7 +4,8 @@ from typing import Any
 
 from ecoenvs.api.adapters.base import model_of
 from ecoenvs.core.policy import Policy
-from ecoenvs.learners.player import Player, find_policy
+from ecoenvs.learners.player import Player
+from ecoenvs.learners.registry import find_policy
 
 
 def policy(env: Any, name: str | Policy, seed: int = 0, **parameters: Any) -> Player:

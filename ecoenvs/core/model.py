@@ -18,6 +18,7 @@ from ecoenvs.core.storage.logical_state import (
     Stored,
     inherited_migrations,
     logical_arrays,
+    require_within,
 )
 
 
@@ -203,12 +204,18 @@ class Model(Parameters):
 
     def _checked_trait(self, name: str, value: np.ndarray, usual: Any) -> np.ndarray:
         usual = np.asarray(usual.array if isinstance(usual, Shared) else usual)
-        is_built_in = type(self).__module__.startswith("ecoenvs.")
-        if usual.dtype.kind not in ("fb" if is_built_in else "fbiu"):
+        is_built_in, ranges = type(self).__module__.startswith("ecoenvs."), self.trait_ranges()
+        if usual.dtype.kind not in ("fb" if is_built_in and name not in ranges else "fbiu"):
             raise ValueError(f"{name} may be an index, so only a keyword can change it")
         if value.shape != usual.shape or value.dtype.kind not in "fbiu" or np.isnan(value).any():
             raise ValueError(f"the trait {name} must be numbers of shape {usual.shape}")
+        if name in ranges:
+            require_within(name, value, {"": ranges[name]})
         return value.astype(usual.dtype)
+
+    def trait_ranges(self) -> Mapping[str, tuple[int, int]]:
+        """The least and most that a gene may put in whole-number params that are no keywords."""
+        return {}
 
     def state_count(self) -> int:
         """How many values `Rules.state_index` takes."""

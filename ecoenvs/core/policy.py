@@ -55,6 +55,9 @@ class Policy(Parameters):
         """One agent's memory as it is born, by example."""
         return {}
 
+    def check_settings(self, model: Model) -> None:
+        """Refuse settings that would have no effect. A stored run keeps them, and is not asked."""
+
     def mind(self, model: Model) -> Fields:
         """All that a newborn mind holds. Its stream has still to be seeded."""
         fixed = {"params": self.params(), "task": model.kernel_params()}

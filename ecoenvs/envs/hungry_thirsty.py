@@ -152,6 +152,9 @@ class HungryThirsty(kit.Model):
         corners = {"food_corner": number[self.food], "water_corner": number[self.water]}
         return super().params() | corners
 
+    def trait_ranges(self) -> dict[str, tuple[int, int]]:
+        return dict.fromkeys(("food_corner", "water_corner"), (ANYWHERE, len(CORNERS) - 1))
+
     def rules(self) -> kit.Rules:
         return kit.Rules(reset, step, observe, describe, state_index=state_index)
 

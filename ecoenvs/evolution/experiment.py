@@ -19,18 +19,10 @@ from ecoenvs.core.registry import full_id
 from ecoenvs.evolution.genes.gene import ROOTS, Gene
 from ecoenvs.evolution.genes.imitation import Imitation
 from ecoenvs.evolution.search.optimisers import OPTIMISERS, GeneticSettings
-from ecoenvs.learners.network import Network
-from ecoenvs.learners.q_learning import QLearning
+from ecoenvs.learners.registry import LEARNERS
 from ecoenvs.learners.rewards import InbornReward
-from ecoenvs.learners.switch import Switch
 from ecoenvs.world.rain.patterns import with_records_read
 
-LEARNERS: dict[str, Policy] = {
-    "q-learning": QLearning(),
-    "network": Network(),
-    "switch": Switch(),
-    "fixed": Switch(cue=0, levels=1),
-}
 FROM_PYTHON = "<Python: "  # how a stored config begins the name of what it cannot hold
 
 Count = Annotated[int, Field(ge=1, le=1_000_000)]
@@ -227,6 +219,11 @@ def plain(value: Any) -> Any:
 
 
 def python_name(value: Any) -> str:
+    """An object's name, and a hash of its source and settings."""
+    if isinstance(value, functools.partial):
+        parts = plain([value.func, value.args, sorted(value.keywords.items())])
+        name = getattr(value.func, "__qualname__", "an object")
+        return f"{FROM_PYTHON}partial of {name} {digest(parts)[:12]}>"
     code: Callable[..., Any] = value if hasattr(value, "__qualname__") else type(value)
     source = ""
     if not code.__module__.startswith(("ecoenvs.", "stable_baselines3.", "sb3_contrib.", "torch.")):

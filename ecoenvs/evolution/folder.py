@@ -1,6 +1,8 @@
 """What an evolution run keeps in its folder. A crash loses at most the generation under way."""
 
+import json
 import platform
+import re
 from collections.abc import Callable, Mapping
 from importlib import metadata
 from pathlib import Path
@@ -17,6 +19,8 @@ from ecoenvs.evolution.genes.genome import FORMAT, KIND
 
 RESULTS = ("history.csv", "history.png", "best.npz", "best.json")
 LIBRARIES = ("numpy", "numba", "gymnasium", "cma")
+UNHASHED_PARTIAL = re.compile(r"<Python: partial [0-9a-f]{12}>")  # format 1 left out its arguments
+ANY_PARTIAL = re.compile(r'<Python: partial [^"]*>')
 
 
 def versions(experiment: Experiment) -> dict[str, str]:
@@ -48,7 +52,10 @@ class Folder(RunFolder):
 
     def check_is_same(self, config: Path | Mapping[str, Any]) -> None:
         stored = read_experiment(config, {"generations": self.experiment.generations})
-        self.require_same(with_gene_order(stored), with_gene_order(self.experiment))
+        texts = [json.dumps(with_gene_order(one)) for one in (stored, self.experiment)]
+        if UNHASHED_PARTIAL.search(texts[0]):
+            texts = [ANY_PARTIAL.sub("a partial", text) for text in texts]
+        self.require_same(*map(json.loads, texts))
 
     def versions_used(self) -> list[Any] | None:
         """What versions.json lists, if a run wrote that file."""

@@ -14,6 +14,7 @@ from ecoenvs.core.files import FilePath, as_json
 from ecoenvs.core.parameters import whole_number
 from ecoenvs.core.resources import all_cores
 from ecoenvs.core.run.threads import MOST_THREADS
+from ecoenvs.core.storage.run_folder import CHECKPOINTS
 from ecoenvs.evolution.evaluate.python import find_algorithm
 from ecoenvs.evolution.evaluate.workers import hire
 from ecoenvs.evolution.experiment import Experiment, plain, read_experiment, require_objects
@@ -76,6 +77,8 @@ def evolve(
     decoder.check_indices()
     search = lineage_for(decoder)
     folder = None if out is None else Folder(out, experiment)
+    if folder is None or not folder.files(CHECKPOINTS):
+        decoder.check_settings()
     with contextlib.ExitStack() as stack:
         if folder is not None:
             stack.enter_context(folder.claimed(folder.check_is_ours))

@@ -47,10 +47,9 @@ def find_cues(model: Model, cues: Sequence[int]) -> Cues:
     return Cues(read, places, low[places], high[places])
 
 
-def find_bounded_cues(model: Model, cues: Sequence[int]) -> Cues:
+def require_bounded(model: Model, cues: Sequence[int]) -> None:
     """For a policy that divides each cue's range into parts."""
     found = find_cues(model, cues)
     for cue, low, high in zip(cues, found.low, found.high, strict=True):
         if not np.isfinite([low, high]).all():
             raise ValueError(f"cue {cue} needs a finite range to divide, not {low} to {high}")
-    return found

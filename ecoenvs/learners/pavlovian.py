@@ -11,7 +11,7 @@ from ecoenvs.core.parameters import Chance
 from ecoenvs.core.policy import Behaviour, Policy
 from ecoenvs.core.random import uniform
 from ecoenvs.core.state import Fields, Row, blank, transient
-from ecoenvs.learners.cues import find_bounded_cues, find_cues
+from ecoenvs.learners.cues import find_cues, require_bounded
 from ecoenvs.learners.q_learning import highest
 from ecoenvs.learners.tabular import last_choice, row_finder, table_shape
 
@@ -67,11 +67,14 @@ class Pavlovian(Policy):
     sharpness: Annotated[float, Field(ge=0, le=1e6)] = 200.0
     """The inverse temperature of its choice among pulls."""
 
+    def check_settings(self, model: Model) -> None:
+        require_bounded(model, [self.cue])
+
     def memory(self, model: Model) -> Fields:
         states, actions = table_shape(model)
         if self.instinct >= actions:
             raise ValueError(f"instinct is an action from 0 to {actions - 1}, not {self.instinct}")
-        _, (place,), (low,), (high,) = find_bounded_cues(model, [self.cue])
+        _, (place,), (low,), (high,) = find_cues(model, [self.cue])
         learned = {"values": blank(float, states, actions), "cue_values": blank(float, states)}
         cue = {"cue_place": transient(place), "cue_threshold": (low + high) / 2}
         return {**learned, **cue, "pulls": transient(blank(float, actions)), **last_choice(model)}

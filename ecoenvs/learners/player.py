@@ -8,10 +8,10 @@ import numpy as np
 from ecoenvs.core.jit.kernel import Kernel, bind, entry_point, kernel, unbound
 from ecoenvs.core.model import Model
 from ecoenvs.core.observations import observation_field
-from ecoenvs.core.policy import Behaviour, Policy, Random, seed_mind
+from ecoenvs.core.policy import Behaviour, Policy, seed_mind
 from ecoenvs.core.random import check_seed
 from ecoenvs.core.state import Fields, Row, State
-from ecoenvs.learners.q_learning import QLearning
+from ecoenvs.learners.registry import find_policy
 
 act = learn = unbound
 
@@ -24,19 +24,6 @@ def act_on(mind: Row, seen: Row) -> int:
 @kernel
 def learn_from(mind: Row, reward: float, seen: Row, terminated: bool) -> None:
     learn(mind, reward, seen.observation, terminated)
-
-
-def find_policy(model: Model, policy: str | Policy, **parameters: Any) -> Policy:
-    """A policy given as itself or by name, with any parameters changed."""
-    if isinstance(policy, str):
-        known = {"random": Random(), **model.policies()}
-        known.setdefault("q-learning", QLearning())
-        if policy not in known:
-            raise ValueError(
-                f"{type(model).__name__} has no policy {policy!r}; it has {', '.join(known)}"
-            )
-        policy = known[policy]
-    return policy.replace(**parameters) if parameters else policy
 
 
 class Player:

@@ -11,7 +11,7 @@ from ecoenvs.core.parameters import Parameters
 from ecoenvs.core.policy import Behaviour, Policy, learn_nothing
 from ecoenvs.core.state import Fields, Row, transient
 from ecoenvs.core.storage.logical_state import Migration
-from ecoenvs.learners.cues import find_bounded_cues, find_cues
+from ecoenvs.learners.cues import find_cues, require_bounded
 
 read = feel = learn = unbound
 
@@ -58,11 +58,15 @@ class InbornReward(Parameters):
             "table": np.array(self.table or [0.0] * 2 ** len(self.cues)),
         }
 
+    def check_settings(self, model: Model) -> None:
+        require_bounded(model, self.cues if any(self.table or ()) else ())
+
     def fields(self, model: Model) -> Fields:
-        cues = (find_bounded_cues if any(self.table or ()) else find_cues)(model, self.cues)
+        cues = find_cues(model, self.cues)
+        bounds = zip(cues.low, cues.high, strict=True)
         return self.params() | {
             "places": transient(cues.places),
-            "middles": (cues.low + cues.high) / 2,
+            "middles": np.array([(float(low) + float(high)) / 2 for low, high in bounds]),
         }
 
     def rule(self, model: Model) -> Kernel:
@@ -85,10 +89,14 @@ class InbornRewardLearner(Policy):
     def all_migrations(self) -> list[Migration]:
         return self.learner.all_migrations()
 
+    def check_settings(self, model: Model) -> None:
+        self.learner.check_settings(model)
+        self.reward.check_settings(model)
+        if self.learner.behaviour(model).learn is learn_nothing:
+            name = type(self.learner).__name__
+            raise ValueError(f"an inborn reward has no effect on {name}, which does not learn")
+
     def behaviour(self, model: Model) -> Behaviour:
         inner = self.learner.behaviour(model)
-        if inner.learn is learn_nothing:
-            name = type(self.learner).__name__
-            raise ValueError(f"an inborn reward has no effect on {name}, which learns from none")
         taught = bind(learn_from_feeling, learn=inner.learn, feel=self.reward.rule(model))
         return inner._replace(learn=taught)

@@ -1,14 +1,15 @@
 """A cue-driven switch: an inborn response to each cue, which experience never changes."""
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Any
 
-from pydantic import Field, model_validator
+import numpy as np
+from pydantic import Field
 
 from ecoenvs.core.jit.kernel import bind, kernel, unbound
 from ecoenvs.core.model import Model
 from ecoenvs.core.policy import Behaviour, Policy
 from ecoenvs.core.state import Fields, Row, blank, bounded, transient
-from ecoenvs.learners.cues import find_bounded_cues, find_cues
+from ecoenvs.learners.cues import find_cues, require_bounded
 from ecoenvs.learners.q_learning import best_action
 from ecoenvs.learners.tabular import row_finder, table_shape
 
@@ -49,11 +50,11 @@ class Switch(Policy):
     irreversible: bool = False
     """Keep for life the response to the first cue, as in a polyphenism."""
 
-    @model_validator(mode="after")
-    def _levels_need_a_cue(self) -> Self:
+    def check_settings(self, model: Model) -> None:
         if self.cue is None and self.levels != Switch.model_fields["levels"].default:
             raise ValueError(f"levels = {self.levels} has no effect without a cue to divide")
-        return self
+        if self.cue is not None and self.levels > 1:
+            require_bounded(model, [self.cue])
 
     def params(self) -> dict[str, Any]:
         return {"irreversible": self.irreversible}
@@ -62,8 +63,10 @@ class Switch(Policy):
         phenotype = bounded(UNDECIDED, UNDECIDED, len(model.actions) - 1)
         if self.cue is None:
             return {"preferences": blank(float, *table_shape(model)), "phenotype": phenotype}
-        _, (place,), (low,), (high,) = find_bounded_cues(model, [self.cue])
+        _, (place,), (low,), (high,) = find_cues(model, [self.cue])
         preferences = blank(float, self.levels, len(model.action_names()))
+        if np.isinf(high - low):  # every value is then in the first level
+            low, high = 0.0, np.inf
         scale = {"place": transient(place), "low": low, "span": high - low or 1.0}
         return {"preferences": preferences, "phenotype": phenotype, **scale}
 

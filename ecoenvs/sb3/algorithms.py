@@ -6,8 +6,8 @@ from typing import Any
 
 import torch
 from gymnasium import spaces
-from sb3_contrib import RecurrentPPO
-from stable_baselines3 import DQN, PPO
+from sb3_contrib import QRDQN, TRPO, RecurrentPPO
+from stable_baselines3 import A2C, DQN, PPO
 from stable_baselines3.common.torch_layers import (
     BaseFeaturesExtractor,
     CombinedExtractor,
@@ -23,7 +23,7 @@ from ecoenvs.core.registry import build_model, full_id
 from ecoenvs.sb3.settings import DQNSettings, Settings, find_learner
 from ecoenvs.sb3.shared_ppo import SharedPPO
 
-ALGORITHMS = {"ppo": PPO, "dqn": DQN, "recurrent-ppo": RecurrentPPO, "shared-ppo": SharedPPO}
+ALGORITHMS = {one.__name__: one for one in (A2C, DQN, PPO, QRDQN, RecurrentPPO, TRPO)}
 SEEDS_PER_RUN, LAST_SEED = 10**6, 4000  # world i of a run trains on seed x SEEDS_PER_RUN + i
 LEAST_VARIANCE = 0.01  # so that an input which hardly varies is magnified ten times at most
 
@@ -118,7 +118,8 @@ def build(recipe: Recipe) -> Any:
     if "td_steps" in options:
         options["n_steps"] = options.pop("td_steps")
     options["learning_rate"] = LinearSchedule(options["learning_rate"], 0, 1)
-    algorithm = ALGORITHMS[recipe.learner](
+    learner = find_learner(recipe.learner)
+    algorithm = (SharedPPO if learner.shared else ALGORITHMS[learner.title])(
         f"{policy}Policy",
         # Any image is transposed first, so that a replay buffer gets what the network takes.
         VecNormalize(PPO._wrap_env(env), norm_obs=False, gamma=recipe.settings.gamma),

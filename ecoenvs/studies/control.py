@@ -16,7 +16,7 @@ from ecoenvs.core.progress import track
 from ecoenvs.core.run.compiled_runner import CompiledRunner
 from ecoenvs.display.charts import GREY, panels
 from ecoenvs.envs.robot_golf.env import ERRORS, RobotGolf
-from ecoenvs.learners.player import find_policy
+from ecoenvs.learners.registry import find_policy
 from ecoenvs.studies.study import Claim, Estimate, estimate, write_table
 
 

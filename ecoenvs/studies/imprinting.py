@@ -11,7 +11,7 @@ from ecoenvs.core.progress import track
 from ecoenvs.core.run.compiled_runner import CompiledRunner
 from ecoenvs.display.charts import GREY, panels
 from ecoenvs.envs.brood_parasite.env import BroodParasite
-from ecoenvs.learners.player import find_policy
+from ecoenvs.learners.registry import find_policy
 from ecoenvs.studies.study import Claim, Estimate, estimate, write_table
 
 SEEDS = 10

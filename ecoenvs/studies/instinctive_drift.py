@@ -12,7 +12,7 @@ from ecoenvs.core.progress import track
 from ecoenvs.core.run.compiled_runner import CompiledRunner
 from ecoenvs.display.charts import panels
 from ecoenvs.envs.piggy_bank import PiggyBank
-from ecoenvs.learners.player import find_policy
+from ecoenvs.learners.registry import find_policy
 from ecoenvs.studies.study import Claim, estimate, write_table
 
 SESSION = 100

@@ -17,7 +17,7 @@ import numpy as np
 import ecoenvs
 from ecoenvs.core.registry import build_model
 from ecoenvs.core.run.compiled_runner import CompiledRunner
-from ecoenvs.learners.player import find_policy
+from ecoenvs.learners.registry import find_policy
 
 Timer = Callable[[], float]
 SECONDS = 0.5  # for one timing

@@ -161,7 +161,7 @@ class Unbounded(Niches):
 
 def test_settings_that_would_have_no_effect_are_refused():
     with pytest.raises(ValueError, match="no effect without a cue"):
-        Switch(levels=5)
+        ecoenvs.policy(Niches(), "switch", levels=5)
     with pytest.raises(ValueError, match="no effect on Switch"):
         ecoenvs.policy(
             Niches(), InbornRewardLearner(learner=Switch(), reward=InbornReward(payoff=-1))

@@ -227,6 +227,9 @@ class BirdForagingCues(Bird):
     def state_count(self) -> int:
         return super().state_count() * self.signs
 
+    def trait_ranges(self) -> dict[str, tuple[int, int]]:
+        return {"meals": (0, self.params()["largest_meal"])}
+
     def rules(self) -> kit.Rules:
         observe = observe_cue if self.observation == "cue" else observe_belief
         return kit.Rules(reset, step, observe, describe, state_index=state_index, outcomes=outcomes)

@@ -65,6 +65,9 @@ class BirdForaging(Bird):
     def observation_space(self) -> spaces.Box:
         return spaces.Box(0, 1, (2,), np.float32)
 
+    def trait_ranges(self) -> dict[str, tuple[int, int]]:
+        return {"meals": (0, 1_000_000)}
+
     def rules(self) -> kit.Rules:
         return kit.Rules(
             hatch, step, observe_body, describe_body, state_index=body_index, outcomes=outcomes

@@ -192,6 +192,9 @@ class Chamber(kit.Model, Schedule):
     def state_count(self) -> int:
         return 2 * (self.clock_steps + 1)
 
+    def trait_ranges(self) -> dict[str, tuple[int, int]]:
+        return {"change_at": (0, NEVER)}
+
     def rules(self) -> kit.Rules:
         observe = observe_clock if self.observation == "clock" else observe_traces
         return kit.Rules(reset, step, observe, describe, state_index=state_index)

@@ -69,18 +69,11 @@ class LifetimeEnv(gymnasium.Env):
 
 
 def find_algorithm(algorithm: Any) -> Any:
-    import ecoenvs.sb3  # noqa: F401  (it says which extra to install)
+    from ecoenvs.sb3.algorithms import ALGORITHMS
 
-    if not isinstance(algorithm, str):
-        return algorithm
-    import sb3_contrib
-    import stable_baselines3
-
-    known = {name: getattr(stable_baselines3, name) for name in ("A2C", "DQN", "PPO")}
-    known |= {name: getattr(sb3_contrib, name) for name in ("QRDQN", "RecurrentPPO", "TRPO")}
-    if algorithm not in known:
-        raise ValueError(f"life.algorithm is {algorithm!r}; use {', '.join(known)} or a class")
-    return known[algorithm]
+    if isinstance(algorithm, str) and algorithm not in ALGORITHMS:
+        raise ValueError(f"life.algorithm is {algorithm!r}; use {', '.join(ALGORITHMS)} or a class")
+    return ALGORITHMS[algorithm] if isinstance(algorithm, str) else algorithm
 
 
 def train(decoder: GenomeDecoder, genome: np.ndarray, habitat: LifetimeEnv) -> Any:

@@ -5,6 +5,7 @@ depend is instead passed to the model or policy, which is then built, and valida
 """
 
 import contextlib
+import itertools
 import math
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
@@ -18,9 +19,9 @@ from ecoenvs.core.registry import build_model
 from ecoenvs.core.run.driver import world_fields
 from ecoenvs.core.state import Fields, Repeated, Shared, State, undeclared
 from ecoenvs.core.storage.logical_state import logical_fields, require_within
-from ecoenvs.evolution.experiment import LEARNERS, Experiment
+from ecoenvs.evolution.experiment import Experiment
 from ecoenvs.evolution.genes.gene import ADDRESS, Address, Gene
-from ecoenvs.learners.player import find_policy
+from ecoenvs.learners.registry import look_up
 from ecoenvs.learners.rewards import InbornReward, InbornRewardLearner
 
 LARGEST_GENOME = 1_000_000  # numbers
@@ -148,7 +149,9 @@ class GenomeDecoder:
             build_model(experiment.env, **shared | condition.parameters)
             for condition in experiment.conditions
         ]
-        policy = chosen_policy(experiment, models[0]) if self.is_compiled else life.parameters
+        policy: Any = life.parameters
+        if self.is_compiled:
+            policy = look_up(models[0], life.policy, **life.parameters)
         self.organisms = [Organism(model, policy, life.reward) for model in models]
         self.loci: list[Locus] = []
         self.sites: list[Site] = []
@@ -238,6 +241,19 @@ class GenomeDecoder:
                 with blaming(f"Bad gene {locus.name!r}"):
                     check_is_no_index(organism, address, locus.gene.samples(address.text))
 
+    def check_settings(self) -> None:
+        """Refuse a new run in which a setting, or a value of a gene, would have no effect."""
+        changes = [
+            [(address, sample)]
+            for locus, address, is_keyword, _, _ in self.sites
+            if is_keyword and address.root != "env"
+            for sample in locus.gene.samples(address.text)
+        ]
+        for usual, change in itertools.product(self.organisms, changes or [[]]):
+            organism = usual.replace(change)
+            if checked := organism.mind() if self.is_compiled else organism.reward:
+                checked.check_settings(organism.env)
+
     def check_lives(self) -> None:
         experiment, life = self.experiment, self.experiment.life
         for organism in self.organisms:
@@ -320,16 +336,6 @@ class GenomeDecoder:
         return {name: value if value.ndim else value.item() for name, value in values.items()}
 
 
-def chosen_policy(experiment: Experiment, model: Model) -> Policy:
-    policy = experiment.life.policy
-    if isinstance(policy, str):
-        known = {"random": "random", **LEARNERS, **model.policies()}
-        if policy not in known:
-            raise ValueError(f"life.policy is {policy!r}; use one of {', '.join(known)}")
-        policy = known[policy]
-    return find_policy(model, policy, **experiment.life.parameters)
-
-
 def check_fits(gene: Gene, samples: list[Any], dtype: np.dtype) -> None:
     values = np.array(samples)
     if dtype.kind not in "fiub" or values.dtype.kind not in "fiub":
@@ -357,6 +363,9 @@ def check_is_no_index(organism: Organism, address: Address, samples: list[Any]) 
                     array[0, ...][part] = sample
                     require_within(path, array, ranges)
                 return
+    if root == "env" and (limits := organism.env.trait_ranges().get(name)):
+        require_within(name, np.array(samples), {"": limits})
+        return
     owner = organism.env if root == "env" else organism.policy
     if not may_vary(owner, organism.entries()[f"{root}.{name}"].dtype):
         raise ValueError(f"{name} may be an index, so evolve the keyword that it comes from")

@@ -1,0 +1,35 @@
+"""The names of policies. Every call and command that takes a name looks it up here."""
+
+from typing import Any
+
+from ecoenvs.core.model import Model
+from ecoenvs.core.policy import Policy, Random
+from ecoenvs.learners.network import Network
+from ecoenvs.learners.q_learning import QLearning
+from ecoenvs.learners.switch import Switch
+
+LEARNERS: dict[str, Policy] = {
+    "q-learning": QLearning(),
+    "network": Network(),
+    "switch": Switch(),
+    "fixed": Switch(cue=0, levels=1),
+}
+
+
+def look_up(model: Model, policy: str | Policy, **parameters: Any) -> Policy:
+    """A policy given as itself or by name, with any parameters changed."""
+    if isinstance(policy, str):
+        known = {"random": Random(), **LEARNERS, **model.policies()}
+        if policy not in known:
+            raise ValueError(
+                f"{type(model).__name__} has no policy {policy!r}; use one of {', '.join(known)}"
+            )
+        policy = known[policy]
+    return policy.replace(**parameters) if parameters else policy
+
+
+def find_policy(model: Model, policy: str | Policy, **parameters: Any) -> Policy:
+    """As `look_up`, but settings that would have no effect are refused."""
+    found = look_up(model, policy, **parameters)
+    found.check_settings(model)
+    return found
