@@ -5,36 +5,16 @@ from typing import Any
 import numpy as np
 
 from ecoenvs import kit
+from ecoenvs.envs import host
 from ecoenvs.envs.brood_parasite.nest import HATCHING, INCUBATING, LAYING
-from ecoenvs.envs.habitat.env import (
-    MOVE_COUNT,
-    HabitatForager,
-    follow_shore,
-    head_for,
-    is_within,
-    nearest,
-    seek_food,
-)
+from ecoenvs.envs.habitat import policies as habitat
+from ecoenvs.envs.habitat.env import MOVE_COUNT, is_within
+from ecoenvs.envs.habitat.policies import follow_shore, head_for, nearest, seek_food
 from ecoenvs.envs.host import LOOK, Host, judge
-from ecoenvs.kit import (
-    GROUND,
-    STAY,
-    WATER,
-    Row,
-    bind,
-    chance,
-    integer,
-    kernel,
-    large_kernel,
-    scratch,
-    unbound,
-)
+from ecoenvs.kit import GROUND, STAY, WATER, Row, chance, integer, kernel, large_kernel
 from ecoenvs.world.agents.navigation import beside, set_out
-from ecoenvs.world.agents.senses import READERS, VIEW_ROOM
 
-read = unbound
-
-ACTIONS = ("lay", "accept", "imprint", "eject", "desert")  # the last four as in `host`
+ACTIONS = ("lay", *host.ACTIONS)
 LAY, ACCEPT, IMPRINT, EJECT, DESERT = range(MOVE_COUNT, MOVE_COUNT + len(ACTIONS))
 
 # The first seven are those of `host`, but with the look scaled to lie from 0 to 1.
@@ -60,7 +40,7 @@ def can_build(mind: Row, view: np.ndarray) -> bool:
 
 
 @large_kernel
-def raise_young(mind: Row, view: np.ndarray, body: np.ndarray) -> int:
+def act_as_host(mind: Row, view: np.ndarray, body: np.ndarray) -> int:
     """A host is at her nest unless she needs food for an egg or a chick."""
     if body[JUDGING]:
         body[LOOK] = 2 * body[LOOK] - 1
@@ -83,7 +63,7 @@ def raise_young(mind: Row, view: np.ndarray, body: np.ndarray) -> int:
 
 
 @large_kernel
-def steal_in(mind: Row, view: np.ndarray, body: np.ndarray) -> int:
+def act_as_parasite(mind: Row, view: np.ndarray, body: np.ndarray) -> int:
     """A parasite finds a new nest, and waits beside it until no host is near."""
     task = mind.task
     if round(body[CROP] * task.crop) < task.egg_food:
@@ -98,27 +78,26 @@ def steal_in(mind: Row, view: np.ndarray, body: np.ndarray) -> int:
     return STAY if is_watched and mind.params.stealthy else LAY
 
 
-@large_kernel
-def breed(mind: Row, observation: Any) -> int:
-    view, body = scratch(VIEW_ROOM, np.uint8), scratch(SENSE_COUNT, np.float32)
-    read(mind.task, observation, view, body)
-    return steal_in(mind, view, body) if body[IS_PARASITE] else raise_young(mind, view, body)
+@kernel
+def breed(mind: Row, view: np.ndarray, body: np.ndarray) -> int:
+    return act_as_parasite(mind, view, body) if body[IS_PARASITE] else act_as_host(mind, view, body)
 
 
 @kernel
 def begin(mind: Row) -> None:
     set_out(mind)
-    mind.learning, mind.eggs_seen, mind.typical = False, 0, 0.0
+    mind.learning = False
+    mind.eggs_seen = mind.typical = 0
 
 
-class Breeder(HabitatForager, Host):
+class Breeder(habitat.HabitatForager, Host):
     """As a host she judges her young by any of the strategies of `Host`."""
 
     stealthy: bool = True
     """As a parasite, whether she waits until no host is near before she lays."""
 
     def memory(self, model: Any) -> kit.Fields:
-        return {**HabitatForager.memory(self, model), **Host.memory(self, model)}
+        return {**habitat.HabitatForager.memory(self, model), **Host.memory(self, model)}
 
     def behaviour(self, model: Any) -> kit.Behaviour:
-        return kit.Behaviour(bind(breed, read=READERS[model.observation]), begin)
+        return kit.Behaviour(habitat.acting(breed, model), begin)

@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from ecoenvs import kit
+from ecoenvs.envs.brood_parasite import nest as nesting
 from ecoenvs.envs.brood_parasite.nest import HATCHING, INCUBATING, LAYING, ROOM, Nesting, difference
 from ecoenvs.kit import Row, blank, bounded, kernel
 
@@ -19,6 +20,15 @@ OBSERVED = 10
 # In a mind's `params`, `eggs` and `chicks` are these numbers.
 Rule = Literal["accept", "first", "all", "odd-one-out"]
 ACCEPT_ALL, LEARN_FIRST, LEARN_ALL, ODD_ONE_OUT = range(4)
+
+
+@kernel
+def sense_young(nest: nesting.Nest, host: nesting.HostState, out: np.ndarray) -> None:
+    """How the egg or chick whose turn it is compares with what she has learned."""
+    template = host.templates[nesting.egg_or_chick(nest)]
+    out[FIRST] = nest.met == 0
+    out[IMPRINTED] = template.learned_at != nesting.NOT_LEARNED
+    out[MISMATCH] = nesting.mismatch(template, host.seen)
 
 
 @kernel
@@ -39,7 +49,8 @@ def oddness(mind: Row, seen: np.ndarray) -> float:
     """How far an egg differs from the most typical of those that she saw laid in this nest."""
     if seen[LAYING]:
         place = 0 if seen[FIRST] else min(mind.eggs_seen, ROOM - 1)
-        mind.clutch[place], mind.eggs_seen = seen[LOOK], place + 1
+        mind.clutch[place] = seen[LOOK]
+        mind.eggs_seen = place + 1
     elif seen[FIRST]:
         mind.typical = most_typical(mind.clutch, mind.eggs_seen)
     return difference(seen[LOOK], mind.typical)
@@ -75,7 +86,7 @@ class Host(kit.Policy):
     relearn: bool = False
     """Imprint afresh at every nest, not once for life."""
     threshold: Annotated[float, Field(ge=0, le=1)] = 0.2
-    """She rejects what differs by more than this."""
+    """She rejects what differs by more than this, where 1 is as different as can be."""
     deserts: bool = False
     """Reject by deserting the nest, not by ejecting."""
 
@@ -84,24 +95,20 @@ class Host(kit.Policy):
         return super().params() | {"eggs": number(self.eggs), "chicks": number(self.chicks)}
 
     def memory(self, model: kit.Model) -> kit.Fields:
-        clutch = blank(np.float32, ROOM)
-        return {
-            "learning": False,
-            "clutch": clutch,
-            "eggs_seen": bounded(0, 0, ROOM),
-            "typical": 0.0,
-        }
+        eggs = {"clutch": blank(np.float32, ROOM), "eggs_seen": bounded(0, 0, ROOM)}
+        return {"learning": False, **eggs, "typical": 0.0}
 
     def behaviour(self, model: kit.Model) -> kit.Behaviour:
         return kit.Behaviour(judge)
 
 
-def strategies(nesting: Nesting) -> dict[str, kit.Policy]:
+def strategies(settings: Nesting) -> dict[str, kit.Policy]:
     """The named strategies, with a threshold that her own young pass 997 times in 1,000."""
-    two_sights = 2**0.5 * nesting.noise  # the template was seen with noise too
+    two_sights = 2**0.5 * settings.noise  # the template was seen with noise too
     host = Host(threshold=min(max(3 * two_sights, 0.001), 1.0))
-    coot = nesting.parasite == "coot"
-    first_egg, chicks = host.replace(eggs="first"), host.replace(chicks="first", relearn=coot)
+    coot = settings.parasite == "coot"
+    first_egg = host.replace(eggs="first")
+    chicks = host.replace(chicks="first", relearn=coot)
     return {
         "accept-all": host,
         "odd-one-out": host.replace(eggs="odd-one-out"),

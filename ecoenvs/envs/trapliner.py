@@ -5,40 +5,17 @@ from typing import Any
 import numpy as np
 
 from ecoenvs import kit
-from ecoenvs.envs.habitat.env import (
-    MOVE_COUNT,
-    HabitatForager,
-    follow_shore,
-    head_for,
-    is_within,
-    shortest,
-)
+from ecoenvs.envs.habitat.env import MOVE_COUNT, is_within, shortest
+from ecoenvs.envs.habitat.policies import HabitatForager, acting, follow_shore, head_for
 from ecoenvs.envs.schedules.policies import best_plans
-from ecoenvs.kit import (
-    LONGEST_TIME,
-    STAY,
-    Row,
-    bind,
-    blank,
-    bounded,
-    kernel,
-    large_kernel,
-    record,
-    scratch,
-    transient,
-    unbound,
-)
-from ecoenvs.world.agents.bodies import DX, DY, MOVES
+from ecoenvs.kit import LONGEST_TIME, Row, blank, bounded, kernel, large_kernel, record, transient
+from ecoenvs.world.agents.bodies import DX, DY, MOVES, STAY
 from ecoenvs.world.agents.navigation import NOWHERE, offset, set_out
-from ecoenvs.world.agents.senses import READERS, VIEW_ROOM
-
-read = unbound
 
 RESPOND = MOVE_COUNT
 
 SENSES = ("humidity", *(f"went {move}" for move in MOVES[1:]), "food trace", "response trace")
 HUMIDITY, SINCE_FOOD, SINCE_RESPONSE = 0, 5, 6
-SENSE_COUNT = len(SENSES)
 LEVELS = 32  # of humidity, each with a schedule of its own
 
 REMEMBERED = 12  # feeders
@@ -87,13 +64,15 @@ def recall(mind: Row, dx: int, dy: int) -> int:
     index = mind.count if mind.count < REMEMBERED else farthest
     mind.count = min(mind.count + 1, REMEMBERED)
     known = mind.known[index]
-    known.dx, known.dy, known.since, known.misses, known.shunned = dx, dy, UNTRIED, 0, 0
+    known.dx, known.dy = dx, dy
+    known.since = UNTRIED
+    known.misses = known.shunned = 0
     known.full = False
     return index
 
 
 @large_kernel
-def take_note(mind: Row, view: np.ndarray, body: np.ndarray) -> None:
+def update_memory(mind: Row, view: np.ndarray, body: np.ndarray) -> None:
     """Keep track of feeders by dead reckoning, of food that comes, and of birds beside them."""
     task, cells = mind.task, (2 * mind.task.view_radius + 1) ** 2
     mind.clock += 1
@@ -103,12 +82,11 @@ def take_note(mind: Row, view: np.ndarray, body: np.ndarray) -> None:
             known.dy = shortest(known.dy - DY[move], mind.size)
     for cell in range(cells):
         if view[cell] == task.feeder_symbol or view[cell] == task.food_symbol:
-            known, full = (
-                mind.known[recall(mind, *offset(mind, cell))],
-                view[cell] == task.food_symbol,
-            )
+            known = mind.known[recall(mind, *offset(mind, cell))]
+            full = view[cell] == task.food_symbol
             if full and (not known.full or distance(known) == 0):
-                known.since, known.misses = mind.clock, 0
+                known.since = mind.clock
+                known.misses = 0
             known.full = full
     for cell in range(cells):
         if view[cell] == task.bird_symbol:
@@ -148,10 +126,8 @@ def choose_feeder(mind: Row, level: int) -> int:
 
 
 @large_kernel
-def keep_appointments(mind: Row, observation: Any) -> int:
-    view, body = scratch(VIEW_ROOM, np.uint8), scratch(SENSE_COUNT, np.float32)
-    read(mind.task, observation, view, body)
-    take_note(mind, view, body)
+def visit_due_feeder(mind: Row, view: np.ndarray, body: np.ndarray) -> int:
+    update_memory(mind, view, body)
     level = humidity_level(body[HUMIDITY])
     index = choose_feeder(mind, level)
     if index == NOWHERE:
@@ -163,12 +139,14 @@ def keep_appointments(mind: Row, observation: Any) -> int:
             return follow_shore(mind, view)
     mind.flown = mind.flown + 1 if distance(known) > 0 else 0
     if mind.flown > STUCK:
-        known.shunned, mind.flown = mind.clock + STUCK, 0
+        known.shunned = mind.clock + STUCK
+        mind.flown = 0
     if distance(known) > 0:
         return head_for(mind, view, known.dx * (abs(known.dx) > 1), known.dy * (abs(known.dy) > 1))
     if steps_to_go(mind, known, level) > 0:
         return STAY
-    known.since, known.misses = mind.clock + 1, known.misses + 1  # until it sees food
+    known.since = mind.clock + 1
+    known.misses += 1  # until it sees food
     return RESPOND
 
 
@@ -184,15 +162,13 @@ class Trapliner(HabitatForager):
     """If False it settles at the first free feeder."""
 
     def memory(self, model: Any) -> kit.Fields:
-        settles = not self.travels or (self.timed and model.schedule == "autocatalytic")
-        backs_off = model.schedule in ("fixed-interval", "peak")
         across = -model.size, model.size
         known = {"dx": across, "dy": across, "misses": (0, LONGEST_TIME)}
         return {
             **super().memory(model),
             "plans": transient(best_plans(model)),
-            "settles": settles,
-            "backs_off": backs_off,
+            "settles": not self.travels or (self.timed and model.schedule == "autocatalytic"),
+            "backs_off": model.schedule in ("fixed-interval", "peak"),
             "size": transient(model.size),
             "clock": 0,
             "count": bounded(0, 0, REMEMBERED),
@@ -201,4 +177,4 @@ class Trapliner(HabitatForager):
         }
 
     def behaviour(self, model: Any) -> kit.Behaviour:
-        return kit.Behaviour(bind(keep_appointments, read=READERS[model.observation]), begin)
+        return kit.Behaviour(acting(visit_due_feeder, model), begin)

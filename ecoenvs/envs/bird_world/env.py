@@ -14,17 +14,7 @@ from ecoenvs import kit
 from ecoenvs.envs.bird_foraging.bird import check_season
 from ecoenvs.envs.bird_foraging.rules import ALIVE, EATEN, STARVED
 from ecoenvs.envs.bird_foraging.tables import LARGEST, Amount
-from ecoenvs.envs.bird_world import SENSES, RiskTaker
-from ecoenvs.envs.bird_world.rules import (
-    BIRD,
-    HAWK,
-    KILLED,
-    describe,
-    feel,
-    reset,
-    step,
-    tidy_flock,
-)
+from ecoenvs.envs.bird_world import SENSES, RiskTaker, rules
 from ecoenvs.envs.habitat.env import Habitat, Radius
 from ecoenvs.kit import LONGEST_TIME, Row, blank, bounded, land_needs_care, observer, transient
 from ecoenvs.world.agents.crowd import see_others
@@ -33,14 +23,22 @@ BIRDS_PER_HAWK = 5
 
 
 class BirdForagingWorld(Habitat):
-    """The season and the body are those of Mangel and Clark (1988)."""
+    """Outlive the season among hawks, with the body of Mangel and Clark's (1988) bird.
+
+    Observation: the view, then reserves, today's food, the season, the time of day and humidity.
+    Actions: stay, north, east, south, west.
+    Reward: 1 for being alive after the last nightfall.
+    Episode: a bird terminates when it starves, is eaten or sees the season out.
+    """
 
     endless = False
     unaveraged_info = (*Habitat.unaveraged_info, "flock_starved", "flock_eaten")
     body_colours = {"bird": (236, 124, 48), "hawk": (74, 56, 52)}  # noqa: RUF012
 
     days: Annotated[int, Field(ge=1, le=LARGEST)] = 19
+    """Days in the season."""
     day_steps: Annotated[int, Field(ge=1, le=LARGEST)] = 50
+    """Steps in a day."""
     capacity: Annotated[int, Field(ge=1, le=LARGEST)] = 10
     """The most reserves that a bird can carry."""
     critical: Amount = 3
@@ -50,12 +48,13 @@ class BirdForagingWorld(Habitat):
     cost: Annotated[float, Field(ge=0, le=LARGEST)] = 1.0
     """The reserves used in a day. A fraction is the chance of one unit more."""
     hawks: Annotated[int, Field(ge=0, le=1_000_000)] | None = None
-    """By default, one for every five birds, rounded up."""
+    """How many hawks there are. By default, one for every five birds, rounded up."""
     predation: kit.Chance = 0.004
     """The chance in each step that a hawk takes a bird within its reach."""
     hawk_reach: Radius = 3
+    """How near a hawk must be to take a bird, in cells along each axis."""
     hawk_sight: Radius = 12
-    """How far off a hawk notices birds. At 0 it wanders."""
+    """How many cells off a hawk notices birds. At 0 it wanders."""
     hawk_speed: kit.Chance = 0.7
     """The share of steps in which a hawk moves."""
 
@@ -78,34 +77,35 @@ class BirdForagingWorld(Habitat):
     def body_slots(self) -> int:
         return self.num_agents + self.hawk_count()
 
-    def species(self) -> tuple[str, ...]:
-        return ("bird",)
-
     def params(self) -> dict[str, Any]:
         """Without `hawks`, which may be None, since a change in the list would recompile."""
         return {k: v for k, v in super().params().items() if k != "hawks"}
 
     def rules(self) -> kit.Rules:
-        observe = observer(self.observation, feel, see_others)
-        return kit.Rules(reset, step, observe, describe, land_needs_care)
+        observe = observer(self.observation, rules.feel, see_others)
+        return kit.Rules(rules.reset, rules.step, observe, rules.describe, land_needs_care)
 
     def tidy_up(self) -> kit.Kernel:
-        return tidy_flock
+        return rules.count_terminated
 
     def state(self) -> kit.Fields:
-        body = {"reserves": (0, self.capacity), "crop": (0, LONGEST_TIME), "fate": (ALIVE, KILLED)}
+        body = {
+            "reserves": (0, self.capacity),
+            "crop": (0, LONGEST_TIME),
+            "fate": (ALIVE, rules.KILLED),
+        }
         across = 0, self.size - 1
         return {
             **super().state(),
-            "birds": bounded(blank(BIRD, self.num_agents), **body),
-            "hawks": bounded(blank(HAWK, self.hawk_count()), x=across, y=across),
-            "deaths": transient(blank(int, KILLED + 1)),  # by fate
+            "birds": bounded(blank(rules.BIRD, self.num_agents), **body),
+            "hawks": bounded(blank(rules.HAWK, self.hawk_count()), x=across, y=across),
+            "deaths": transient(blank(int, rules.KILLED + 1)),  # by fate
         }
 
     def rebuild(self, worlds: kit.State) -> None:
         super().rebuild(worlds)
         check_season(worlds, self.days * self.day_steps)
-        for fate in (STARVED, EATEN, KILLED):
+        for fate in (STARVED, EATEN, rules.KILLED):
             worlds["deaths"][:, fate] = (worlds["birds"]["fate"] == fate).sum(axis=1)
 
     def body_senses(self) -> tuple[str, ...]:

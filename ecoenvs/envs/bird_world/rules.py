@@ -4,42 +4,20 @@ from typing import Any
 
 import numpy as np
 
+from ecoenvs import kit
 from ecoenvs.envs.bird_foraging.rules import ALIVE, EATEN, STARVED, live_day
 from ecoenvs.envs.bird_world import CROP, HUMIDITY, RESERVES, SEASON, TIME_OF_DAY
-from ecoenvs.envs.habitat.env import (
-    count_near,
-    describe_place,
-    is_within,
-    look_about,
-    move_all,
-    open_habitat,
-    release,
-    way_to,
-)
-from ecoenvs.kit import (
-    EAST,
-    NORTH,
-    SOUTH,
-    STAY,
-    WEST,
-    Row,
-    chance,
-    eat,
-    humidity_at,
-    integer,
-    kernel,
-    large_kernel,
-    record,
-    scratch,
-    uniform,
-)
+from ecoenvs.envs.habitat import env as habitat
+from ecoenvs.envs.habitat.env import count_near, is_within, move_all, way_to
+from ecoenvs.kit import Row, chance, integer, kernel, large_kernel, scratch, uniform
+from ecoenvs.world.agents.bodies import EAST, NORTH, SOUTH, STAY, WEST, eat, humidity_at
 from ecoenvs.world.agents.crowd import is_active, remove, remove_terminated
 from ecoenvs.world.agents.senses import VIEW_ROOM
 from ecoenvs.world.chunks.grid import wrap
 from ecoenvs.world.chunks.torus import advance_land
 
-BIRD = record(reserves=np.int64, crop=np.int64, fate=np.int64)  # `crop` is the food found today
-HAWK = record(x=np.int64, y=np.int64)  # where it is bound
+BIRD = kit.record(reserves=np.int64, crop=np.int64, fate=np.int64)  # `crop` is the food found today
+HAWK = kit.record(x=np.int64, y=np.int64)  # where it is bound
 
 KILLED = EATEN + 1  # the fate of a bird that a user's rule has terminated
 ENDINGS = {ALIVE: "survived", STARVED: "starved", EATEN: "eaten", KILLED: "died"}
@@ -52,8 +30,10 @@ VEERING = 0.2  # the share of its moves that are at random, which gets it round 
 @large_kernel
 def find_flock(world: Row, body: int, hawk: Any) -> None:
     """A hawk makes for the bird in sight that has most others round it, or else flies on."""
-    view, bird = scratch(VIEW_ROOM, np.uint8), world.params.bird_symbol
-    side, largest = look_about(world, body, world.params.hawk_sight, view), 0.0
+    bird = world.params.bird_symbol
+    view = scratch(VIEW_ROOM, np.uint8)
+    side = habitat.look_about(world, body, world.params.hawk_sight, view)
+    largest = 0.0
     for cell in range(side * side):
         if view[cell] == bird:
             row, column = divmod(cell, side)
@@ -88,7 +68,7 @@ def steer_hawks(world: Row) -> None:
 
 
 @large_kernel
-def live(world: Row, agent: int, hawks: int, nightfall: bool) -> None:
+def face_risk_and_night(world: Row, agent: int, hawks: int, nightfall: bool) -> None:
     """A day comes in parts: its risk while hawks are near, and its food and cost at nightfall."""
     bird, params = world.birds[agent], world.params
     predation = 1 - (1 - params.predation) ** hawks
@@ -102,7 +82,8 @@ def live(world: Row, agent: int, hawks: int, nightfall: bool) -> None:
         world.deaths[bird.fate] += 1
         remove(world, agent)
     elif world.t + 1 == params.days * params.day_steps:
-        world.terminated[agent], world.reward[agent] = True, 1.0
+        world.terminated[agent] = True
+        world.reward[agent] = 1.0
 
 
 @large_kernel
@@ -114,7 +95,7 @@ def count_deaths(world: Row) -> None:
 
 
 @large_kernel
-def tidy_flock(world: Row) -> None:
+def count_terminated(world: Row) -> None:
     """Until the season's last step, a bird that has terminated is dead."""
     if world.t + 1 < world.params.days * world.params.day_steps:
         remove_terminated(world)
@@ -126,19 +107,22 @@ def tidy_flock(world: Row) -> None:
 
 @large_kernel
 def reset(world: Row) -> None:
-    open_habitat(world)
+    habitat.open_habitat(world)
     for agent, bird in enumerate(world.birds):
-        release(world, agent, world.params.bird_symbol)
-        bird.reserves, bird.crop, bird.fate = world.params.start, 0, ALIVE
+        habitat.release(world, agent, world.params.bird_symbol)
+        bird.reserves = world.params.start
+        bird.crop = 0
+        bird.fate = ALIVE
     for index, hawk in enumerate(world.hawks):
         body = len(world.birds) + index
-        release(world, body, world.params.hawk_symbol)
+        habitat.release(world, body, world.params.hawk_symbol)
         hawk.x, hawk.y = world.x[body], world.y[body]
     count_deaths(world)
 
 
 @large_kernel
 def step(world: Row) -> None:
+    """All fly. Each bird then feeds, may be taken by a hawk, and at nightfall may starve."""
     params = world.params
     nightfall = (world.t + 1) % params.day_steps == 0
     steer_hawks(world)
@@ -148,7 +132,7 @@ def step(world: Row) -> None:
             bird.crop += int(params.worth[eat(world, agent)])
             hawks = count_near(world, agent, params.hawk_symbol, params.hawk_reach)
             if hawks or nightfall:
-                live(world, agent, hawks, nightfall)
+                face_risk_and_night(world, agent, hawks, nightfall)
     advance_land(world)
 
 
@@ -165,7 +149,7 @@ def feel(world: Row, agent: int, body: np.ndarray) -> None:
 @kernel
 def describe(world: Row, agent: int, info: Row) -> None:
     bird = world.birds[agent]
-    describe_place(world, agent, info)
+    habitat.describe_place(world, agent, info)
     info.reserves = bird.reserves
     info.starved, info.eaten = bird.fate == STARVED, bird.fate == EATEN
     info.flock_starved, info.flock_eaten = world.deaths[STARVED], world.deaths[EATEN]

@@ -5,7 +5,7 @@ After Lotem (1993) and Shizuka and Lyon (2009), as Watkins tells it. The rules o
 """
 
 from collections.abc import Mapping
-from typing import Annotated, ClassVar
+from typing import Annotated
 
 import numpy as np
 from gymnasium import spaces
@@ -13,42 +13,8 @@ from pydantic import Field
 
 from ecoenvs import kit
 from ecoenvs.envs import host
-from ecoenvs.envs.brood_parasite.nest import (
-    CHICK,
-    EGG,
-    HATCHING,
-    HOST,
-    INCUBATING,
-    LARGEST_CLUTCH,
-    LAYING,
-    NEST,
-    NOT_LEARNED,
-    PARASITE,
-    ROOM,
-    TEMPLATE,
-    YOUNG,
-    Nesting,
-    accept,
-    build,
-    draw_looks,
-    eject,
-    evict,
-    fledge,
-    forget,
-    form,
-    hatch,
-    host_ranges,
-    imprint,
-    incubate,
-    is_own,
-    lay,
-    mimic,
-    mismatch,
-    nest_ranges,
-    parasitise,
-    perceive,
-    swap_first_chicks,
-)
+from ecoenvs.envs.brood_parasite import nest as nesting
+from ecoenvs.envs.brood_parasite.nest import HATCHING, INCUBATING, LAYING, ROOM, YOUNG, Nesting
 from ecoenvs.envs.host import ACCEPT, DESERT, EJECT, IMPRINT
 from ecoenvs.kit import Row, blank, bounded, chance, integer, kernel, record
 
@@ -60,7 +26,7 @@ MISMATCH_BINS, BIN_WIDTH = 10, 0.05
 LIFE = record(
     own=YOUNG,
     foreign=YOUNG,  # one parasite, or one race of them, plagues her all her life
-    templates=(TEMPLATE, 2),  # of an EGG and of a CHICK
+    templates=(nesting.TEMPLATE, 2),  # of an EGG and of a CHICK
     seen=np.float32,  # how the one whose turn it is looks to her
     season=np.int32,
     nests=np.int32,  # built so far
@@ -77,21 +43,12 @@ LIFE = record(
 @kernel
 def start_nest(world: Row) -> None:
     life, params = world.life, world.params
-    build(world.nest, HOST)
-    lay(world.nest, life.own)
+    nesting.build(world.nest, nesting.HOST)
+    nesting.lay(world.nest, life.own)
     life.nests += 1
     life.laid = 1
     visit = 2 + integer(world.rng, params.clutch - 1)  # so the first egg is always hers
     life.visit = visit if chance(world.rng, params.parasitism_rate) else NO_VISIT
-
-
-@kernel
-def lay_another(world: Row) -> None:
-    life = world.life
-    lay(world.nest, life.own)
-    life.laid += 1
-    if life.laid == life.visit:
-        parasitise(world.nest, world.params, life.foreign)
 
 
 @kernel
@@ -101,7 +58,7 @@ def end_nest(world: Row, failed: bool) -> None:
     if failed:
         nest.count = 0
     else:
-        own = fledge(nest, params, world.rng)
+        own = nesting.fledge(nest, params.brood_limit, world.rng)
         world.reward[0] = own
         life.own_fledged += own
         life.foreign_fledged += nest.count - own
@@ -115,60 +72,66 @@ def end_nest(world: Row, failed: bool) -> None:
 
 
 @kernel
+def advance_nest(world: Row) -> None:
+    """She lays until the clutch is full, and a parasite may too. Then it hatches and fledges."""
+    life, nest, params = world.life, world.nest, world.params
+    if nest.stage == LAYING and life.laid < params.clutch:
+        nesting.lay(nest, life.own)
+        life.laid += 1
+        if life.laid == life.visit:
+            nesting.parasitise(nest, params, life.foreign)
+    elif nest.count == 0 or nest.stage == HATCHING:
+        end_nest(world, failed=nest.count == 0)
+    elif nest.stage == LAYING:
+        nesting.begin_stage(nest, INCUBATING)
+    else:
+        nesting.hatch(nest, params, world.rng)
+        for place in range(min(params.cross_foster, nest.count)):
+            nest.young[place] = life.foreign
+
+
+@kernel
 def reset(world: Row) -> None:
     life = world.life
-    draw_looks(life.own, HOST, world.rng)
-    mimic(life.foreign, PARASITE, life.own, world.params, world.rng)
-    forget(life.templates[EGG])
-    forget(life.templates[CHICK])
-    life.season = life.nests = 0
+    nesting.start_life(life, nesting.HOST, nesting.PARASITE, world.params, world.rng)
+    life.season = 0
     life.own_fledged = life.foreign_fledged = life.own_ejected = life.foreign_ejected = 0
     life.replacement = False
     start_nest(world)
-    life.seen = perceive(world.nest, world.params, world.senses)
+    life.seen = nesting.perceive(world.nest, world.params, world.senses)
 
 
 @kernel
 def step(world: Row) -> None:
+    """She judges one egg or chick. Once she has met them all, the nest moves on."""
     life, nest, params, action = world.life, world.nest, world.params, world.action[0]
     if action == EJECT:
-        life.own_ejected += is_own(nest, nest.turn)
-        life.foreign_ejected += not is_own(nest, nest.turn)
-        eject(nest, params, world.rng)
+        life.own_ejected += nesting.is_own(nest, nest.turn)
+        life.foreign_ejected += not nesting.is_own(nest, nest.turn)
+        nesting.eject(nest, params, world.rng)
     else:
         if action == IMPRINT:
-            imprint(life.templates[form(nest)], life.seen, life.nests)
-        accept(nest)
+            nesting.imprint(nest, life)
+        nesting.accept(nest)
 
     if action == DESERT:
-        end_nest(world, True)
-    elif nest.turn == nest.count:  # she has met all that there are
-        if nest.stage == LAYING and life.laid < params.clutch:
-            lay_another(world)
-        elif nest.count == 0 or nest.stage == HATCHING:
-            end_nest(world, nest.count == 0)
-        elif nest.stage == LAYING:
-            incubate(nest)
-        else:
-            hatch(nest, params, world.rng)
-            swap_first_chicks(nest, life.foreign, params.cross_foster)
+        end_nest(world, failed=True)
+    elif nest.turn == nest.count:
+        advance_nest(world)
 
     if not world.terminated[0]:
         if nest.stage == HATCHING:
-            evict(nest, params)
-        life.seen = perceive(nest, params, world.senses)
+            nesting.evict(nest, params)
+        life.seen = nesting.perceive(nest, params, world.senses)
 
 
 @kernel
 def observe(world: Row, agent: int, out: np.ndarray) -> None:
     life, nest, params = world.life, world.nest, world.params
-    template = life.templates[form(nest)]
     out[LAYING] = out[INCUBATING] = out[HATCHING] = 0.0
     out[np.uint32(nest.stage)] = 1.0
-    out[host.FIRST] = nest.met == 0
+    host.sense_young(nest, life, out)
     out[host.LOOK] = life.seen
-    out[host.IMPRINTED] = template.learned_at != NOT_LEARNED
-    out[host.MISMATCH] = mismatch(template, life.seen)
     out[host.SEASON] = np.float32(life.season) / np.float32(params.seasons)
     out[host.REPLACEMENT] = life.replacement
     out[host.BROOD_SIZE] = nest.count / ROOM if params.see_brood_size else 0.0
@@ -192,24 +155,25 @@ def state_index(params: Row, seen: np.ndarray) -> int:
 
 
 class BroodParasite(Nesting, kit.Model):
-    """A host meets her eggs and chicks one at a time. Reward is her own young fledged."""
+    """A host meets her eggs and chicks one at a time, and some may be a parasite's.
+
+    Observation: the stage, how this one looks, how far it is from her template, and the season.
+    Actions: accept it, imprint on it, eject it, or desert the nest.
+    Reward: her own young fledged, as each nest ends.
+    Episode: her life, which terminates after `seasons`.
+    """
 
     actions = host.ACTIONS
-    keys: ClassVar[Mapping[str, int]] = {
-        "space": ACCEPT,
-        "a": ACCEPT,
-        "i": IMPRINT,
-        "e": EJECT,
-        "d": DESERT,
-    }
+    keys = {"space": ACCEPT, "a": ACCEPT, "i": IMPRINT, "e": EJECT, "d": DESERT}  # noqa: RUF012
     render_fps = 4
 
     seasons: Annotated[int, Field(ge=1, le=MOST_SEASONS)] = 5
+    """Breeding seasons in her life."""
     parasitism_rate: kit.Chance = 0.3
     """The chance that a parasite lays in a nest."""
     renest_chance: kit.Chance = 0.5
     """The chance that a deserted or emptied nest is replaced. It happens at most once a season."""
-    cross_foster: Annotated[int, Field(ge=0, le=LARGEST_CLUTCH)] = 0
+    cross_foster: Annotated[int, Field(ge=0, le=nesting.LARGEST_CLUTCH)] = 0
     """An experimenter swaps this many first chicks of every brood for the parasite's."""
     see_brood_size: bool = False
     """Let her see how many the nest holds, which betrays a lone cuckoo."""
@@ -220,8 +184,8 @@ class BroodParasite(Nesting, kit.Model):
     def state(self) -> kit.Fields:
         times = {"season": (0, self.seasons), "visit": (NO_VISIT, self.clutch)}
         return {
-            "life": bounded(blank(LIFE), **host_ranges(FEMALES, self.clutch), **times),
-            "nest": bounded(blank(NEST), **nest_ranges(FEMALES)),
+            "life": bounded(blank(LIFE), **nesting.host_ranges(FEMALES, self.clutch), **times),
+            "nest": bounded(blank(nesting.NEST), **nesting.nest_ranges(FEMALES)),
         }
 
     def rebuild(self, worlds: kit.State) -> None:

@@ -1,7 +1,7 @@
 """The rules of one nest, for any world in which hosts breed and parasites lay.
 
 A kernel here takes a `NEST` record, `settings` (the `params` of some `Nesting`) and a random
-stream. A nest goes through `build`, `lay` and `parasitise`, `incubate`, `hatch` and `fledge`. At
+stream. A nest goes through `build`, `lay` and `parasitise`, incubation, `hatch` and `fledge`. At
 each stage the host meets its young in turn, and must `accept` or `eject` each.
 
 An appearance is a point on a circle, written from -1 to 1, so that two differ by at most 1 and
@@ -42,6 +42,7 @@ NOT_LEARNED = -1
 Young = Any  # records of these three kinds
 Nest = Any
 Template = Any
+HostState = Any  # a record with `own`, `foreign`, `templates`, `seen`, `nests` and `laid`
 
 # Equally likely errors of perception. Drawing from a table is several times faster than `normal`.
 ERRORS = np.array([NormalDist().inv_cdf((i + 0.5) / 4096) for i in range(4096)], np.float32)
@@ -120,29 +121,28 @@ def difference(look: float, other: float) -> float:
 
 
 @kernel
-def draw_looks(young: Young, mother: int, stream: Stream) -> None:
-    """Give a female's young appearances that owe nothing to anyone else's."""
-    young.mother = mother
-    young.looks[EGG] = 2.0 * uniform(stream) - 1.0
-    young.looks[CHICK] = 2.0 * uniform(stream) - 1.0
-
-
-@kernel
 def imitate(look: float, mimicry: float, stream: Stream) -> float:
+    """An appearance to one side or the other of `look`."""
     side = 2 * integer(stream, 2) - 1
     return on_circle(look + side * (1.0 - mimicry))
 
 
 @kernel
-def mimic(young: Young, mother: int, hosts: Young, settings: Row, stream: Stream) -> None:
-    """Give a parasite's young appearances to one side or the other of her host's."""
-    young.mother = mother
-    young.looks[EGG] = imitate(hosts.looks[EGG], settings.mimicry, stream)
-    young.looks[CHICK] = imitate(hosts.looks[CHICK], settings.chick_mimicry, stream)
+def start_life(host: HostState, mother: int, parasite: int, settings: Row, stream: Stream) -> None:
+    """Her young get looks of their own, which the parasite's mimic. She has learned nothing yet."""
+    host.own.mother = mother
+    host.foreign.mother = parasite
+    host.nests = 0
+    for age, template in enumerate(host.templates):
+        host.own.looks[age] = 2.0 * uniform(stream) - 1.0
+        template.first = template.low = template.high = 0.0
+        template.learned_at = NOT_LEARNED
+    host.foreign.looks[EGG] = imitate(host.own.looks[EGG], settings.mimicry, stream)
+    host.foreign.looks[CHICK] = imitate(host.own.looks[CHICK], settings.chick_mimicry, stream)
 
 
 @kernel
-def form(nest: Nest) -> int:
+def egg_or_chick(nest: Nest) -> int:
     """Whether the host now meets an EGG or a CHICK."""
     return int(nest.stage == HATCHING)
 
@@ -151,22 +151,18 @@ def form(nest: Nest) -> int:
 def perceive(nest: Nest, settings: Row, senses: Stream) -> float:
     """How the egg or chick whose turn it is looks to the host."""
     error = np.float32(settings.noise) * ERRORS[np.uint64(integer(senses, len(ERRORS)))]
-    return on_circle(nest.young[nest.turn].looks[form(nest)] + error)
+    return on_circle(nest.young[nest.turn].looks[egg_or_chick(nest)] + error)
 
 
 @kernel
-def forget(template: Template) -> None:
-    template.first = template.low = template.high = 0.0
-    template.learned_at = NOT_LEARNED
-
-
-@kernel
-def imprint(template: Template, look: float, nest_number: int) -> None:
-    """Widen what she has learned at this nest to take in `look`. An older template is replaced."""
-    if template.learned_at != nest_number:
-        forget(template)
-        template.first, template.learned_at = look, nest_number
-    offset = on_circle(look - template.first)
+def imprint(nest: Nest, host: HostState) -> None:
+    """Widen this nest's template to take in what she sees. One from an older nest is replaced."""
+    template = host.templates[egg_or_chick(nest)]
+    if template.learned_at != host.nests:
+        template.learned_at = host.nests
+        template.first = host.seen
+        template.low = template.high = 0.0
+    offset = on_circle(host.seen - template.first)
     template.low, template.high = min(template.low, offset), max(template.high, offset)
 
 
@@ -184,14 +180,6 @@ def is_own(nest: Nest, place: int) -> bool:
 
 
 @kernel
-def count_own(nest: Nest) -> int:
-    own = 0
-    for place in range(nest.count):
-        own += is_own(nest, place)
-    return own
-
-
-@kernel
 def remove(nest: Nest, place: int) -> None:
     nest.count -= 1
     nest.turn -= place < nest.turn
@@ -201,12 +189,14 @@ def remove(nest: Nest, place: int) -> None:
 
 @kernel
 def begin_stage(nest: Nest, stage: int) -> None:
-    nest.stage, nest.turn, nest.met = stage, 0, 0
+    nest.stage = stage
+    nest.turn = nest.met = 0
 
 
 @kernel
 def build(nest: Nest, host: int) -> None:
-    nest.host, nest.count = host, 0
+    nest.host = host
+    nest.count = 0
     begin_stage(nest, LAYING)
 
 
@@ -238,16 +228,11 @@ def eject(nest: Nest, settings: Row, stream: Stream) -> None:
     """Throw out the egg or chick whose turn it is. With an egg she may break her newest too."""
     remove(nest, nest.turn)
     nest.met += 1
-    if form(nest) == EGG and chance(stream, settings.ejection_cost):
+    if egg_or_chick(nest) == EGG and chance(stream, settings.ejection_cost):
         for place in range(nest.count - 1, -1, -1):
             if is_own(nest, place):
                 remove(nest, place)
                 break
-
-
-@kernel
-def incubate(nest: Nest) -> None:
-    begin_stage(nest, INCUBATING)
 
 
 @kernel
@@ -273,13 +258,6 @@ def hatch(nest: Nest, settings: Row, stream: Stream) -> None:
 
 
 @kernel
-def swap_first_chicks(nest: Nest, chick: Young, number: int) -> None:
-    """Cross-foster: after `hatch`, put others' chicks in the place of the first to hatch."""
-    for place in range(min(number, nest.count)):
-        nest.young[place] = chick
-
-
-@kernel
 def evict(nest: Nest, settings: Row) -> None:
     """If the chick whose turn it is to hatch is a cuckoo, it empties the nest before she looks."""
     if settings.evicts and not is_own(nest, nest.turn):
@@ -288,14 +266,11 @@ def evict(nest: Nest, settings: Row) -> None:
 
 
 @kernel
-def starve(nest: Nest, fed: int, stream: Stream) -> None:
-    """Chicks die at random until no more are left than can be `fed`."""
+def fledge(nest: Nest, fed: int, stream: Stream) -> int:
+    """Chicks starve at random down to the number `fed`. Returns how many of the rest are hers."""
     while nest.count > fed:
         remove(nest, integer(stream, nest.count))
-
-
-@kernel
-def fledge(nest: Nest, settings: Row, stream: Stream) -> int:
-    """Chicks starve down to the `brood_limit`. Returns how many of the rest are hers."""
-    starve(nest, settings.brood_limit, stream)
-    return count_own(nest)
+    own = 0
+    for place in range(nest.count):
+        own += is_own(nest, place)
+    return own

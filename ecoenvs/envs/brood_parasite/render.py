@@ -21,7 +21,9 @@ from ecoenvs.display.canvas import (
 )
 from ecoenvs.display.scene import draw_crowd
 from ecoenvs.display.sprites import INK, WHITE, arc, shade, stroke
-from ecoenvs.envs.brood_parasite.nest import HATCHING, NOT_LEARNED, STAGES
+from ecoenvs.envs.breeder import FED, JUDGING, SENSE_COUNT
+from ecoenvs.envs.brood_parasite.nest import HATCHING, HOST, NOT_LEARNED, PARASITE, STAGES
+from ecoenvs.envs.brood_parasite.world_rules import feel, has_nest
 from ecoenvs.envs.habitat.render import LINE, MARGIN, PANEL_WIDTH, draw_gauges, perched, songbird
 from ecoenvs.kit import Row
 
@@ -149,10 +151,10 @@ def draw_nest(world: Row, parasite: str) -> np.ndarray:
     write(surface, "in view", 20, PAPER, midleft=(DIALS_MIDDLE + 8, 216))
     for x, whose, colour in ((520, "own", LEAF), (590, "foreign", BERRY)):
         write(surface, whose, 22, colour, center=(x, 276))
-        for y, fate in ((312, "fledged"), (350, "ejected")):
-            write(surface, str(life[f"{whose}_{fate}"]), 32, colour, center=(x, y))
     for y, fate in ((312, "fledged"), (350, "ejected")):
         write(surface, fate, 22, MIST, midleft=(414, y))
+        write(surface, str(life[f"own_{fate}"]), 32, LEAF, center=(520, y))
+        write(surface, str(life[f"foreign_{fate}"]), 32, BERRY, center=(590, y))
     return to_array(surface)
 
 
@@ -180,25 +182,28 @@ def new_nest(square: pygame.Surface, colour: Colour) -> None:
     twig_nest(square, colour, eggs=1)
 
 
-def draw_marsh(model: Any, world: Row, fed: float, judging: bool) -> np.ndarray:
-    """`fed` and `judging` are as the first bird senses them."""
+def draw_marsh(model: Any, world: Row) -> np.ndarray:
     painters = {
         "host": songbird,
         "parasite": cuckoo,
         "new_nest": new_nest,
         "nest": twig_nest,
     }
-    hosts, parasites = (world.females.fledged[world.species == kind].sum() for kind in (0, 1))
+    fledged = world.females.fledged
+    hosts, parasites = (fledged[world.species == kind].sum() for kind in (HOST, PARASITE))
     frame = draw_crowd(model, world, painters, f"young {hosts:,}, {model.parasite}s {parasites:,}")
     if model.players() > 1:
         return frame
-    female, fledged = world.females[0], world.females.fledged
+    female = world.females[0]
     gauges = [
         (f"fledged {female.fledged:,}", female.fledged / max(fledged.max(), 1), PAPER),
         (f"carrying {female.crop:,}", female.crop / model.crop, LEAF),
     ]
-    if female.site < 0 or not world.symbol[model.num_agents + female.site]:
+    if not has_nest(world, 0):
         return to_array(draw_gauges(frame, gauges))
+    body = np.zeros(SENSE_COUNT, np.float32)
+    feel(world, 0, body)
+    fed, judging = float(body[FED]), bool(body[JUDGING])
     site = world.sites[female.site]
     stage = STAGES[site.nest["stage"]]
     gauges.append((f"brood fed {fed:.0%}" if stage == "hatching" else stage, fed, SUN))
@@ -210,22 +215,15 @@ def draw_marsh(model: Any, world: Row, fed: float, judging: bool) -> np.ndarray:
 
 def look_into_nest(site: Any) -> pygame.Surface:
     """The nest with a ring round the one to be judged, over the dial of what she has learned."""
-    fine, (x, y), rim = FINE, NEST_AT, RIM
-    nest, width = site.nest, PANEL_WIDTH - 2 * MARGIN
-    large = pygame.Surface((fine * WIDTH, fine * HEIGHT))
+    width = PANEL_WIDTH - 2 * MARGIN
+    large = pygame.Surface((FINE * WIDTH, FINE * HEIGHT))
     large.fill(NIGHT)
     draw_cup(large)
-    draw_young(large, nest, over=False)
-    at, template = (
-        DIAL_AT[1],
-        site.templates[int(nest.stage == HATCHING)],
-    )
-    draw_dial(large, at, template, site.seen)
+    draw_young(large, site.nest, over=False)
+    draw_dial(large, DIAL_AT[1], site.templates[int(site.nest.stage == HATCHING)], site.seen)
     inset = pygame.Surface((width, width + 96))
     inset.fill(NIGHT)
-    for (east, south), reach, side, top in (((x, y), rim, width, 0), (at, 52, 96, width)):
-        part = large.subsurface(
-            [fine * n for n in (east - reach, south - reach, 2 * reach, 2 * reach)]
-        )
+    for (x, y), reach, side, top in ((NEST_AT, RIM, width, 0), (DIAL_AT[1], 52, 96, width)):
+        part = large.subsurface([FINE * n for n in (x - reach, y - reach, 2 * reach, 2 * reach)])
         inset.blit(pygame.transform.smoothscale(part, (side, side)), ((width - side) // 2, top))
     return inset

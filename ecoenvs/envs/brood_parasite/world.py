@@ -1,6 +1,6 @@
 """BroodParasiteWorld-v0: can hosts guard their nests and still feed them, with parasites about?
 
-The problem of `brood_parasite`, with the parasites as agents. Hosts nest by the water, and every
+The problem of BroodParasite-v0, with the parasites as agents. Hosts nest by the water, and every
 egg and chick takes food that they must leave the nest to find. That is when a parasite can lay
 unseen. In a drought food is scarce and farther off; when the rains return, lakes flood the nests.
 """
@@ -14,25 +14,10 @@ from pydantic import Field, model_validator
 from ecoenvs import kit
 from ecoenvs.envs import breeder, host
 from ecoenvs.envs.breeder import ACCEPT, ACTIONS, DESERT, EJECT, IMPRINT, LAY, Breeder
-from ecoenvs.envs.brood_parasite.nest import (
-    HOST,
-    PARASITE,
-    Nesting,
-    host_ranges,
-    nest_ranges,
-    nested,
-)
-from ecoenvs.envs.brood_parasite.world_rules import (
-    FEMALE,
-    NO_SITE,
-    SITE,
-    TALLIES,
-    describe,
-    feel,
-    reset,
-    step,
-    tidy_marsh,
-)
+from ecoenvs.envs.brood_parasite import nest as nesting
+from ecoenvs.envs.brood_parasite import world_rules as rules
+from ecoenvs.envs.brood_parasite.nest import HOST, PARASITE, Nesting
+from ecoenvs.envs.brood_parasite.world_rules import NO_SITE
 from ecoenvs.envs.habitat.env import Habitat, Radius
 from ecoenvs.kit import Row, blank, bounded, land_needs_care, observer
 from ecoenvs.world.agents.bodies import MOVE_KEYS, MOVES
@@ -45,7 +30,13 @@ Food = Annotated[int, Field(ge=0, le=1_000_000)]
 
 
 class BroodParasiteWorld(Habitat, Nesting):
-    """Each female's reward is her own young fledged, whoever raised them."""
+    """Hosts build, guard and feed nests by the water, and parasites lay in them.
+
+    Observation: the view, then her nest and the way to it, the young that she judges, and her food.
+    Actions: five moves, lay, and at her nest accept, imprint, eject or desert.
+    Reward: her own young fledged, whoever raised them.
+    Episode: nobody dies, and it is truncated at `max_episode_steps`.
+    """
 
     keys = MOVE_KEYS | {"l": LAY, "space": ACCEPT, "i": IMPRINT, "e": EJECT, "x": DESERT}
     body_colours = {  # noqa: RUF012
@@ -65,19 +56,21 @@ class BroodParasiteWorld(Habitat, Nesting):
     crop: Annotated[int, Field(ge=1, le=1_000_000)] = 2
     """How much food a bird can carry. Any edible item is one unit."""
     egg_food: Food = 1
-    """What it takes to lay once."""
+    """The units of food that it takes to lay once."""
     chick_food: Food = 3
-    """What a brood must be brought for each chick that is to fledge."""
+    """The units of food that a brood must be brought for each chick that is to fledge."""
     laying_steps: kit.Steps = 25
-    """The least time between a host's eggs."""
+    """The fewest steps between a host's eggs."""
     parasite_laying_steps: kit.Steps = 200
-    """The least time between a parasite's attempts."""
+    """The fewest steps between a parasite's attempts."""
     incubation_steps: kit.Steps = 60
+    """Steps from a full clutch until it can hatch."""
     nestling_steps: kit.Steps = 150
+    """Steps from hatching until the chicks can fledge."""
     shore: Radius = 3
-    """A host can build only this near to water."""
+    """A host can build only within this many cells of water."""
     vigilance: Radius = 2
-    """A parasite that lays this near to any host is caught."""
+    """A parasite that lays within this many cells of any host is caught."""
 
     @model_validator(mode="after")
     def _check_birds(self) -> Self:
@@ -115,27 +108,28 @@ class BroodParasiteWorld(Habitat, Nesting):
         return {name: value for name, value in super().params().items() if name != "num_parasites"}
 
     def rules(self) -> kit.Rules:
-        observe = observer(self.observation, feel, see_others)
-        return kit.Rules(reset, step, observe, describe, land_needs_care)
+        observe = observer(self.observation, rules.feel, see_others)
+        return kit.Rules(rules.reset, rules.step, observe, rules.describe, land_needs_care)
 
     def tidy_up(self) -> kit.Kernel:
-        return tidy_marsh
+        return rules.abandon_orphans
 
     def state(self) -> kit.Fields:
         site = {
-            **nested("nest", nest_ranges(self.num_agents)),
-            **host_ranges(self.num_agents, self.clutch),
+            **nesting.nested("nest", nesting.nest_ranges(self.num_agents)),
+            **nesting.host_ranges(self.num_agents, self.clutch),
             "provisions": (0, (self.brood_limit or self.clutch) * self.chick_food),
         }
         return {
             **super().state(),
-            "females": bounded(blank(FEMALE, self.num_agents), crop=(0, self.crop)),
-            "sites": bounded(blank(SITE, self.host_count()), **site),
+            "females": bounded(blank(rules.FEMALE, self.num_agents), crop=(0, self.crop)),
+            "sites": bounded(blank(rules.SITE, self.host_count()), **site),
         }
 
     def rebuild(self, worlds: kit.State) -> None:
         super().rebuild(worlds)
-        begun, species = have_begun(worlds), np.array(self.founder_species())
+        begun = have_begun(worlds)
+        species = np.array(self.founder_species())
         sites = np.where(species == HOST, np.cumsum(species == HOST) - 1, NO_SITE)
         if ((worlds["species"] != species) | (worlds["females"]["site"] != sites))[begun].any():
             raise ValueError("one of its females has another's species or nest site")
@@ -147,7 +141,7 @@ class BroodParasiteWorld(Habitat, Nesting):
         return breeder.SENSES
 
     def info(self) -> kit.Fields:
-        return {**super().info(), **dict.fromkeys(TALLIES, 0)}
+        return {**super().info(), **dict.fromkeys(rules.TALLIES, 0)}
 
     def policies(self) -> Mapping[str, kit.Policy]:
         reference = Breeder(**dict(host.strategies(self)["reference"]))
@@ -160,6 +154,4 @@ class BroodParasiteWorld(Habitat, Nesting):
     def picture(self, world: Row) -> np.ndarray:
         from ecoenvs.envs.brood_parasite.render import draw_marsh
 
-        body = np.zeros(breeder.SENSE_COUNT, np.float32)
-        feel(world, 0, body)
-        return draw_marsh(self, world, float(body[breeder.FED]), bool(body[breeder.JUDGING]))
+        return draw_marsh(self, world)

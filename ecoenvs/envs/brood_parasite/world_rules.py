@@ -9,69 +9,14 @@ import numpy as np
 
 from ecoenvs.envs import breeder, host
 from ecoenvs.envs.breeder import DESERT, EJECT, HOMING, IMPRINT, LAY
-from ecoenvs.envs.brood_parasite.nest import (
-    CHICK,
-    EGG,
-    HATCHING,
-    HOST,
-    INCUBATING,
-    LAYING,
-    NEST,
-    NOT_LEARNED,
-    PARASITE,
-    ROOM,
-    TEMPLATE,
-    YOUNG,
-    accept,
-    build,
-    draw_looks,
-    eject,
-    evict,
-    fledge,
-    forget,
-    form,
-    hatch,
-    imprint,
-    incubate,
-    is_own,
-    lay,
-    mimic,
-    mismatch,
-    parasitise,
-    perceive,
-    starve,
-)
-from ecoenvs.envs.habitat.env import (
-    count_near,
-    describe_place,
-    is_within,
-    move_all,
-    open_habitat,
-    release,
-    way_to,
-)
-from ecoenvs.kit import (
-    GROUND,
-    WATER,
-    Row,
-    ahead,
-    eat,
-    humidity_at,
-    integer,
-    kernel,
-    large_kernel,
-    record,
-    underfoot,
-)
-from ecoenvs.world.agents.crowd import (
-    ABSENT,
-    appear,
-    is_active,
-    place,
-    remove,
-    remove_terminated,
-    shown_at,
-)
+from ecoenvs.envs.brood_parasite import nest as nesting
+from ecoenvs.envs.brood_parasite.nest import HATCHING, HOST, INCUBATING, LAYING, PARASITE, YOUNG
+from ecoenvs.envs.habitat import env as habitat
+from ecoenvs.envs.habitat.env import count_near, is_within, move_all, way_to
+from ecoenvs.kit import GROUND, WATER, Row, integer, kernel, large_kernel, record
+from ecoenvs.world.agents import crowd
+from ecoenvs.world.agents.bodies import ahead, eat, humidity_at, underfoot
+from ecoenvs.world.agents.crowd import ABSENT, is_active
 from ecoenvs.world.chunks.torus import advance_land
 
 # What each female counts. `lost` is of her own young, in any way but by her ejecting them.
@@ -86,10 +31,10 @@ FEMALE = record(
     **dict.fromkeys(TALLIES, np.int64),
 )
 SITE = record(
-    nest=NEST,
+    nest=nesting.NEST,
     own=YOUNG,
     foreign=YOUNG,  # the looks that parasites' young have in this host's nests
-    templates=(TEMPLATE, 2),
+    templates=(nesting.TEMPLATE, 2),
     seen=np.float32,  # how the one whose turn it is looks to her
     looked=np.bool_,  # whether `seen` is of that one: she gets one sight of each
     nests=np.int64,  # built so far
@@ -99,6 +44,7 @@ SITE = record(
 )
 Site = Any  # a SITE record
 NO_SITE = -1
+BEFORE, AFTER = 1, -1
 
 
 @kernel
@@ -136,18 +82,18 @@ def spend_egg(world: Row, agent: int, eggs: int, rest: int) -> None:
 
 
 @large_kernel
-def note_losses(world: Row, nest: Any, change: int) -> None:
-    """Call it with 1 before young may be lost from a nest, and then with -1 for those left."""
+def tally_losses(world: Row, nest: nesting.Nest, when: int) -> None:
+    """Young that are in a nest BEFORE an event, and not AFTER it, are lost to their mothers."""
     for young in nest.young[: nest.count]:
-        world.females[young.mother].lost += change
+        world.females[young.mother].lost += when
 
 
 @large_kernel
 def abandon(world: Row, agent: int) -> None:
     nest = world.sites[world.females[agent].site].nest
-    note_losses(world, nest, 1)
+    tally_losses(world, nest, BEFORE)
     nest.count = nest.turn = 0
-    remove(world, nest_body(world, agent))
+    crowd.remove(world, nest_body(world, agent))
 
 
 @large_kernel
@@ -158,11 +104,12 @@ def start_nest(world: Row, agent: int, site: Site) -> bool:
         first = integer(world.rng, 4)
         for turn in range(4):
             x, y = ahead(world, agent, 1 + (first + turn) % 4)
-            if shown_at(world, x, y) == GROUND:
-                build(site.nest, agent)
-                site.nests, site.laid, site.provisions = site.nests + 1, 0, 0
+            if crowd.shown_at(world, x, y) == GROUND:
+                nesting.build(site.nest, agent)
+                site.nests += 1
+                site.laid = site.provisions = 0
                 site.looked = False
-                return place(world, nest_body(world, agent), x, y, params.new_nest_symbol)
+                return crowd.place(world, nest_body(world, agent), x, y, params.new_nest_symbol)
     return False
 
 
@@ -171,29 +118,30 @@ def judge(world: Row, agent: int, site: Site, action: int) -> None:
     female, nest = world.females[agent], site.nest
     site.looked = False
     if action == EJECT:
-        own = is_own(nest, nest.turn)
+        own = nesting.is_own(nest, nest.turn)
         female.own_ejected += own
         female.foreign_ejected += not own
         female.lost -= own
-        note_losses(world, nest, 1)
-        eject(nest, world.params, world.rng)
-        note_losses(world, nest, -1)
+        tally_losses(world, nest, BEFORE)
+        nesting.eject(nest, world.params, world.rng)
+        tally_losses(world, nest, AFTER)
     else:
         if action == IMPRINT:
-            imprint(site.templates[form(nest)], site.seen, site.nests)
-        accept(nest)
+            nesting.imprint(nest, site)
+        nesting.accept(nest)
 
 
 @large_kernel
 def host_acts(world: Row, agent: int, action: int) -> None:
     site = world.sites[world.females[agent].site]
-    nest, home = site.nest, is_home(world, agent)
+    nest = site.nest
+    home = is_home(world, agent)
     if action == DESERT and has_nest(world, agent):
         abandon(world, agent)
     elif action == LAY and has_egg(world, agent):
         room = home and nest.stage == LAYING and site.laid < world.params.clutch
         if room or (not has_nest(world, agent) and start_nest(world, agent, site)):
-            lay(nest, site.own)
+            nesting.lay(nest, site.own)
             site.laid += 1
             spend_egg(world, agent, 1, world.params.laying_steps)
     elif action != LAY and home and nest.turn < nest.count:
@@ -215,23 +163,23 @@ def parasite_lays(world: Row, agent: int) -> None:
             female.lost += params.foreign_eggs  # unless they are found among those left, below
             if count_near(world, agent, params.host_symbol, params.vigilance):
                 female.caught += 1
-            elif site.nest.count + params.foreign_eggs + params.clutch - site.laid <= ROOM:
-                site.foreign.mother, site.looked = agent, False
-                note_losses(world, site.nest, 1)
-                parasitise(site.nest, params, site.foreign)
-                note_losses(world, site.nest, -1)
+            elif site.nest.count + params.foreign_eggs + params.clutch - site.laid <= nesting.ROOM:
+                site.foreign.mother = agent
+                site.looked = False
+                tally_losses(world, site.nest, BEFORE)
+                nesting.parasitise(site.nest, params, site.foreign)
+                tally_losses(world, site.nest, AFTER)
             return
 
 
 @large_kernel
-def leave_nest(world: Row, agent: int, site: Site) -> None:
+def fledge_brood(world: Row, agent: int, site: Site) -> None:
     """As many chicks fledge as were fed, and each pays its mother."""
     nest, params = site.nest, world.params
-    note_losses(world, nest, 1)
-    if params.chick_food:
-        starve(nest, site.provisions // params.chick_food, world.rng)
-    own = fledge(nest, params, world.rng)
-    note_losses(world, nest, -1)
+    tally_losses(world, nest, BEFORE)
+    fed = site.provisions // params.chick_food if params.chick_food else params.brood_limit
+    own = nesting.fledge(nest, min(fed, params.brood_limit), world.rng)
+    tally_losses(world, nest, AFTER)
     world.females[agent].foreign_fledged += nest.count - own
     for young in nest.young[: nest.count]:
         world.females[young.mother].fledged += 1
@@ -240,32 +188,34 @@ def leave_nest(world: Row, agent: int, site: Site) -> None:
 
 
 @large_kernel
-def tend(world: Row, agent: int) -> None:
+def tend_nest(world: Row, agent: int) -> None:
     """A host at her nest feeds any chicks, and once she has met all her young they may move on."""
     female, params = world.females[agent], world.params
     site = world.sites[female.site]
     nest = site.nest
     if nest.stage == HATCHING:
         meal = min(female.crop, params.brood_limit * params.chick_food - site.provisions)
-        female.crop, site.provisions = female.crop - meal, site.provisions + meal
+        female.crop -= meal
+        site.provisions += meal
     if nest.turn == nest.count:
         if nest.stage == LAYING and site.laid == params.clutch:
-            incubate(nest)
-            appear(world, nest_body(world, agent), params.nest_symbol)
+            nesting.begin_stage(nest, INCUBATING)
+            crowd.appear(world, nest_body(world, agent), params.nest_symbol)
             site.due = world.t + params.incubation_steps
         elif nest.stage == INCUBATING and world.t >= site.due:
-            hatch(nest, params, world.rng)
+            nesting.hatch(nest, params, world.rng)
             site.due = world.t + params.nestling_steps
         elif nest.stage == HATCHING and world.t >= site.due:
-            leave_nest(world, agent, site)
+            fledge_brood(world, agent, site)
     if nest.count == 0 and nest.stage != LAYING:
         abandon(world, agent)
     elif nest.turn < nest.count and not site.looked:
         if nest.stage == HATCHING:
-            note_losses(world, nest, 1)
-            evict(nest, params)
-            note_losses(world, nest, -1)
-        site.seen, site.looked = perceive(nest, params, world.senses), True
+            tally_losses(world, nest, BEFORE)
+            nesting.evict(nest, params)
+            tally_losses(world, nest, AFTER)
+        site.seen = nesting.perceive(nest, params, world.senses)
+        site.looked = True
 
 
 @large_kernel
@@ -278,50 +228,52 @@ def flood_nests(world: Row) -> None:
 
 @large_kernel
 def reset(world: Row) -> None:
-    params, sites = world.params, 0
-    open_habitat(world)
+    params = world.params
+    sites = 0
+    habitat.open_habitat(world)
     for agent, female in enumerate(world.females):
         is_host = world.species[agent] == HOST
-        release(world, agent, params.host_symbol if is_host else params.parasite_symbol)
+        habitat.release(world, agent, params.host_symbol if is_host else params.parasite_symbol)
         female.crop = female.rests = female.laid = female.fledged = female.lost = female.caught = 0
         female.own_ejected = female.foreign_ejected = female.foreign_fledged = female.flooded = 0
         female.site = sites if is_host else NO_SITE
         if is_host:
-            site, sites = world.sites[sites], sites + 1
-            build(site.nest, agent)
-            draw_looks(site.own, agent, world.rng)
-            mimic(site.foreign, agent, site.own, params, world.rng)
-            forget(site.templates[EGG])
-            forget(site.templates[CHICK])
-            site.seen = site.nests = site.laid = site.due = site.provisions = site.looked = 0
+            site = world.sites[sites]
+            sites += 1
+            nesting.build(site.nest, agent)
+            nesting.start_life(site, agent, agent, params, world.rng)
+            site.seen = site.laid = site.due = site.provisions = site.looked = 0
+
+
+@kernel
+def is_active_as(world: Row, body: int, species: int) -> bool:
+    return body < len(world.females) and world.species[body] == species and is_active(world, body)
 
 
 @large_kernel
 def step(world: Row) -> None:
-    """Those who lay do so in the step's random order, and hosts judge what they last saw."""
-    females = world.females
+    """All fly and feed. Hosts lay or judge, parasites lay, nests are tended, and lakes may rise."""
     move_all(world)
-    for agent, female in enumerate(females):
+    for agent, female in enumerate(world.females):
         if female.crop < world.params.crop and is_active(world, agent):
             female.crop += eat(world, agent) > 0
-    for species in (HOST, PARASITE):
-        for agent in world.turn:
-            if agent < len(females) and world.species[agent] == species and is_active(world, agent):
-                if species == HOST and world.action[agent] >= LAY:
-                    host_acts(world, agent, world.action[agent])
-                elif world.action[agent] == LAY:
-                    parasite_lays(world, agent)
-    for agent in range(len(females)):
+    for body in world.turn:  # in the step's random order
+        if is_active_as(world, body, HOST) and world.action[body] >= LAY:
+            host_acts(world, body, world.action[body])
+    for body in world.turn:
+        if is_active_as(world, body, PARASITE) and world.action[body] == LAY:
+            parasite_lays(world, body)
+    for agent in range(len(world.females)):
         if is_home(world, agent) and is_active(world, agent):
-            tend(world, agent)
+            tend_nest(world, agent)
     if advance_land(world):
         flood_nests(world)
 
 
 @large_kernel
-def tidy_marsh(world: Row) -> None:
+def abandon_orphans(world: Row) -> None:
     """A host's brood dies with her."""
-    remove_terminated(world)
+    crowd.remove_terminated(world)
     for agent in range(len(world.females)):
         if has_nest(world, agent) and not is_active(world, agent):
             abandon(world, agent)
@@ -339,11 +291,9 @@ def feel_nest(world: Row, agent: int, body: np.ndarray) -> None:
     body[breeder.DUE] = nest.stage != LAYING and world.t > site.due
     body[breeder.FED] = site.provisions / max(params.brood_limit * params.chick_food, 1)
     if nest.turn < nest.count and is_home(world, agent):
-        template = site.templates[form(nest)]
-        body[breeder.JUDGING], body[host.FIRST] = 1.0, nest.met == 0
+        host.sense_young(nest, site, body)
+        body[breeder.JUDGING] = 1.0
         body[host.LOOK] = 0.5 + 0.5 * site.seen
-        body[host.IMPRINTED] = template.learned_at != NOT_LEARNED
-        body[host.MISMATCH] = mismatch(template, site.seen)
 
 
 @kernel
@@ -362,7 +312,7 @@ def feel(world: Row, agent: int, body: np.ndarray) -> None:
 @kernel
 def describe(world: Row, agent: int, info: Row) -> None:
     female = world.females[agent]
-    describe_place(world, agent, info)
+    habitat.describe_place(world, agent, info)
     info.laid, info.fledged, info.lost = female.laid, female.fledged, female.lost
     info.own_ejected, info.foreign_ejected = female.own_ejected, female.foreign_ejected
     info.foreign_fledged = female.foreign_fledged

@@ -6,11 +6,9 @@ import numpy as np
 from pydantic import Field
 
 from ecoenvs import kit
-from ecoenvs.envs.forager import Forager
-from ecoenvs.kit import STAY, WATER, Row, blank, kernel, large_kernel, open_land, rain_on, scratch
+from ecoenvs.kit import STAY, Row, blank, kernel, large_kernel, open_land, rain_on, scratch
 from ecoenvs.world.agents.bodies import MOVES
 from ecoenvs.world.agents.crowd import clear_crowd, move_crowd, place_within
-from ecoenvs.world.agents.navigation import NOWHERE, best_in_view, offset, roam, step_towards
 from ecoenvs.world.agents.senses import FARTHEST_SIGHT, VIEW_ROOM, look
 from ecoenvs.world.chunks.torus import TorusModel, update_torus
 from ecoenvs.world.items import MOST_ITEMS, TREE, Item
@@ -33,13 +31,18 @@ SHORE_BERRY = Item(
 
 
 class Habitat(TorusModel):
+    """Birds on a torus, where berries grow by the lakes and the rain comes in spells."""
+
     cells_each = 256
     render_fps = 10
 
     items: Annotated[tuple[Item, ...], Field(max_length=MOST_ITEMS)] = (SHORE_BERRY, TREE)
     precipitation: Precipitation = Pulse(wet=0.7)
     water_table: Annotated[float, Field(ge=-5, le=4)] = -1.8
-    """Higher than in an endless world, so that most toruses keep a lake through a drought."""
+    """The ground water's height: high, so that most toruses keep a lake through a drought."""
+
+    def species(self) -> tuple[str, ...]:
+        return ("bird",)
 
     def params(self) -> dict[str, Any]:
         """The symbol of each kind of body is there too, as `hawk_symbol`."""
@@ -100,8 +103,10 @@ def look_about(world: Row, body: int, radius: int, view: np.ndarray) -> int:
 
 @large_kernel
 def count_near(world: Row, body: int, symbol: int, radius: int) -> int:
-    view, count = scratch(VIEW_ROOM, np.uint8), 0
+    """How many cells within a radius of a body show a symbol."""
+    view = scratch(VIEW_ROOM, np.uint8)
     side = look_about(world, body, radius, view)
+    count = 0
     for cell in range(side * side):
         count += view[cell] == np.uint8(symbol)
     return count
@@ -111,44 +116,3 @@ def count_near(world: Row, body: int, symbol: int, radius: int) -> int:
 def describe_place(world: Row, agent: int, info: Row) -> None:
     info.position[0], info.position[1] = world.x[agent], world.y[agent]
     info.rain = rain_on(world, agent)
-
-
-class HabitatForager(kit.Policy):
-    """A script that finds its way as the `Forager` does."""
-
-    def params(self) -> dict[str, Any]:
-        return super().params() | {"landmarks": Forager().landmarks}
-
-    def memory(self, model: Any) -> kit.Fields:
-        return Forager().memory(model)
-
-
-@large_kernel
-def nearest(mind: Row, view: np.ndarray, symbol: int) -> tuple[bool, int, int]:
-    """Whether a symbol is in view, and how far east and south the nearest lies."""
-    radius = mind.task.view_radius
-    least, east, south = radius + 1, 0, 0
-    for cell in range((2 * radius + 1) ** 2):
-        if view[cell] == symbol:
-            dx, dy = offset(mind, cell)
-            if is_within(dx, dy, least - 1):
-                least, east, south = max(abs(dx), abs(dy)), dx, dy
-    return least <= radius, east, south
-
-
-@large_kernel
-def head_for(mind: Row, view: np.ndarray, dx: int, dy: int) -> int:
-    return step_towards(mind, view, dx, dy)
-
-
-@large_kernel
-def follow_shore(mind: Row, view: np.ndarray) -> int:
-    return roam(mind, view, WATER)
-
-
-@large_kernel
-def seek_food(mind: Row, view: np.ndarray) -> int:
-    meal = best_in_view(mind, view, mind.appeal)
-    return (
-        follow_shore(mind, view) if meal == NOWHERE else head_for(mind, view, *offset(mind, meal))
-    )

@@ -12,26 +12,9 @@ from gymnasium import spaces
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from ecoenvs import kit
+from ecoenvs.envs.schedules import policies, rules
 from ecoenvs.envs.schedules.learning_to_time import LearningToTime
-from ecoenvs.envs.schedules.policies import (
-    RESPOND,
-    WAIT,
-    AlwaysRespond,
-    LinearWaiting,
-    OptimalResponder,
-)
-from ecoenvs.envs.schedules.rules import (
-    FOOD,
-    NEVER,
-    NOTHING,
-    SETTINGS,
-    TRIAL,
-    TRIAL_RANGES,
-    Kind,
-    Schedule,
-    pass_step,
-    start_trial,
-)
+from ecoenvs.envs.schedules.rules import FOOD, NEVER, NOTHING, SETTINGS, Cost, Kind, Schedule
 from ecoenvs.envs.schedules.senses import observe_clock, observe_traces, state_index
 from ecoenvs.envs.schedules.trace_td import TraceTD
 from ecoenvs.kit import LONGEST_TIME, Row, blank, bounded, kernel, record
@@ -50,12 +33,10 @@ TALLY = record(
     recent_trial_ends=np.int64,
 )
 
-Cost = Annotated[float, Field(ge=0, le=1000)]
-
 
 @kernel
 def reset(world: Row) -> None:
-    start_trial(world.trial, world.params.rules[0], 0, world.rng)
+    rules.start_trial(world.trial, world.params.rules[0], 0, world.rng)
     tally = world.tally
     tally.foods = tally.responses = tally.last_response = tally.last_wait = tally.last_length = 0
     tally.recent_responses = tally.recent_foods = tally.recent_trial_ends = 0
@@ -63,14 +44,16 @@ def reset(world: Row) -> None:
 
 @kernel
 def step(world: Row) -> None:
-    params, trial, tally, now = world.params, world.trial, world.tally, world.t + 1
+    """The schedule runs for a step. Food, or the end of a probe, starts the next trial."""
+    params, trial, tally = world.params, world.trial, world.tally
+    now = world.t + 1
     responded = world.action[0]  # 0 or 1: arithmetic on it is faster than a choice
-    outcome = pass_step(trial, now, responded)
+    outcome = rules.pass_step(trial, now, responded)
     world.reward[0] = (outcome == FOOD) - params.response_cost * responded
     note_response(tally, now, responded)
     if outcome != NOTHING:
         note_trial(tally, trial.wait, now - trial.start, outcome == FOOD)
-        start_trial(trial, params.rules[int(now >= params.change_at)], now, world.rng)
+        rules.start_trial(trial, params.rules[int(now >= params.change_at)], now, world.rng)
 
 
 @kernel
@@ -114,8 +97,8 @@ class Chamber(kit.Model, Schedule):
     """One animal, one key and one feeder, on any `Schedule`."""
 
     actions = ("wait", "respond")
-    keys: ClassVar[Mapping[str, int]] = {"space": RESPOND}
-    idle_action = WAIT
+    keys: ClassVar[Mapping[str, int]] = {"space": policies.RESPOND}
+    idle_action = policies.WAIT
     endless = True
 
     max_episode_steps: kit.Steps | None = 1000
@@ -124,6 +107,7 @@ class Chamber(kit.Model, Schedule):
     change: ScheduleChange | None = None
     """A second schedule. What it does not set stays as it was."""
     observation: Literal["traces", "clock"] = "traces"
+    """Food and fading "traces" of the trial's start and the last response, or a "clock"."""
     half_life: Annotated[float, Field(ge=0.1, le=10_000)] = 10.0
     """Steps in which a memory trace fades to a half."""
     clock_steps: Annotated[int, Field(ge=1, le=1_000_000)] = 100
@@ -157,11 +141,9 @@ class Chamber(kit.Model, Schedule):
 
     def params(self) -> dict[str, Any]:
         own = {k: v for k, v in super().params().items() if k not in Schedule.model_fields}
-        rules = np.array([schedule.rule() for schedule in self.schedules()])
-        change_at = self.change.at if self.change else NEVER
         return own | {
-            "rules": rules,
-            "change_at": change_at,
+            "rules": np.array([schedule.rule() for schedule in self.schedules()]),
+            "change_at": self.change.at if self.change else NEVER,
             "half_life": np.float32(self.half_life),
         }
 
@@ -171,7 +153,7 @@ class Chamber(kit.Model, Schedule):
 
     def state(self) -> kit.Fields:
         return {
-            "trial": bounded(blank(TRIAL), **TRIAL_RANGES),
+            "trial": bounded(blank(rules.TRIAL), **rules.TRIAL_RANGES),
             "tally": bounded(blank(TALLY), last_response=(0, LONGEST_TIME)),
         }
 
@@ -201,9 +183,9 @@ class Chamber(kit.Model, Schedule):
 
     def policies(self) -> Mapping[str, kit.Policy]:
         return {
-            "reference": OptimalResponder(),
-            "always-respond": AlwaysRespond(),
-            "linear-waiting": LinearWaiting(),
+            "reference": policies.OptimalResponder(),
+            "always-respond": policies.AlwaysRespond(),
+            "linear-waiting": policies.LinearWaiting(),
             "learning-to-time": LearningToTime.paced_for(self.interval),
             "td-lambda": TraceTD(),
         }
@@ -217,11 +199,23 @@ class Chamber(kit.Model, Schedule):
 
 
 class FixedInterval(Chamber):
-    """The first response after `interval` steps brings food."""
+    """The first response after `interval` steps brings food.
+
+    Observation: food, and memory traces of the trial's start and the last response; or a clock.
+    Actions: wait, respond.
+    Reward: 1 for each food, less `response_cost` for each response.
+    Episode: truncated at `max_episode_steps`.
+    """
 
 
 class Autocatalytic(Chamber):
-    """The first response, after a wait, starts a delay of `beta` times that wait; then food."""
+    """The first response, after a wait, starts a delay of `beta` times that wait; then food.
+
+    Observation: food, and memory traces of the trial's start and the last response; or a clock.
+    Actions: wait, respond.
+    Reward: 1 for each food, less `response_cost` for each response.
+    Episode: truncated at `max_episode_steps`.
+    """
 
     schedule: Kind = "autocatalytic"
     response_cost: Cost = 0.25  # food can come every third step, so a small cost would not tell

@@ -1,8 +1,7 @@
 """FeederWorld-v0: when is it worth flying to a feeder, if others may get there first?
 
-The problem of `chamber`, with many feeders and many birds. Each feeder runs its own trials of one
-schedule, whose rules are in `schedules`. Dry air stretches the schedule, so the feeders by lakes
-are the quickest, and a drought upsets any timing learned in the wet.
+The problem of the operant chamber, with many birds. Dry air stretches the schedule, so the feeders
+by lakes are the quickest, and a drought upsets any timing learned in the wet.
 """
 
 from collections.abc import Mapping
@@ -12,51 +11,13 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from ecoenvs import kit
-from ecoenvs.envs.brood_parasite.nest import nested
-from ecoenvs.envs.habitat.env import (
-    Habitat,
-    describe_place,
-    is_within,
-    move_all,
-    open_habitat,
-    release,
-)
-from ecoenvs.envs.schedules.env import Cost
-from ecoenvs.envs.schedules.rules import (
-    FOOD,
-    NOTHING,
-    TRIAL,
-    TRIAL_RANGES,
-    Count,
-    Schedule,
-    pass_step,
-    start_trial,
-)
-from ecoenvs.envs.trapliner import (
-    HUMIDITY,
-    LEVELS,
-    RESPOND,
-    SENSES,
-    SINCE_FOOD,
-    SINCE_RESPONSE,
-    Trapliner,
-    humidity_level,
-)
-from ecoenvs.kit import (
-    LONGEST_TIME,
-    Row,
-    blank,
-    bounded,
-    eat,
-    humidity_at,
-    integer,
-    kernel,
-    land_needs_care,
-    large_kernel,
-    observer,
-    record,
-)
-from ecoenvs.world.agents.bodies import MOVE_KEYS, MOVES
+from ecoenvs.envs import trapliner
+from ecoenvs.envs.habitat import env as habitat
+from ecoenvs.envs.schedules import rules as schedules
+from ecoenvs.envs.schedules.rules import FOOD, NOTHING, Cost, Count, Schedule, pass_step
+from ecoenvs.envs.trapliner import LEVELS, RESPOND, Trapliner, humidity_level
+from ecoenvs.kit import LONGEST_TIME, Row, blank, bounded, integer, kernel, large_kernel, record
+from ecoenvs.world.agents.bodies import MOVE_KEYS, MOVES, eat, humidity_at
 from ecoenvs.world.agents.crowd import is_active, is_occupied, see_others
 from ecoenvs.world.chunks.grid import in_frame, in_patch
 from ecoenvs.world.chunks.patches import plot_at
@@ -68,7 +29,7 @@ from ecoenvs.world.model import have_begun
 FEEDER = record(
     x=np.int64,
     y=np.int64,
-    trial=TRIAL,
+    trial=schedules.TRIAL,
     tray=np.int64,  # meals that have come and not been eaten
     served=np.int64,  # all that have come
     responded=np.int64,  # 1 if any bird has in this step
@@ -83,7 +44,9 @@ FAINTEST = 1e-30  # a trace fades no further, since smaller floats are slow
 @kernel
 def begin_trial(world: Row, feeder: Any, now: int) -> None:
     humidity = plot_at(world.land, feeder.x, feeder.y).humidity[in_frame(feeder.x, feeder.y)] / 255
-    start_trial(feeder.trial, world.params.rules[humidity_level(humidity)], now, world.rng)
+    schedules.start_trial(
+        feeder.trial, world.params.rules[humidity_level(humidity)], now, world.rng
+    )
 
 
 @kernel
@@ -106,14 +69,14 @@ def feeder_beside(world: Row, agent: int) -> int:
     x, y, squares = world.x[agent], world.y[agent], world.params.squares
     index = squares[y] * world.params.feeders_across + squares[x]
     feeder = world.feeders[index]
-    return index if is_within(feeder.x - x, feeder.y - y, 1) else NO_FEEDER
+    return index if habitat.is_within(feeder.x - x, feeder.y - y, 1) else NO_FEEDER
 
 
 @large_kernel
 def reset(world: Row) -> None:
     """Each square of land gets a feeder, away from its edge so that no cell is beside two."""
     params = world.params
-    open_habitat(world)
+    habitat.open_habitat(world)
     for index, feeder in enumerate(world.feeders):
         row, column = divmod(index, params.feeders_across)
         feeder.x = column * params.spacing + 1 + integer(world.rng, params.spacing - 2)
@@ -122,7 +85,7 @@ def reset(world: Row) -> None:
         show_tray(world, feeder)
         begin_trial(world, feeder, 0)
     for agent, bird in enumerate(world.birds):
-        release(world, agent, params.bird_symbol)
+        habitat.release(world, agent, params.bird_symbol)
         bird.meals = bird.responses = 0
         bird.traces[0] = bird.traces[1] = 0.0
 
@@ -134,8 +97,10 @@ def visit_feeders(world: Row) -> None:
     for agent in world.turn:
         if not is_active(world, agent):
             continue
-        bird, responds = world.birds[agent], int(world.action[agent] == RESPOND)
-        index, meals = feeder_beside(world, agent), 0
+        bird = world.birds[agent]
+        responds = int(world.action[agent] == RESPOND)
+        index = feeder_beside(world, agent)
+        meals = 0
         if index != NO_FEEDER:
             feeder = world.feeders[index]
             meals, feeder.tray = feeder.tray, 0
@@ -154,7 +119,8 @@ def visit_feeders(world: Row) -> None:
 def run_schedules(world: Row) -> None:
     now = world.t + 1
     for feeder in world.feeders:
-        outcome, feeder.responded = pass_step(feeder.trial, now, feeder.responded), 0
+        outcome = pass_step(feeder.trial, now, feeder.responded)
+        feeder.responded = 0
         if outcome == FOOD:
             feeder.tray += 1
             feeder.served += 1
@@ -165,7 +131,7 @@ def run_schedules(world: Row) -> None:
 
 @kernel
 def step(world: Row) -> None:
-    move_all(world)
+    habitat.move_all(world)
     visit_feeders(world)
     run_schedules(world)
     advance_land(world)
@@ -173,20 +139,27 @@ def step(world: Row) -> None:
 
 @kernel
 def feel(world: Row, agent: int, body: np.ndarray) -> None:
-    traces = world.birds[agent].traces
-    body[HUMIDITY] = humidity_at(world, agent)
+    body[trapliner.HUMIDITY] = humidity_at(world, agent)
     for move in range(1, RESPOND):
         body[move] = world.move[agent] == move
-    body[SINCE_FOOD], body[SINCE_RESPONSE] = traces[0], traces[1]
+    body[trapliner.SINCE_FOOD], body[trapliner.SINCE_RESPONSE] = world.birds[agent].traces
 
 
 @kernel
 def describe(world: Row, agent: int, info: Row) -> None:
-    describe_place(world, agent, info)
+    habitat.describe_place(world, agent, info)
     info.foods, info.responses = world.birds[agent].meals, world.birds[agent].responses
 
 
-class FeederWorld(Habitat, Schedule):
+class FeederWorld(habitat.Habitat, Schedule):
+    """Birds travel among feeders, each of which runs its own trials of one schedule.
+
+    Observation: the view, then humidity, the last move, and traces of the last meal and response.
+    Actions: five moves, and respond.
+    Reward: 1 for each meal, less `response_cost` for each response.
+    Episode: nobody dies, and it is truncated at `max_episode_steps`.
+    """
+
     fixed_agents = True
     keys = MOVE_KEYS | {"space": RESPOND}
     body_colours = {  # noqa: RUF012
@@ -201,7 +174,7 @@ class FeederWorld(Habitat, Schedule):
     response_cost: Cost = 0.1
     """What a response costs, where a meal is worth 1."""
     spacing: Annotated[int, Field(ge=3)] = 8
-    """There is one feeder in each whole square of this side."""
+    """There is one feeder in each whole square with a side of this many cells."""
     drought_stretch: Annotated[float, Field(ge=1, le=1000)] = 3.0
     """What `interval`, `ratio` or `beta` is multiplied by in bone-dry air."""
     half_life: Annotated[float, Field(ge=0.1, le=10_000)] = 20.0
@@ -218,9 +191,6 @@ class FeederWorld(Habitat, Schedule):
 
     def action_names(self) -> tuple[str, ...]:
         return (*MOVES, "respond")
-
-    def species(self) -> tuple[str, ...]:
-        return ("bird",)
 
     def schedule_at(self, humidity: float) -> Schedule:
         """What a feeder follows in a trial that starts in such air."""
@@ -247,17 +217,18 @@ class FeederWorld(Habitat, Schedule):
         return {k: v for k, v in super().keywords().items() if k not in self.unused()}
 
     def rules(self) -> kit.Rules:
-        observe = observer(self.observation, feel, see_others)
-        return kit.Rules(reset, step, observe, describe, land_needs_care)
+        observe = kit.observer(self.observation, feel, see_others)
+        return kit.Rules(reset, step, observe, describe, kit.land_needs_care)
 
     def state(self) -> kit.Fields:
         across = 0, self.size - 1
         feeder = {"x": across, "y": across, "tray": (0, LONGEST_TIME), "responded": (0, 1)}
         feeders = blank(FEEDER, self.occupants() - self.num_agents)
+        trial = {f"trial.{name}": limits for name, limits in schedules.TRIAL_RANGES.items()}
         return {
             **super().state(),
             "birds": bounded(blank(VISITOR, self.num_agents), traces=(0, 1)),
-            "feeders": bounded(feeders, **feeder, **nested("trial", TRIAL_RANGES)),
+            "feeders": bounded(feeders, **feeder, **trial),
         }
 
     def rebuild(self, worlds: kit.State) -> None:
@@ -273,7 +244,7 @@ class FeederWorld(Habitat, Schedule):
             show_feeders(worlds.row(index))
 
     def body_senses(self) -> tuple[str, ...]:
-        return SENSES
+        return trapliner.SENSES
 
     def info(self) -> kit.Fields:
         return {**super().info(), "foods": 0, "responses": 0}

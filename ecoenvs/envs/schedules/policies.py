@@ -76,7 +76,8 @@ def wait_linearly(mind: Row, observation: Any) -> int:
     if sees_trial_start(observation):
         if sees_food(observation):
             mind.wait += params.step_size * (params.fraction * mind.elapsed - mind.wait)
-        mind.elapsed, mind.pause = 0, this_trials_wait(mind)
+        mind.elapsed = 0
+        mind.pause = this_trials_wait(mind)
     mind.elapsed += 1
     if mind.elapsed > mind.pause:
         return int(chance(mind.rng, params.response_rate))
@@ -87,8 +88,11 @@ class LinearWaiting(kit.Policy):
     """Staddon's timer: after each food, the wait moves towards a fraction of the last interval."""
 
     fraction: Annotated[float, Field(gt=0, le=1)] = 0.5
+    """The share of the last interval between foods that the wait moves towards."""
     step_size: kit.Chance = 0.5
+    """The share of the way there that the wait moves after each food."""
     first_wait: Annotated[float, Field(ge=1, le=LONGEST_TIME)] = 5.0
+    """The wait in the first trial, in steps."""
     response_rate: Annotated[float, Field(gt=0, le=1)] = 1.0
     """The chance of a response in each step after the first response."""
     early_chance: kit.Chance = 0.0

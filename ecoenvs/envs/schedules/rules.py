@@ -61,6 +61,7 @@ Rule = Any  # a RULE record
 Trial = Any  # a TRIAL record
 
 Count = Annotated[int, Field(ge=1, le=10**9)]
+Cost = Annotated[float, Field(ge=0, le=1000)]
 
 
 @kernel
@@ -72,11 +73,14 @@ def geometric(rng: Stream, mean: int) -> int:
 @kernel
 def start_trial(trial: Trial, rule: Rule, now: int, rng: Stream) -> None:
     """Decide what the next food will take."""
-    trial.start, trial.responses, trial.wait = now, 0, 0
-    trial.due, trial.required, trial.ends = now, 1, NEVER
+    trial.start = trial.due = now
+    trial.ends = NEVER
+    trial.required = 1
+    trial.responses = trial.wait = 0
     trial.beta = trial.rounding = 0.0
     if rule.kind == AUTOCATALYTIC:
-        trial.beta, trial.rounding = rule.beta, 1 - uniform(rng)
+        trial.beta = rule.beta
+        trial.rounding = 1 - uniform(rng)
     elif rule.kind == FIXED_RATIO:
         trial.required = rule.ratio
     elif rule.kind == VARIABLE_RATIO:
@@ -84,7 +88,8 @@ def start_trial(trial: Trial, rule: Rule, now: int, rng: Stream) -> None:
     elif rule.kind == VARIABLE_INTERVAL:
         trial.due = now + geometric(rng, rule.interval)
     elif rule.kind == PEAK and chance(rng, rule.probe_chance):
-        trial.due, trial.ends = NEVER, now + rule.probe_steps
+        trial.due = NEVER
+        trial.ends = now + rule.probe_steps
     else:
         trial.due = now + rule.interval
 
@@ -92,8 +97,8 @@ def start_trial(trial: Trial, rule: Rule, now: int, rng: Stream) -> None:
 @kernel
 def pass_step(trial: Trial, now: int, responded: int) -> int:
     """The step that ends at `now` passes, with (1) or without (0) a response. What comes of it?"""
-    elapsed, waiting = now - trial.start, trial.responses == 0
-    trial.wait += (elapsed - trial.wait) * waiting
+    elapsed = now - trial.start
+    trial.wait += (elapsed - trial.wait) * (trial.responses == 0)  # until the first response
     trial.responses += responded
     enough = trial.responses >= trial.required
     if trial.rounding > 0:  # autocatalytic: food needs no further response
@@ -117,8 +122,9 @@ class Schedule(kit.Parameters):
     """One schedule of reinforcement. Times are in steps."""
 
     schedule: Kind = "fixed-interval"
+    """The kind of schedule, which decides which of the other settings apply."""
     interval: Count = 20
-    """The time from one food until a response can bring the next, or its mean."""
+    """The steps from one food until a response can bring the next, or their mean."""
     ratio: Count = 10
     """The responses that each food takes, or their mean."""
     beta: Annotated[float, Field(ge=0, le=1000)] = 2.0

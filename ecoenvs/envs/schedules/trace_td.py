@@ -30,7 +30,7 @@ def excited_units(mind: Row, observation: Any) -> Excited:
 
 
 @kernel
-def weigh(weights: np.ndarray, excited: Excited) -> float:
+def weighted_sum(weights: np.ndarray, excited: Excited) -> float:
     total = 0.0
     for unit, share in excited:
         total += (1 - share) * weights[unit] + share * weights[unit + 1]
@@ -45,7 +45,9 @@ def make_eligible(eligibility: np.ndarray, excited: Excited, amount: float) -> N
 
 
 @kernel
-def credit(weights: np.ndarray, eligibility: np.ndarray, change: float, decay: float) -> None:
+def update_weights(
+    weights: np.ndarray, eligibility: np.ndarray, change: float, decay: float
+) -> None:
     for unit in range(len(weights)):
         weights[unit] += np.float32(change) * eligibility[unit]
         faded = np.float32(decay) * eligibility[unit]
@@ -60,10 +62,11 @@ def begin(mind: Row) -> None:
 
 @kernel
 def act(mind: Row, observation: Any) -> int:
-    excited, level = excited_units(mind, observation), mind.params.operant_level
-    mind.value = weigh(mind.critic, excited)
-    urge = 1 / (1 + math.exp(-weigh(mind.actor, excited)))
-    rate = level + (1 - level) * urge
+    level = mind.params.operant_level
+    excited = excited_units(mind, observation)
+    mind.value = weighted_sum(mind.critic, excited)
+    policy_rate = 1 / (1 + math.exp(-weighted_sum(mind.actor, excited)))
+    rate = level + (1 - level) * policy_rate
     responds = chance(mind.rng, rate)
     make_eligible(mind.critic_eligibility, excited, 1.0)
     make_eligible(mind.actor_eligibility, excited, responds - rate)
@@ -73,26 +76,30 @@ def act(mind: Row, observation: Any) -> int:
 @kernel
 def learn(mind: Row, reward: float, observation: Any, terminated: bool) -> None:
     params = mind.params
-    ahead = weigh(mind.critic, excited_units(mind, observation))
-    surprise = reward + params.discount * ahead - mind.value
+    ahead = weighted_sum(mind.critic, excited_units(mind, observation))
+    td_error = reward + params.discount * ahead - mind.value
     decay = params.discount * params.trace_decay
     # Eligibility can pile up to 1 / (1 - decay), so this keeps the critic from overshooting.
-    credit(mind.critic, mind.critic_eligibility, params.critic_step * (1 - decay) * surprise, decay)
-    credit(mind.actor, mind.actor_eligibility, params.actor_step * surprise, decay)
+    critic_step = params.critic_step * (1 - decay)
+    update_weights(mind.critic, mind.critic_eligibility, critic_step * td_error, decay)
+    update_weights(mind.actor, mind.actor_eligibility, params.actor_step * td_error, decay)
 
 
 class TraceTD(kit.Policy):
     """Learns when to respond from reward alone. It must be told rewards, through `learn`."""
 
     trace_decay: kit.Chance = 0.8
-    """Lambda."""
+    """The share of its eligibility that a unit keeps in a step (lambda)."""
     discount: Annotated[float, Field(ge=0, lt=1)] = 0.95
+    """What a reward one step later is worth (gamma)."""
     critic_step: Annotated[float, Field(ge=0, le=0.5)] = 0.2
+    """The critic's learning rate."""
     actor_step: Annotated[float, Field(ge=0, le=100)] = 0.25
+    """The actor's learning rate."""
     operant_level: kit.Chance = 0.02
     """Spontaneous responding, which keeps it exploring."""
     units: Annotated[int, Field(ge=2, le=1000)] = 16
-    """For each memory trace."""
+    """The length of the row of units for each memory trace."""
 
     def memory(self, model: Any) -> kit.Fields:
         names = ("critic", "actor", "critic_eligibility", "actor_eligibility")

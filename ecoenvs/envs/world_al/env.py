@@ -21,6 +21,14 @@ Reach = Annotated[int, Field(ge=1, le=100)]
 
 
 class WorldAL(kit.Population):
+    """Agents eat, breed and are eaten in a walled field. Energy and health run from 0 to 100.
+
+    Observation: the nearest thing in each direction, then energy, health and being in a tree.
+    Actions: north, east, west, south. What a move does depends on what is in the way.
+    Reward: the energy eaten.
+    Episode: an agent terminates when it dies, and it is truncated at `max_episode_steps`.
+    """
+
     actions = DIRECTIONS
     keys = {"up": 0, "right": 1, "left": 2, "down": 3, "w": 0, "d": 1, "a": 2, "s": 3}  # noqa: RUF012
     breeds = True
@@ -30,48 +38,72 @@ class WorldAL(kit.Population):
 
     max_episode_steps: kit.Steps | None = 5000
     size: Annotated[int, Field(ge=4, le=4000)] = 100
-    """The side of the field, with its outer wall."""
+    """The side of the field in cells, with its outer wall."""
     walls: Count = 160
     """Cells of wall within it."""
     trees: Count = 100
+    """How many trees there are. One that falls is replaced elsewhere."""
     treefall: kit.Chance = 0.0005
+    """The chance that a tree falls in a step."""
 
     plants: Count = 600
+    """How many plants there are at the start."""
     fewest_plants: Count = 50
+    """Below this many plants, new ones spring up anywhere."""
     reseeding: kit.Chance = 1.0
-    """The chance in a step that a plant springs up anywhere, while there are fewer than that."""
+    """The chance in a step that one does."""
     seeding: kit.Chance = 0.02
     """The chance that a plant drops a seed in a step."""
     crowding: Annotated[int, Field(ge=0, le=8)] = 1
     """A seed grows only with at most this many plants in the eight cells round it."""
     plant_energy: Amount = 15.0
+    """The energy in a plant."""
     corpse_energy: Store = 30.0
+    """The energy in a fresh corpse."""
     mouthful: Store = 10.0
+    """The energy taken from a corpse in a step."""
     rotting: kit.Chance = 0.005
+    """The chance that a corpse rots away in a step."""
 
     num_agents: Annotated[Count, Field(ge=1)] = 100
-    """The founders."""
+    """How many agents there are at the start."""
     max_agents: Count = 400
+    """The most agents alive at once. Beyond that, births wait."""
     sight: Reach = 4
+    """How many cells an agent sees in each direction."""
     founder_energy: Store = 60.0
+    """The energy of each agent at the start."""
     metabolism: Amount = 0.25
+    """The energy that an agent burns in a step."""
     breeding_energy: Store = 90.0
+    """The energy at which an agent or a carnivore gives birth."""
     birth_cost: Amount = 50.0
+    """The energy that a birth takes from an agent."""
     newborn_energy: Store = 40.0
+    """The energy of a newborn agent."""
     mating_distance: Annotated[int, Field(ge=0, le=100)] = 3
+    """How many rows and columns away a mate may be."""
     healing: Amount = 0.5
+    """The health that a body regains in a step."""
     wall_damage: Amount = 10.0
+    """The health lost by walking into a wall."""
     agent_damage: Amount = 10.0
+    """The health that an agent's blow takes."""
 
     carnivore_interval: kit.Steps = 200
+    """Steps between the arrivals of new carnivores."""
     max_carnivores: Count = 100
+    """The most carnivores alive at once."""
     carnivore_sight: Reach = 6
+    """How many cells a carnivore sees in each direction."""
     carnivore_pace: kit.Chance = 1.0
     """The chance that a carnivore acts in a step."""
     carnivore_damage: Amount = 25.0
+    """The health that a carnivore's bite takes."""
     carnivore_energy: Store = 50.0
-    """What a new carnivore has, and what its parent gives up."""
+    """The energy that a new carnivore has, and that its parent gives up."""
     carnivore_metabolism: Amount = 0.3
+    """The energy that a carnivore burns in a step."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -106,9 +138,7 @@ class WorldAL(kit.Population):
         return self.max_agents
 
     def params(self) -> dict[str, Any]:
-        params = super().params() | {"fading": 0.5 / max(self.sight - 1, 1)}
-        params.pop("max_episode_steps", None)  # so that having none compiles nothing new
-        return params
+        return super().params() | {"fading": 0.5 / max(self.sight - 1, 1)}
 
     def state(self) -> kit.Fields:
         cells, bodies = self.size**2, self.max_agents + self.max_carnivores

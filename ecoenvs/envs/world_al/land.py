@@ -61,8 +61,9 @@ def lay_out(world: Row) -> None:
     for cell in range(size * size):
         y, x = divmod(cell, size)
         world.ground[cell] = WALL if min(x, y) == 0 or max(x, y) == size - 1 else BARE
-        world.occupant[cell], world.meat[cell] = NOBODY, 0.0
-    cell, along = 0, 0
+        world.occupant[cell] = NOBODY
+        world.meat[cell] = 0.0
+    cell = along = 0
     for laid in range(params.walls):
         if laid % LONGEST_WALL == 0 or world.ground[cell + along] != BARE:
             cell, along = free_cell(world), stride(world, integer(world.rng, 4))
@@ -74,7 +75,7 @@ def lay_out(world: Row) -> None:
 
 
 @kernel
-def draws(world: Row, rate: float) -> int:
+def sample_size(world: Row, rate: float) -> int:
     """How many cells to draw by lot, for each to be drawn `rate` times on average."""
     return int(rate * len(world.ground) + uniform(world.rng))
 
@@ -85,7 +86,7 @@ def any_cell(world: Row) -> np.uint64:
 
 
 @kernel
-def plants_round(world: Row, cell: int) -> int:
+def plants_around(world: Row, cell: int) -> int:
     size, count = world.params.size, 0
     for row in (cell - size, cell, cell + size):
         for near in range(row - 1, row + 2):
@@ -96,12 +97,12 @@ def plants_round(world: Row, cell: int) -> int:
 @large_kernel
 def plants_spread(world: Row) -> None:
     params = world.params
-    for _ in range(draws(world, params.seeding)):
+    for _ in range(sample_size(world, params.seeding)):
         cell = any_cell(world)
         if world.ground[cell] == PLANT:
             dy, dx = divmod(integer(world.rng, 9), 3)
             seed = np.int64(cell) + (dy - 1) * params.size + dx - 1
-            if is_free(world, seed) and plants_round(world, seed) <= params.crowding:
+            if is_free(world, seed) and plants_around(world, seed) <= params.crowding:
                 world.ground[seed] = PLANT
                 world.plants += 1
     if world.plants < params.fewest_plants and chance(world.rng, params.reseeding):
@@ -110,7 +111,8 @@ def plants_spread(world: Row) -> None:
 
 @large_kernel
 def corpses_rot(world: Row) -> None:
-    for _ in range(draws(world, world.params.rotting)):
+    for _ in range(sample_size(world, world.params.rotting)):
         cell = any_cell(world)
         if world.ground[cell] == CORPSE:
-            world.ground[cell], world.meat[cell] = BARE, 0.0
+            world.ground[cell] = BARE
+            world.meat[cell] = 0.0

@@ -18,7 +18,7 @@ StepSize = Annotated[float, Field(ge=0, le=1000)]
 
 
 @kernel
-def weigh(weights: np.ndarray, seen: np.ndarray) -> np.float32:
+def weighted_sum(weights: np.ndarray, seen: np.ndarray) -> np.float32:
     """Summed in four parts, which a processor can work on at once."""
     a, b, c, d = weights[BIAS], np.float32(0), np.float32(0), np.float32(0)
     for first in range(0, BIAS, 4):
@@ -46,7 +46,7 @@ def act(mind: Row, seen: np.ndarray) -> int:
     for entry in range(BIAS):
         last_seen[entry] = seen[entry]
     for bit in range(2):
-        mind.drives[bit] = weigh(mind.action_weights[bit], seen)
+        mind.drives[bit] = weighted_sum(mind.action_weights[bit], seen)
         mind.chances[bit] = logistic(mind.drives[bit])
     mind.action = draw_bits(mind, mind.chances[0], mind.chances[1])
     return mind.action
@@ -61,13 +61,15 @@ def learn(mind: Row, reward: float, seen: np.ndarray, terminated: bool) -> None:
     params, before = mind.params, mind.last_seen
     if not params.learns:
         return
-    change = weigh(mind.evaluation_weights, seen) - weigh(mind.evaluation_weights, before)
+    change = weighted_sum(mind.evaluation_weights, seen) - weighted_sum(
+        mind.evaluation_weights, before
+    )
     if change == 0:
         return
     target = mind.action if change > 0 else 3 - mind.action
     step = params.reward_step if change > 0 else params.punishment_step
     before[BIAS] = 1
-    square, high, low = weigh(before, before), mind.chances[0], mind.chances[1]
+    square, high, low = weighted_sum(before, before), mind.chances[0], mind.chances[1]
     high_push = low_push = 0.0
     for _ in range(params.rehearsals):
         high_push += step * ((target >> 1) - high) * high * (1 - high)
@@ -92,8 +94,11 @@ class Erl(kit.Policy):
     """
 
     learns: bool = True
+    """Whether the action network is trained during life."""
     reward_step: StepSize = 1.0
+    """The learning rate after an action that raised the evaluation."""
     punishment_step: StepSize = 0.25
+    """The learning rate after an action that lowered it."""
     rehearsals: Annotated[int, Field(ge=1, le=1000)] = 20
     """The most rounds of training after one action."""
 

@@ -20,6 +20,9 @@ from ecoenvs.display.canvas import (
 )
 from ecoenvs.display.sprites import INK, Painter, boulder, forager, sprite, stroke, tree
 from ecoenvs.envs.rift_valley.render import COAT, leopard
+from ecoenvs.envs.world_al import land
+from ecoenvs.envs.world_al.land import AGENT, CARNIVORE, KINDS
+from ecoenvs.envs.world_al.rules import FULL
 from ecoenvs.kit import Row
 
 FIELD, PANEL, MARGIN = 500, 330, 16  # pixels
@@ -39,16 +42,15 @@ def bone(square: pygame.Surface, colour: Colour) -> None:
         stroke(square, paint, [(x, y, 8 + extra) for x in (38, 90) for y in (63, 77)])
 
 
-# By the codes of the field, from 1: a name, a sprite, its colour, and its colour on the map.
-THINGS: tuple[tuple[str, Painter, Colour, Colour], ...] = (
-    ("plants", sprout, LEAF, (128, 186, 104)),
-    ("trees", tree, (30, 96, 52), (22, 84, 46)),
-    ("walls", boulder, (120, 126, 136), (96, 102, 112)),
-    ("corpses", bone, PAPER, (255, 255, 255)),
-    ("agents", forager, (74, 96, 210), (44, 66, 200)),
-    ("carnivores", leopard, COAT, (214, 24, 32)),
-)
-AGENT, CARNIVORE = len(THINGS) - 1, len(THINGS)
+# A sprite, its colour, and its colour on the map.
+LOOKS: dict[int, tuple[Painter, Colour, Colour]] = {
+    land.PLANT: (sprout, LEAF, (128, 186, 104)),
+    land.TREE: (tree, (30, 96, 52), (22, 84, 46)),
+    land.WALL: (boulder, (120, 126, 136), (96, 102, 112)),
+    land.CORPSE: (bone, PAPER, (255, 255, 255)),
+    AGENT: (forager, (74, 96, 210), (44, 66, 200)),
+    CARNIVORE: (leopard, COAT, (214, 24, 32)),
+}
 
 
 def draw_field(model: Any, world: Row) -> np.ndarray:
@@ -62,7 +64,7 @@ def draw_field(model: Any, world: Row) -> np.ndarray:
 
     surface = pygame.Surface((FIELD + PANEL + 3 * MARGIN, FIELD + 2 * MARGIN))
     surface.fill(NIGHT)
-    palette = np.array([SOIL, *(thing[3] for thing in THINGS)], np.uint8)
+    palette = np.array([SOIL, *(LOOKS[code][2] for code in sorted(LOOKS))], np.uint8)
     cells = to_surface(palette[np.where(bodies, bodies, ground)])
     field, scale = pygame.transform.scale(cells, (FIELD, FIELD)), FIELD / size
     frame = (np.array([x - NEAR, y - NEAR, 2 * NEAR + 1, 2 * NEAR + 1]) * scale).tolist()
@@ -76,14 +78,14 @@ def draw_field(model: Any, world: Row) -> np.ndarray:
         bar = pygame.Rect(left + 70, top + 22 * row - 6, PANEL - 70, 12)
         write(surface, name, 22, PAPER, midleft=(left, bar.centery))
         surface.fill(SLATE, bar)
-        bar.width = round(bar.width * world[name][agent] / 100)
+        bar.width = round(bar.width * world[name][agent] / FULL)
         surface.fill(colour, bar)
-    for index, (name, *_, colour) in enumerate(THINGS):
+    for index, name in enumerate(KINDS):
         count = np.count_nonzero((ground == index + 1) | (bodies == index + 1))
         key = pygame.Rect(left + index // 3 * PANEL // 2, top + 48 + index % 3 * 24, 12, 12)
         surface.fill(PAPER, key.inflate(2, 2))
-        surface.fill(colour, key)
-        write(surface, f"{count:,} {name}", 22, PAPER, midleft=(key.right + 8, key.centery))
+        surface.fill(LOOKS[index + 1][2], key)
+        write(surface, f"{count:,} {name}s", 22, PAPER, midleft=(key.right + 8, key.centery))
     write(surface, f"step {world.t:,}", 22, MIST, bottomleft=(left, FIELD + MARGIN))
     return to_array(surface)
 
@@ -102,7 +104,7 @@ def close_view(ground: np.ndarray, bodies: np.ndarray, x: int, y: int, sight: in
         view.fill((244, 234, 198) if is_lit else SOIL, square)
     for row, column, square in near:
         for code in filter(None, (ground[row, column], bodies[row, column])):
-            _, painter, colour, _ = THINGS[code - 1]
+            painter, colour, _ = LOOKS[code]
             is_followed = code == AGENT and (row, column) == (y, x)
             picture = sprite(painter, FOLLOWED if is_followed else colour, CELL)
             view.blit(picture, picture.get_rect(center=square.center))

@@ -2,40 +2,25 @@
 
 import numpy as np
 
-from ecoenvs.envs.world_al.land import (
-    AGENT,
-    BARE,
-    CARNIVORE,
-    CORPSE,
-    KINDS,
-    NOBODY,
-    PLANT,
-    TREE,
-    WALL,
-    any_cell,
-    body_in,
-    corpses_rot,
-    draws,
-    free_cell,
-    is_free,
-    lay_out,
-    plants_spread,
-    scatter,
-    stride,
-)
+from ecoenvs.envs.world_al import land
+from ecoenvs.envs.world_al.land import BARE, CORPSE, NOBODY, PLANT, TREE, WALL, body_in, stride
 from ecoenvs.kit import NO_ROOM, Row, chance, give_birth, integer, kernel, large_kernel
 
 FULL = 100.0  # the most energy, and the most health
-ENERGY, HEALTH, IN_TREE = range(4 * len(KINDS), 4 * len(KINDS) + 3)  # in an observation
+ENERGY, HEALTH, IN_TREE = range(4 * len(land.KINDS), 4 * len(land.KINDS) + 3)  # in an observation
 DEATHS = ("starvation", "wall", "agent", "carnivore", "falling tree")
 LIVING, STARVED, HIT_WALL, KILLED_BY_AGENT, KILLED_BY_CARNIVORE, FELL = range(1 + len(DEATHS))
 OTHER_CAUSE = FELL + 1  # a user's rule has terminated it
 
 
 @kernel
-def enter(world: Row, body: int, cell: int, energy: float) -> None:
-    world.cell[body], world.occupant[cell], world.present[body] = cell, body, True
-    world.energy[body], world.health[body], world.fate[body] = energy, FULL, LIVING
+def add_body(world: Row, body: int, cell: int, energy: float) -> None:
+    world.cell[body] = cell
+    world.occupant[cell] = body
+    world.present[body] = True
+    world.energy[body] = energy
+    world.health[body] = FULL
+    world.fate[body] = LIVING
     world.born_at[body] = world.t
 
 
@@ -49,10 +34,13 @@ def move(world: Row, body: int, cell: int) -> None:
 def die(world: Row, body: int, cause: int) -> None:
     """It leaves a corpse, unless it is up a tree."""
     cell = world.cell[body]
-    world.occupant[cell], world.present[body], world.fate[body] = NOBODY, False, cause
+    world.occupant[cell] = NOBODY
+    world.present[body] = False
+    world.fate[body] = cause
     if world.ground[cell] != TREE:
         world.plants -= world.ground[cell] == PLANT
-        world.ground[cell], world.meat[cell] = CORPSE, world.params.corpse_energy
+        world.ground[cell] = CORPSE
+        world.meat[cell] = world.params.corpse_energy
     if body < len(world.alive):
         world.terminated[body] = True
         if cause == OTHER_CAUSE:
@@ -88,7 +76,7 @@ def scavenge(world: Row, body: int, cell: int) -> None:
 
 
 @kernel
-def live_on(world: Row, body: int, metabolism: float) -> None:
+def heal_and_metabolise(world: Row, body: int, metabolism: float) -> None:
     world.health[body] = min(world.health[body] + world.params.healing, FULL)
     world.energy[body] = max(world.energy[body] - metabolism, 0.0)
     if world.energy[body] == 0:
@@ -98,7 +86,8 @@ def live_on(world: Row, body: int, metabolism: float) -> None:
 @kernel
 def agent_acts(world: Row, agent: int) -> None:
     """What a move does depends on what is in the way."""
-    params, cell = world.params, world.cell[agent] + stride(world, world.action[agent])
+    params = world.params
+    cell = world.cell[agent] + stride(world, world.action[agent])
     there, other = world.ground[cell], body_in(world, cell)
     if other != NOBODY:
         if there != TREE:
@@ -116,7 +105,7 @@ def agent_acts(world: Row, agent: int) -> None:
 
 
 @kernel
-def quarry(world: Row, carnivore: int) -> int:
+def prey_direction(world: Row, carnivore: int) -> int:
     """The direction of the nearest agent or corpse in sight, or else any. Plants hide nothing."""
     first = integer(world.rng, 4)
     best, nearest = first, world.params.carnivore_sight + 1
@@ -136,7 +125,7 @@ def quarry(world: Row, carnivore: int) -> int:
 
 @kernel
 def carnivore_acts(world: Row, carnivore: int) -> None:
-    cell = world.cell[carnivore] + stride(world, quarry(world, carnivore))
+    cell = world.cell[carnivore] + stride(world, prey_direction(world, carnivore))
     there, other = world.ground[cell], body_in(world, cell)
     if there in (WALL, TREE) or other >= len(world.alive):
         return
@@ -152,19 +141,19 @@ def carnivore_acts(world: Row, carnivore: int) -> None:
 def add_carnivore(world: Row, cell: int) -> bool:
     for body in range(len(world.alive), len(world.present)):
         if cell != NOBODY and not world.present[body]:
-            enter(world, body, cell, world.params.carnivore_energy)
+            add_body(world, body, cell, world.params.carnivore_energy)
             world.carnivores += 1
             return True
     return False
 
 
 @large_kernel
-def cradle(world: Row, parent: int) -> int:
+def free_neighbour(world: Row, parent: int) -> int:
     """A free cell next to a parent, or NOBODY."""
     first = integer(world.rng, 4)
     for turn in range(4):
         cell = world.cell[parent] + stride(world, (first + turn) % 4)
-        if is_free(world, cell):
+        if land.is_free(world, cell):
             return cell
     return NOBODY
 
@@ -188,18 +177,18 @@ def nearest_mate(world: Row, parent: int) -> int:
 @large_kernel
 def breed(world: Row, parent: int) -> None:
     """Without a free cell and a free slot, it must wait."""
-    cell = cradle(world, parent)
+    cell = free_neighbour(world, parent)
     child = NO_ROOM if cell == NOBODY else give_birth(world, parent)
     if child != NO_ROOM:
         world.mate_slot[child] = nearest_mate(world, parent)
-        enter(world, child, cell, world.params.newborn_energy)
+        add_body(world, child, cell, world.params.newborn_energy)
         world.born_at[child] += 1
         world.energy[parent] = max(world.energy[parent] - world.params.birth_cost, 0.0)
         world.population += 1
 
 
 @large_kernel
-def agents_live(world: Row) -> None:
+def update_agents(world: Row) -> None:
     """They take turns, from a slot drawn by lot."""
     slots = len(world.alive)
     first = integer(world.rng, slots)
@@ -209,64 +198,68 @@ def agents_live(world: Row) -> None:
             continue
         agent_acts(world, agent)
         if world.present[agent]:
-            live_on(world, agent, world.params.metabolism)
+            heal_and_metabolise(world, agent, world.params.metabolism)
         if world.present[agent] and world.energy[agent] >= world.params.breeding_energy:
             breed(world, agent)
 
 
 @large_kernel
-def carnivores_live(world: Row) -> None:
+def update_carnivores(world: Row) -> None:
     params = world.params
     for body in range(len(world.alive), len(world.present)):
         if world.present[body]:
             if chance(world.rng, params.carnivore_pace):
                 carnivore_acts(world, body)
             is_well_fed = world.energy[body] >= params.breeding_energy
-            if is_well_fed and add_carnivore(world, cradle(world, body)):
+            if is_well_fed and add_carnivore(world, free_neighbour(world, body)):
                 world.energy[body] -= params.carnivore_energy
-            live_on(world, body, params.carnivore_metabolism)
+            heal_and_metabolise(world, body, params.carnivore_metabolism)
     if (world.t + 1) % params.carnivore_interval == 0:
-        add_carnivore(world, free_cell(world))
+        add_carnivore(world, land.free_cell(world))
 
 
 @large_kernel
 def trees_fall(world: Row) -> None:
     """A tree kills whoever is in it. Another grows elsewhere."""
-    for _ in range(draws(world, world.params.treefall)):
-        cell = any_cell(world)
+    for _ in range(land.sample_size(world, world.params.treefall)):
+        cell = land.any_cell(world)
         if world.ground[cell] == TREE:
             world.ground[cell] = BARE
             if world.occupant[cell] != NOBODY:
                 die(world, body_in(world, cell), FELL)
-            scatter(world, TREE, 1)
+            land.scatter(world, TREE, 1)
 
 
 @large_kernel
 def reset(world: Row) -> None:
     params = world.params
-    lay_out(world)
+    land.lay_out(world)
     for body in range(len(world.present)):
-        world.present[body], world.fate[body] = False, LIVING
-        world.cell[body], world.born_at[body] = params.size + 1, 0
+        world.present[body] = False
+        world.fate[body] = LIVING
+        world.cell[body] = params.size + 1
+        world.born_at[body] = 0
         world.energy[body] = world.health[body] = 0.0
     for agent in range(len(world.alive)):
-        world.alive[agent], world.mate_slot[agent] = agent < params.num_agents, NOBODY
+        world.alive[agent] = agent < params.num_agents
+        world.mate_slot[agent] = NOBODY
         if world.alive[agent]:
-            enter(world, agent, free_cell(world), params.founder_energy)
+            add_body(world, agent, land.free_cell(world), params.founder_energy)
     for cause in range(len(world.deaths)):
         world.deaths[cause] = 0
     world.population = params.num_agents
     world.carnivores = world.other_deaths = 0
-    world.next_id, world.last_birth = params.num_agents, params.num_agents - 1
+    world.next_id = params.num_agents
+    world.last_birth = params.num_agents - 1
 
 
 @kernel
 def step(world: Row) -> None:
-    agents_live(world)
-    carnivores_live(world)
+    update_agents(world)
+    update_carnivores(world)
     trees_fall(world)
-    corpses_rot(world)
-    plants_spread(world)
+    land.corpses_rot(world)
+    land.plants_spread(world)
 
 
 @large_kernel
@@ -290,7 +283,7 @@ def observe(world: Row, agent: int, out: np.ndarray) -> None:
             cell += along
             kind, other = ground[np.uint64(cell)], occupant[np.uint64(cell)]
             if other != NOBODY:
-                kind = AGENT if other < len(world.alive) else CARNIVORE
+                kind = land.AGENT if other < len(world.alive) else land.CARNIVORE
             if kind != BARE:
                 out[np.uint64(4 * (kind - 1) + direction)] = 1 - gap * world.params.fading
                 break
