@@ -14,6 +14,7 @@ Painter = Callable[[pygame.Surface, Colour], None]
 
 INK: Colour = (38, 30, 28)
 WHITE: Colour = (255, 252, 244)
+COAT: Colour = (236, 178, 52)  # a leopard's
 
 
 def shade(colour: Colour, light: float) -> Colour:
@@ -132,6 +133,21 @@ ITEM_PAINTERS: dict[str, Painter] = {
     painter.__name__: painter
     for painter in (jelly_bean, banana, tree, nut, stone, stick, onion, wall, truffle)
 }
+
+
+def leopard(square: pygame.Surface, colour: Colour) -> None:
+    shadow(square, 104, 108)
+    tail = arc(104, 50, 15, -70, 110, lambda _: 4)
+    for paint, extra in ((INK, 4), (colour, 0)):
+        stroke(square, paint, [(x, y, radius + extra) for x, y, radius in tail])
+        for x in (36, 50, 84, 98):
+            pygame.draw.line(square, paint, (x, 76), (x - 2, 104 + extra), 9 + 2 * extra)
+        pygame.draw.ellipse(square, paint, (26 - extra, 50 - extra, 80 + 2 * extra, 40 + 2 * extra))
+        stroke(square, paint, [(30, 52, 22 + extra), (14, 32, 7 + extra), (46, 32, 7 + extra)])
+    stroke(square, INK, [(x, y, 4) for x, y in ((62, 60), (78, 60), (92, 68), (70, 74), (84, 80))])
+    stroke(square, WHITE, [(30, 62, 9)])
+    stroke(square, (200, 24, 32), [(21, 48, 5), (39, 48, 5)])
+    stroke(square, INK, [(30, 58, 4)])
 
 
 def item_painter(name: str, blocks: bool) -> Painter:

@@ -6,7 +6,7 @@ import numpy as np
 
 from ecoenvs import kit
 from ecoenvs.envs import host
-from ecoenvs.envs.brood_parasite.nest import HATCHING, INCUBATING, LAYING
+from ecoenvs.envs.brood_parasite.nest import HATCHING, INCUBATING, LAYING, STAGES
 from ecoenvs.envs.habitat import policies as habitat
 from ecoenvs.envs.habitat.env import MOVE_COUNT, is_within
 from ecoenvs.envs.habitat.policies import follow_shore, head_for, nearest, seek_food
@@ -19,9 +19,8 @@ LAY, ACCEPT, IMPRINT, EJECT, DESERT = range(MOVE_COUNT, MOVE_COUNT + len(ACTIONS
 
 # The first seven are those of `host`, but with the look scaled to lie from 0 to 1.
 SENSES = (
-    *("laying", "incubating", "hatching", "first", "look", "imprinted", "mismatch"),
-    *("judging", "nest east", "nest south", "due", "fed", "crop", "has egg", "parasite"),
-    "humidity",
+    *(*STAGES, "first", "look", "imprinted", "mismatch", "judging", "nest east", "nest south"),
+    *("due", "fed", "crop", "has egg", "parasite", "humidity"),
 )
 SENSE_COUNT = len(SENSES)
 JUDGING, NEST_EAST, NEST_SOUTH, DUE, FED, CROP, HAS_EGG, IS_PARASITE, HUMIDITY = range(7, 16)

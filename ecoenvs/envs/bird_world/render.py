@@ -4,18 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from ecoenvs.display.canvas import (
-    BERRY,
-    LEAF,
-    NIGHT,
-    PAPER,
-    RAIN,
-    SUN,
-    Colour,
-    pygame,
-    to_array,
-    write,
-)
+from ecoenvs.display import canvas
+from ecoenvs.display.canvas import BERRY, LEAF, NIGHT, PAPER, RAIN, SUN, Colour, pygame
 from ecoenvs.display.scene import HEIGHT, WIDTH, draw_crowd
 from ecoenvs.display.sprites import WHITE, shade, stroke
 from ecoenvs.envs.bird_world.rules import ENDINGS
@@ -54,7 +44,7 @@ def draw_flock(model: Any, world: Row) -> np.ndarray:
     surface = draw_gauges(frame, gauges)
     if world.terminated[0]:
         ending = ENDINGS[bird.fate]
-        words = write(surface, ending, 56, NIGHT, center=(WIDTH / 2, HEIGHT / 2 - 70))
+        words = canvas.write(surface, ending, 56, NIGHT, center=(WIDTH / 2, HEIGHT / 2 - 70))
         pygame.draw.rect(surface, NIGHT, words.inflate(28, 14), border_radius=8)
-        write(surface, ending, 56, BERRY if bird.fate else PAPER, center=words.center)
-    return to_array(surface)
+        canvas.write(surface, ending, 56, BERRY if bird.fate else PAPER, center=words.center)
+    return canvas.to_array(surface)

@@ -68,7 +68,7 @@ def steer_hawks(world: Row) -> None:
 
 
 @large_kernel
-def face_risk_and_night(world: Row, agent: int, hawks: int, nightfall: bool) -> None:
+def survive_or_die(world: Row, agent: int, hawks: int, nightfall: bool) -> None:
     """A day comes in parts: its risk while hawks are near, and its food and cost at nightfall."""
     bird, params = world.birds[agent], world.params
     predation = 1 - (1 - params.predation) ** hawks
@@ -132,7 +132,7 @@ def step(world: Row) -> None:
             bird.crop += int(params.worth[eat(world, agent)])
             hawks = count_near(world, agent, params.hawk_symbol, params.hawk_reach)
             if hawks or nightfall:
-                face_risk_and_night(world, agent, hawks, nightfall)
+                survive_or_die(world, agent, hawks, nightfall)
     advance_land(world)
 
 

@@ -1,4 +1,4 @@
-"""Two pictures: a nest beside what its host has learned, and the marsh. Nothing marks an egg."""
+"""Pictures of a nest beside what its host has learned, and of the land. No egg is marked."""
 
 import colorsys
 import math
@@ -6,19 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ecoenvs.display.canvas import (
-    BERRY,
-    LEAF,
-    MIST,
-    NIGHT,
-    PAPER,
-    SLATE,
-    SUN,
-    Colour,
-    pygame,
-    to_array,
-    write,
-)
+from ecoenvs.display import canvas
+from ecoenvs.display.canvas import BERRY, LEAF, MIST, NIGHT, PAPER, SLATE, SUN, Colour, pygame
 from ecoenvs.display.scene import draw_crowd
 from ecoenvs.display.sprites import INK, WHITE, arc, shade, stroke
 from ecoenvs.envs.breeder import FED, JUDGING, SENSE_COUNT
@@ -143,19 +132,19 @@ def draw_nest(world: Row, parasite: str) -> np.ndarray:
     season = f"Season {min(life.season + 1, world.params.seasons)} of {world.params.seasons}"
     stage = "over" if over else STAGES[nest.stage]
     again = ", second nest" if life.replacement else ""
-    write(surface, f"{season}{again}: {stage}", 30, PAPER, midleft=(20, 28))
-    write(surface, f"against a {parasite}", 22, MIST, midright=(WIDTH - 20, 28))
+    canvas.write(surface, f"{season}{again}: {stage}", 30, PAPER, midleft=(20, 28))
+    canvas.write(surface, f"against a {parasite}", 22, MIST, midright=(WIDTH - 20, 28))
     for name, (x, y) in zip(("eggs", "chicks"), DIAL_AT, strict=True):
-        write(surface, name, 24, PAPER, center=(x, y - DIAL - 24))
-    write(surface, "learned", 20, SUN, midright=(DIALS_MIDDLE - 8, 216))
-    write(surface, "in view", 20, PAPER, midleft=(DIALS_MIDDLE + 8, 216))
+        canvas.write(surface, name, 24, PAPER, center=(x, y - DIAL - 24))
+    canvas.write(surface, "learned", 20, SUN, midright=(DIALS_MIDDLE - 8, 216))
+    canvas.write(surface, "in view", 20, PAPER, midleft=(DIALS_MIDDLE + 8, 216))
     for x, whose, colour in ((520, "own", LEAF), (590, "foreign", BERRY)):
-        write(surface, whose, 22, colour, center=(x, 276))
+        canvas.write(surface, whose, 22, colour, center=(x, 276))
     for y, fate in ((312, "fledged"), (350, "ejected")):
-        write(surface, fate, 22, MIST, midleft=(414, y))
-        write(surface, str(life[f"own_{fate}"]), 32, LEAF, center=(520, y))
-        write(surface, str(life[f"foreign_{fate}"]), 32, BERRY, center=(590, y))
-    return to_array(surface)
+        canvas.write(surface, fate, 22, MIST, midleft=(414, y))
+        canvas.write(surface, str(life[f"own_{fate}"]), 32, LEAF, center=(520, y))
+        canvas.write(surface, str(life[f"foreign_{fate}"]), 32, BERRY, center=(590, y))
+    return canvas.to_array(surface)
 
 
 def cuckoo(square: pygame.Surface, colour: Colour) -> None:
@@ -182,7 +171,7 @@ def new_nest(square: pygame.Surface, colour: Colour) -> None:
     twig_nest(square, colour, eggs=1)
 
 
-def draw_marsh(model: Any, world: Row) -> np.ndarray:
+def draw_breeders(model: Any, world: Row) -> np.ndarray:
     painters = {
         "host": songbird,
         "parasite": cuckoo,
@@ -200,7 +189,7 @@ def draw_marsh(model: Any, world: Row) -> np.ndarray:
         (f"carrying {female.crop:,}", female.crop / model.crop, LEAF),
     ]
     if not has_nest(world, 0):
-        return to_array(draw_gauges(frame, gauges))
+        return canvas.to_array(draw_gauges(frame, gauges))
     body = np.zeros(SENSE_COUNT, np.float32)
     feel(world, 0, body)
     fed, judging = float(body[FED]), bool(body[JUDGING])
@@ -210,7 +199,7 @@ def draw_marsh(model: Any, world: Row) -> np.ndarray:
     surface = draw_gauges(frame, gauges, more=judging * (PANEL_WIDTH + 80))
     if judging:
         surface.blit(look_into_nest(site), (2 * MARGIN, MARGIN + LINE * len(gauges) + 6))
-    return to_array(surface)
+    return canvas.to_array(surface)
 
 
 def look_into_nest(site: Any) -> pygame.Surface:

@@ -38,6 +38,7 @@ class BroodParasiteWorld(Habitat, Nesting):
     Episode: nobody dies, and it is truncated at `max_episode_steps`.
     """
 
+    actions = (*MOVES, *ACTIONS)
     keys = MOVE_KEYS | {"l": LAY, "space": ACCEPT, "i": IMPRINT, "e": EJECT, "x": DESERT}
     body_colours = {  # noqa: RUF012
         "host": (236, 124, 48),
@@ -94,9 +95,6 @@ class BroodParasiteWorld(Habitat, Nesting):
     def body_slots(self) -> int:
         return self.num_agents + self.host_count()
 
-    def action_names(self) -> tuple[str, ...]:
-        return (*MOVES, *ACTIONS)
-
     def species(self) -> tuple[str, ...]:
         return ("host", "parasite")
 
@@ -105,7 +103,7 @@ class BroodParasiteWorld(Habitat, Nesting):
         return hosts + parasites if self.first == "host" else parasites + hosts
 
     def params(self) -> dict[str, Any]:
-        return {name: value for name, value in super().params().items() if name != "num_parasites"}
+        return {k: v for k, v in super().params().items() if k != "num_parasites"}
 
     def rules(self) -> kit.Rules:
         observe = observer(self.observation, rules.feel, see_others)
@@ -152,6 +150,6 @@ class BroodParasiteWorld(Habitat, Nesting):
         }
 
     def picture(self, world: Row) -> np.ndarray:
-        from ecoenvs.envs.brood_parasite.render import draw_marsh
+        from ecoenvs.envs.brood_parasite.render import draw_breeders
 
-        return draw_marsh(self, world)
+        return draw_breeders(self, world)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ecoenvs.display import sprites
 from ecoenvs.display.canvas import (
     NIGHT,
     PAPER,
@@ -22,24 +23,8 @@ from ecoenvs.display.scene import Figure, draw_scene
 from ecoenvs.display.sprites import INK, WHITE, Painter, arc, forager, shade, shadow, stroke
 from ecoenvs.kit import Row
 
-COAT: Colour = (236, 178, 52)
 HIDE: Colour = (176, 112, 62)
 OVERVIEW_PIXELS = 10  # to a cell, when no one forager is followed
-
-
-def leopard(square: pygame.Surface, colour: Colour) -> None:
-    shadow(square, 104, 108)
-    tail = arc(104, 50, 15, -70, 110, lambda _: 4)
-    for paint, extra in ((INK, 4), (colour, 0)):
-        stroke(square, paint, [(x, y, radius + extra) for x, y, radius in tail])
-        for x in (36, 50, 84, 98):
-            pygame.draw.line(square, paint, (x, 76), (x - 2, 104 + extra), 9 + 2 * extra)
-        pygame.draw.ellipse(square, paint, (26 - extra, 50 - extra, 80 + 2 * extra, 40 + 2 * extra))
-        stroke(square, paint, [(30, 52, 22 + extra), (14, 32, 7 + extra), (46, 32, 7 + extra)])
-    stroke(square, INK, [(x, y, 4) for x, y in ((62, 60), (78, 60), (92, 68), (70, 74), (84, 80))])
-    stroke(square, WHITE, [(30, 62, 9)])
-    stroke(square, (200, 24, 32), [(21, 48, 5), (39, 48, 5)])
-    stroke(square, INK, [(30, 58, 4)])
 
 
 def antelope(square: pygame.Surface, colour: Colour) -> None:
@@ -80,7 +65,7 @@ def figures(model: Any, world: Row) -> list[Figure]:
     xs, ys, tools, calling, tags = world.x, world.y, world.tool, world.calling, world.tag
     for body in np.flatnonzero(world.symbol).tolist():
         painter: Painter
-        painter, colour = (leopard, COAT) if body < first_game else (antelope, HIDE)
+        painter, colour = (sprites.leopard, sprites.COAT) if body < first_game else (antelope, HIDE)
         if body < slots:
             painter = forager_with(bool(tools[body]), bool(calling[body]))
             colour = tag_colour(int(tags[body]) * model.kin)

@@ -161,6 +161,7 @@ class FeederWorld(habitat.Habitat, Schedule):
     """
 
     fixed_agents = True
+    actions = (*MOVES, "respond")
     keys = MOVE_KEYS | {"space": RESPOND}
     body_colours = {  # noqa: RUF012
         "bird": (236, 124, 48),
@@ -188,9 +189,6 @@ class FeederWorld(habitat.Habitat, Schedule):
 
     def occupants(self) -> int:
         return self.num_agents + (self.size // self.spacing) ** 2
-
-    def action_names(self) -> tuple[str, ...]:
-        return (*MOVES, "respond")
 
     def schedule_at(self, humidity: float) -> Schedule:
         """What a feeder follows in a trial that starts in such air."""

@@ -4,19 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from ecoenvs.display.canvas import (
-    BERRY,
-    MIST,
-    NIGHT,
-    PAPER,
-    RAIN,
-    SLATE,
-    SUN,
-    Colour,
-    pygame,
-    to_array,
-    write,
-)
+from ecoenvs.display import canvas
+from ecoenvs.display.canvas import BERRY, MIST, NIGHT, PAPER, RAIN, SLATE, SUN, Colour, pygame
 from ecoenvs.display.scene import Figure, draw_crowd
 from ecoenvs.display.sprites import shade, shadow, stroke
 from ecoenvs.envs.habitat.render import draw_gauges, inked, songbird
@@ -42,16 +31,18 @@ def draw_chamber(
     for part, place in ((box, BOX), (sheet, SHEET)):
         surface.blit(pygame.transform.smoothscale(part, place.size), place)
 
-    write(surface, title, 26, PAPER, midleft=(BOX.left, 28))
+    canvas.write(surface, title, 26, PAPER, midleft=(BOX.left, 28))
     fed, pecks = world.tally.foods, world.tally.responses
     score = fed - world.params.response_cost * pecks
     tally = f"food {fed}    pecks {pecks}    score {score:z.2f}"
-    write(surface, tally, 21, MIST, midright=(SHEET.right, 28))
+    canvas.write(surface, tally, 21, MIST, midright=(SHEET.right, 28))
     into_trial = f"{world.t - world.trial.start} steps into the trial"
-    write(surface, into_trial, 20, MIST, topleft=(BOX.left + 12, BOX.top + 12))
-    write(surface, "cumulative pecks", 20, SLATE, topleft=(SHEET.left + 12, SHEET.top + 12))
-    write(surface, f"step {world.t:,}", 20, SLATE, bottomright=(SHEET.right - 12, SHEET.bottom - 4))
-    return to_array(surface)
+    canvas.write(surface, into_trial, 20, MIST, topleft=(BOX.left + 12, BOX.top + 12))
+    canvas.write(surface, "cumulative pecks", 20, SLATE, topleft=(SHEET.left + 12, SHEET.top + 12))
+    canvas.write(
+        surface, f"step {world.t:,}", 20, SLATE, bottomright=(SHEET.right - 12, SHEET.bottom - 4)
+    )
+    return canvas.to_array(surface)
 
 
 def draw_box(pecking: bool, food: bool) -> pygame.Surface:
@@ -143,4 +134,4 @@ def draw_feeders(model: Any, world: Row) -> np.ndarray:
         (f"own meals {bird.meals:,}", float(bird.traces[0]), SUN),
         (f"responses {bird.responses:,}", float(bird.traces[1]), RAIN),
     ]
-    return to_array(draw_gauges(frame, gauges))
+    return canvas.to_array(draw_gauges(frame, gauges))

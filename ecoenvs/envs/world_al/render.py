@@ -4,22 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from ecoenvs.display.canvas import (
-    BERRY,
-    LEAF,
-    MIST,
-    NIGHT,
-    PAPER,
-    SLATE,
-    SUN,
-    Colour,
-    pygame,
-    to_array,
-    to_surface,
-    write,
-)
-from ecoenvs.display.sprites import INK, Painter, boulder, forager, sprite, stroke, tree
-from ecoenvs.envs.rift_valley.render import COAT, leopard
+from ecoenvs.display import canvas, sprites
+from ecoenvs.display.canvas import BERRY, LEAF, MIST, NIGHT, PAPER, SLATE, SUN, Colour, pygame
+from ecoenvs.display.sprites import INK, Painter, sprite, stroke
 from ecoenvs.envs.world_al import land
 from ecoenvs.envs.world_al.land import AGENT, CARNIVORE, KINDS
 from ecoenvs.envs.world_al.rules import FULL
@@ -45,11 +32,11 @@ def bone(square: pygame.Surface, colour: Colour) -> None:
 # A sprite, its colour, and its colour on the map.
 LOOKS: dict[int, tuple[Painter, Colour, Colour]] = {
     land.PLANT: (sprout, LEAF, (128, 186, 104)),
-    land.TREE: (tree, (30, 96, 52), (22, 84, 46)),
-    land.WALL: (boulder, (120, 126, 136), (96, 102, 112)),
+    land.TREE: (sprites.tree, (30, 96, 52), (22, 84, 46)),
+    land.WALL: (sprites.boulder, (120, 126, 136), (96, 102, 112)),
     land.CORPSE: (bone, PAPER, (255, 255, 255)),
-    AGENT: (forager, (74, 96, 210), (44, 66, 200)),
-    CARNIVORE: (leopard, COAT, (214, 24, 32)),
+    AGENT: (sprites.forager, (74, 96, 210), (44, 66, 200)),
+    CARNIVORE: (sprites.leopard, sprites.COAT, (214, 24, 32)),
 }
 
 
@@ -65,7 +52,7 @@ def draw_field(model: Any, world: Row) -> np.ndarray:
     surface = pygame.Surface((FIELD + PANEL + 3 * MARGIN, FIELD + 2 * MARGIN))
     surface.fill(NIGHT)
     palette = np.array([SOIL, *(LOOKS[code][2] for code in sorted(LOOKS))], np.uint8)
-    cells = to_surface(palette[np.where(bodies, bodies, ground)])
+    cells = canvas.to_surface(palette[np.where(bodies, bodies, ground)])
     field, scale = pygame.transform.scale(cells, (FIELD, FIELD)), FIELD / size
     frame = (np.array([x - NEAR, y - NEAR, 2 * NEAR + 1, 2 * NEAR + 1]) * scale).tolist()
     pygame.draw.rect(field, FOLLOWED, frame, 2)
@@ -76,7 +63,7 @@ def draw_field(model: Any, world: Row) -> np.ndarray:
     top = PANEL + MARGIN + 20
     for row, (name, colour) in enumerate((("energy", SUN), ("health", BERRY))):
         bar = pygame.Rect(left + 70, top + 22 * row - 6, PANEL - 70, 12)
-        write(surface, name, 22, PAPER, midleft=(left, bar.centery))
+        canvas.write(surface, name, 22, PAPER, midleft=(left, bar.centery))
         surface.fill(SLATE, bar)
         bar.width = round(bar.width * world[name][agent] / FULL)
         surface.fill(colour, bar)
@@ -85,9 +72,9 @@ def draw_field(model: Any, world: Row) -> np.ndarray:
         key = pygame.Rect(left + index // 3 * PANEL // 2, top + 48 + index % 3 * 24, 12, 12)
         surface.fill(PAPER, key.inflate(2, 2))
         surface.fill(LOOKS[index + 1][2], key)
-        write(surface, f"{count:,} {name}s", 22, PAPER, midleft=(key.right + 8, key.centery))
-    write(surface, f"step {world.t:,}", 22, MIST, bottomleft=(left, FIELD + MARGIN))
-    return to_array(surface)
+        canvas.write(surface, f"{count:,} {name}s", 22, PAPER, midleft=(key.right + 8, key.centery))
+    canvas.write(surface, f"step {world.t:,}", 22, MIST, bottomleft=(left, FIELD + MARGIN))
+    return canvas.to_array(surface)
 
 
 def close_view(ground: np.ndarray, bodies: np.ndarray, x: int, y: int, sight: int) -> Any:

@@ -15,8 +15,7 @@ OTHER_CAUSE = FELL + 1  # a user's rule has terminated it
 
 @kernel
 def add_body(world: Row, body: int, cell: int, energy: float) -> None:
-    world.cell[body] = cell
-    world.occupant[cell] = body
+    world.cell[body], world.occupant[cell] = cell, body
     world.present[body] = True
     world.energy[body] = energy
     world.health[body] = FULL
