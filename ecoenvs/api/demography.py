@@ -76,13 +76,13 @@ class Census:
         if isinstance(policy, Sequence) and not isinstance(policy, str):
             policy = team(self.model, as_players(self.model, policy))
         player = as_player(self.model, policy)
-        lives = CompiledRunner(self.model, player.policy, worlds, seed, threads, like=player.minds)
-        self.worlds = lives.worlds
-        self.seeds = lives.worlds["seed"].copy()
+        runner = CompiledRunner(self.model, player.policy, worlds, seed, threads, like=player.minds)
+        self.worlds = runner.worlds
+        self.seeds = runner.worlds["seed"].copy()
         self.counts = np.zeros((worlds, len(times)), CENSUS)
         for time, counts in zip(track(times, "Counting"), self.counts.T, strict=True):
-            lives.run(episodes=1, steps=min(time, steps))
-            count(self.model, lives.worlds, counts)
+            runner.run(episodes=1, steps=min(time, steps))
+            count(self.model, runner.worlds, counts)
 
     @property
     def events(self) -> np.ndarray:
@@ -96,7 +96,7 @@ def count(model: RiftValley, worlds: State, counts: np.ndarray) -> None:
         counts[name] = worlds[name]
     _, predators, game = model.by_kind(worlds["symbol"] > 0)
     counts["predators"], counts["game"] = predators.sum(axis=1), game.sum(axis=1)
-    counts["births_refused"] = worlds["books.births_refused"]
-    for names, book in ((EVENTS, "books.events"), (ACHIEVEMENTS, "books.achieved")):
-        for name, column in zip(names, worlds[book].T, strict=True):
+    counts["births_refused"] = worlds["totals.births_refused"]
+    for names, path in ((EVENTS, "totals.events"), (ACHIEVEMENTS, "totals.achieved")):
+        for name, column in zip(names, worlds[path].T, strict=True):
             counts[name] = column

@@ -2,7 +2,7 @@
 
 CATALOGUE = {
     "Climate-v0": ("climate:Climate", "One forager in an endless world ruled by rain"),
-    "Commons-v0": ("commons:Commons", "A band of foragers and food that can be over-harvested"),
+    "Commons-v0": ("commons.env:Commons", "A band of foragers and food that can be over-harvested"),
     "RiftValley-v0": ("rift_valley.env:RiftValley", "Breed, hunt and outlast the droughts"),
     "WorldAL-v0": ("world_al.env:WorldAL", "Evolve and learn among plants and carnivores"),
     "JellyBean-v0": (

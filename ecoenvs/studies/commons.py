@@ -9,7 +9,7 @@ from ecoenvs.api.policies import policy
 from ecoenvs.api.rollouts import rollout
 from ecoenvs.core.progress import track
 from ecoenvs.display.charts import GREEN, ORANGE, panels
-from ecoenvs.envs.commons import Commons
+from ecoenvs.envs.commons.env import Commons
 from ecoenvs.studies.study import Claim, estimate, write_table
 
 CLIMATES = {"wet": 0.9, "dry": 0.2}

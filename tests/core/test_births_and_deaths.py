@@ -59,7 +59,7 @@ def test_the_scenarios_are_what_they_say():
     steps, log, worlds = ended["extinction"]
     assert steps < EPISODE and worlds["population"] == 0 and "birth" in log["event"]
     steps, log, worlds = ended["full"]
-    assert worlds["books.births_refused"] > 0 and log["id"].max() > 2 * 6
+    assert worlds["totals.births_refused"] > 0 and log["id"].max() > 2 * 6
     steps, log, worlds = ended["last-step birth"]
     assert log[log["event"] == "birth"]["t"].tolist() == [EPISODE] * 3
 

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ecoenvs
-from ecoenvs.envs.commons import Commons
+from ecoenvs.envs.commons.env import Commons
 from ecoenvs.world.agents.crowd import place, remove
 
 ID = "ecoenvs/Commons-v0"

@@ -1,4 +1,4 @@
-"""The rules of RiftValley: its books, its contests, and each part with its switch."""
+"""The rules of RiftValley: its totals, its contests, and each part with its switch."""
 
 import numpy as np
 import pytest
@@ -116,27 +116,30 @@ class Stage:
         return self.symbols[self.seen["view"][0, 5 + dy, 5 + dx]]
 
 
-def check_books(model, world):
-    books, living = world.books, world.alive & ~world.terminated
-    events = dict(zip(EVENTS, books.events, strict=True))
-    did = dict(zip(ACHIEVEMENTS, books.achieved, strict=True))
+def check_totals(model, world):
+    totals, living = world.totals, world.alive & ~world.terminated
+    events = dict(zip(EVENTS, totals.events, strict=True))
+    did = dict(zip(ACHIEVEMENTS, totals.achieved, strict=True))
     held = world.energy[living].sum()
-    assert books.endowed + books.eaten == pytest.approx(
-        held + books.burnt + books.spilt + books.buried
+    assert totals.endowed + totals.eaten == pytest.approx(
+        held + totals.burnt + totals.spilt + totals.lost_at_death
     )
-    assert books.endowed == model.num_agents * model.founder_energy
-    assert events["founder"] + events["birth"] - books.events[2:].sum() == living.sum()
+    assert totals.endowed == model.num_agents * model.founder_energy
+    assert events["founder"] + events["birth"] - totals.events[2:].sum() == living.sum()
     assert world.population == living.sum() and events["birth"] == did["gave_birth"]
-    assert world.logged == books.events.sum()
+    assert world.logged == totals.events.sum()
     carried = world.stones[living].sum() + world.sticks[living].sum()
     gathered = did["gathered_stone"] + did["gathered_stick"]
-    assert gathered == carried + 2 * did["made_tool"] + books.materials_buried
-    uses = did["cracked_nut"] + world.tool[living].sum() + books.tool_uses_buried
+    assert gathered == carried + 2 * did["made_tool"] + totals.materials_lost
+    uses = did["cracked_nut"] + world.tool[living].sum() + totals.tool_uses_lost
     assert did["made_tool"] * model.tool_uses == uses
     foragers, predators, game = np.split(world.symbol > 0, [len(living), model.first_game()])
     assert np.array_equal(foragers, living)
-    assert predators.sum() == books.predators_come - books.predators_parched - books.predators_left
-    assert game.sum() == books.game_come - books.game_hunted - books.game_left
+    assert (
+        predators.sum()
+        == totals.predators_arrived - totals.predators_dehydrated - totals.predators_left
+    )
+    assert game.sum() == totals.game_arrived - totals.game_hunted - totals.game_left
     present = world.symbol > 0
     assert len(set(zip(world.x[present], world.y[present], strict=True))) == present.sum()
     patches = world.land.patches.used
@@ -162,27 +165,27 @@ def standing(model, world):
     size=st.sampled_from([None, 20, 45]),
     scripted=st.booleans(),
 )
-def test_the_books_balance_at_every_step(seed, off, size, scripted):
+def test_the_totals_balance_at_every_step(seed, off, size, scripted):
     model = valley(**HECTIC, **dict.fromkeys(off, False), size=size)
     lives = CompiledRunner(model, model.policies()["reference"] if scripted else Random(), 1, seed)
     world, worth = lives.worlds.row(), model.by_symbol("reward", 0.0)[: len(model.legend())]
     lives.run(steps=1)
     while not world.over and world.t < 100:
-        before, tick, books = standing(model, world), world.land.tick, world.books
-        deeds, kills, eaten = books.achieved.copy(), books.game_hunted, books.eaten
+        before, tick, totals = standing(model, world), world.land.tick, world.totals
+        deeds, kills, eaten = totals.achieved.copy(), totals.game_hunted, totals.eaten
         lives.run(steps=world.t + 1)
-        check_books(model, world)
-        assert world.reward.sum() == pytest.approx(books.eaten - eaten)
+        check_totals(model, world)
+        assert world.reward.sum() == pytest.approx(totals.eaten - eaten)
         if world.land.tick == tick:  # between ticks, only foragers take things from the land
             after = standing(model, world)
             _, _, beans, bananas, _, nuts, stones, sticks = taken = sum(
                 before[slot] - after[slot] for slot in before
             )
-            did = dict(zip(ACHIEVEMENTS, books.achieved - deeds, strict=True))
+            did = dict(zip(ACHIEVEMENTS, totals.achieved - deeds, strict=True))
             names = "ate_plant", "cracked_nut", "gathered_stone", "gathered_stick"
             assert [beans + bananas, nuts, stones, sticks] == [did[name] for name in names]
-            meat = (books.game_hunted - kills) * model.game_energy
-            assert books.eaten - eaten == pytest.approx(taken @ worth + meat)
+            meat = (totals.game_hunted - kills) * model.game_energy
+            assert totals.eaten - eaten == pytest.approx(taken @ worth + meat)
 
 
 def test_a_forager_that_stands_still_starves_or_parches_on_time():
@@ -267,7 +270,7 @@ def test_a_predator_dies_without_water_and_lives_by_it():
         )
         for _ in range(100):
             stage.step()
-        assert stage.worlds["books.predators_parched"].mean() == pytest.approx(parched, abs=0.1)
+        assert stage.worlds["totals.predators_dehydrated"].mean() == pytest.approx(parched, abs=0.1)
 
 
 def test_the_last_free_slot_goes_to_any_parent_alike():
@@ -279,7 +282,7 @@ def test_the_last_free_slot_goes_to_any_parent_alike():
     assert (stage.worlds["tag"][:, 3] == parents).mean() == pytest.approx(
         1 - 0.02 * 11 / 12, abs=0.015
     )
-    assert np.all(stage.worlds["books.births_refused"] == 2)
+    assert np.all(stage.worlds["totals.births_refused"] == 2)
 
 
 @pytest.mark.parametrize(
@@ -339,7 +342,7 @@ def test_hunting_and_tools_pay_and_calls_help_the_hunt():
             **keywords,
         )
         counted = Census(model, policy, 2000, 2000, 3)
-        return counted.worlds["books.eaten"].sum(), counted.counts["hunted_game"].sum()
+        return counted.worlds["totals.eaten"].sum(), counted.counts["hunted_game"].sum()
 
     (reference, hunts), crafts_nothing = (
         eaten(),

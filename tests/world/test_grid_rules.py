@@ -82,14 +82,14 @@ def test_the_valley_removes_and_counts_those_whom_a_rule_kills(early):
     batch, world = started(model)
     deaths = np.zeros(6, int)
     for _ in wander(batch, 120):
-        living, books = batch.acting(), world.books
+        living, totals = batch.acting(), world.totals
         deaths += np.bincount(batch.info["death"][batch.terminated], minlength=6)
         assert (batch.info["population"][living] == living.sum()).all()
-        assert cells_showing(world, 128) == living.sum() == books.events[:2].sum() - deaths.sum()
-        held = world.energy[living].sum() + books.burnt + books.spilt + books.buried
-        assert held == pytest.approx(books.endowed + books.eaten)
+        assert cells_showing(world, 128) == living.sum() == totals.events[:2].sum() - deaths.sum()
+        held = world.energy[living].sum() + totals.burnt + totals.spilt + totals.lost_at_death
+        assert held == pytest.approx(totals.endowed + totals.eaten)
     assert deaths[0] == 0 and deaths[1:5].sum() > 0 and deaths[5] > 50
-    assert list(deaths[1:]) == list(books.events[2:])
+    assert list(deaths[1:]) == list(totals.events[2:])
     assert np.count_nonzero(world.log.event[: world.logged] == 6) == deaths[5]
 
 

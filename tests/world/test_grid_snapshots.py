@@ -33,10 +33,10 @@ def edited(env, folder, change):
     ("name", "keywords", "derived"),
     [
         ("Climate", {"size": 50}, ("land.tick", "land.next_tick_at", "land.fault")),
-        ("Commons", {}, ("atlas", "ranked", "turn", "underfoot", "humidity")),
+        ("Commons", {}, ("padded_map", "ranked", "turn", "underfoot", "humidity")),
         ("Commons", {"size": 40}, ("others.minds.appeal",)),
         ("JellyBean", {"num_agents": 4, "climate": True}, ("last_x", "smelt.sums")),
-        ("RiftValley", {"log_events": True}, ("register", "expecting", "population", "daylight")),
+        ("RiftValley", {"log_events": True}, ("cell_index", "expecting", "population", "daylight")),
     ],
 )
 def test_derived_state_is_left_out_and_rebuilt(name, keywords, derived):

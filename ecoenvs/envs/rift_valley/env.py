@@ -6,22 +6,9 @@ from typing import Any
 import numpy as np
 
 from ecoenvs import kit
-from ecoenvs.envs.rift_valley import events, rules, senses
-from ecoenvs.envs.rift_valley.codes import (
-    ACTIONS,
-    CALL,
-    CRAFT,
-    EVENTS,
-    FORAGER,
-    GAME,
-    HUNT,
-    LAST_SYMBOL,
-    OTHER,
-    PREDATOR,
-    SENSES,
-)
+from ecoenvs.envs.rift_valley import codes, events, rules, senses
 from ecoenvs.envs.rift_valley.life import life_fields
-from ecoenvs.envs.rift_valley.neighbours import register_fields
+from ecoenvs.envs.rift_valley.neighbours import cell_index_fields
 from ecoenvs.envs.rift_valley.parameters import TOOL_ITEMS, ValleyParameters
 from ecoenvs.envs.rift_valley.policies import HunterGatherer
 from ecoenvs.envs.rift_valley.tools import tool_fields
@@ -34,8 +21,29 @@ from ecoenvs.world.model import have_begun
 
 
 class RiftValley(ValleyParameters):
-    actions = ACTIONS
-    keys = MOVE_KEYS | {"space": HUNT, "t": CRAFT, "c": CALL}
+    """Can a breeding population outlast the droughts of its valley?
+
+    It is the world that Nisioti, Jodogne-del Litto and Moulin-Frier (2021, section 3.2) ask for.
+
+    Observation: the cells round a forager, fewer at night, and its needs, age and belongings.
+    Actions: stay, north, east, south, west, hunt, craft or call.
+    Reward: the energy eaten, with `birth_reward` and `step_reward` if they are given.
+    Episode: a forager's ends when it dies, and the world's at extinction or the time limit.
+    """
+
+    migrations = (
+        kit.Renamed("books", "totals"),
+        kit.Renamed("totals.buried", "totals.lost_at_death"),
+        kit.Renamed("totals.materials_buried", "totals.materials_lost"),
+        kit.Renamed("totals.tool_uses_buried", "totals.tool_uses_lost"),
+        kit.Renamed("totals.predators_come", "totals.predators_arrived"),
+        kit.Renamed("totals.predators_parched", "totals.predators_dehydrated"),
+        kit.Renamed("totals.game_come", "totals.game_arrived"),
+        kit.Dropped("register"),
+        kit.Dropped("registered"),
+    )
+    actions = codes.ACTIONS
+    keys = MOVE_KEYS | {"space": codes.HUNT, "t": codes.CRAFT, "c": codes.CALL}
     render_fps = 10
     unaveraged_info = ("position", "rain", "parent", "lineage", "tag", "death", "population")
     body_colours = {  # noqa: RUF012
@@ -59,16 +67,16 @@ class RiftValley(ValleyParameters):
         return kit.Rules(rules.reset, rules.step, observe, senses.describe, rules.needs_care)
 
     def tidy_up(self) -> kit.Kernel:
-        return rules.tidy_up
+        return rules.remove_terminated
 
     def last_symbol(self) -> int:
-        return LAST_SYMBOL
+        return codes.LAST_SYMBOL
 
     def params(self) -> dict[str, Any]:
         params, legend = super().params(), self.legend()
         for optional in ("max_agents", "valley_width", "max_episode_steps"):
             params.pop(optional, None)  # so that giving one compiles nothing new
-        blocks = np.ones(LAST_SYMBOL + 1, bool)
+        blocks = np.ones(codes.LAST_SYMBOL + 1, bool)
         blocks[: len(params["blocks"])] = params["blocks"]
         return params | {
             **{name: legend.index(name) if self.tools else -1 for name in TOOL_ITEMS},
@@ -93,7 +101,7 @@ class RiftValley(ValleyParameters):
             **life_fields(slots, bodies),
             **tool_fields(slots, self.tool_uses),
             **wildlife_fields(bodies),
-            **register_fields(slots),
+            **cell_index_fields(slots),
             **events.log_fields(slots, self.log_events),
             "hunting": transient(blank(bool, slots)),
             "is_night": transient(False),
@@ -102,7 +110,7 @@ class RiftValley(ValleyParameters):
         }
 
     def body_senses(self) -> tuple[str, ...]:
-        return SENSES
+        return codes.SENSES
 
     def info(self) -> kit.Fields:
         return senses.info_fields()
@@ -125,8 +133,8 @@ class RiftValley(ValleyParameters):
     def unpack(self, worlds: kit.State, stored: kit.Stored) -> None:
         if self.log_events:
             worlds.resize("log", stored.length("log", axis=-1))
-        if stored.length("books.events", axis=-1) == len(EVENTS) - 1:  # format 1 has no "other"
-            stored.arrays["books.events"] = np.insert(stored.arrays["books.events"], OTHER, 0, -1)
+        if stored.length(path := "totals.events", axis=-1) == codes.OTHER:  # format 1 lacks it
+            stored.arrays[path] = np.insert(stored.arrays[path], codes.OTHER, 0, -1)
         super().unpack(worlds, stored)
 
     def rebuild(self, worlds: kit.State) -> None:
@@ -136,16 +144,16 @@ class RiftValley(ValleyParameters):
             events.make_room(worlds)
         foragers, predators, game = self.by_kind(worlds["symbol"])
         for symbols, expected in (
-            (foragers, FORAGER + 2 * worlds["tag"] + (worlds["calling"] > 0)),
-            (predators, len(self.legend()) + PREDATOR),
-            (game, len(self.legend()) + GAME),
+            (foragers, codes.FORAGER + 2 * worlds["tag"] + (worlds["calling"] > 0)),
+            (predators, len(self.legend()) + codes.PREDATOR),
+            (game, len(self.legend()) + codes.GAME),
         ):
             if ((symbols != ABSENT) & (symbols != expected)).any():
                 raise ValueError("one of its bodies has the symbol of another")
         super().rebuild(worlds)
         worlds["population"][:] = np.count_nonzero(foragers, axis=1)
         for index in np.flatnonzero(have_begun(worlds)).tolist():
-            rules.read_the_sky(worlds.row(index), worlds["t"][index])
+            rules.update_daylight(worlds.row(index), worlds["t"][index])
 
     def by_kind(self, by_body: np.ndarray) -> list[np.ndarray]:
         """The columns of the foragers, of the predators and of the game."""

@@ -33,9 +33,9 @@ def log_fields(slots: int, wanted: bool) -> kit.Fields:
 
 
 @large_kernel
-def note(world: Row, agent: int, event: int, t: int) -> None:
+def record_event(world: Row, agent: int, event: int, t: int) -> None:
     world.fate[agent] = event
-    world.books.events[event] += 1
+    world.totals.events[event] += 1
     if world.params.log_events:
         entry = world.log[world.logged]
         entry.seed, entry.episode, entry.t, entry.event = world.seed, world.episodes - 1, t, event

@@ -1,108 +1,70 @@
-"""Energy and thirst, births and deaths. Whatever is gained or lost is entered in the books."""
+"""Energy and thirst, births and deaths. Whatever is gained or lost is added to `world.totals`."""
 
 import numpy as np
 
 from ecoenvs import kit
-from ecoenvs.envs.rift_valley.codes import (
-    ACHIEVEMENTS,
-    ATE_PLANT,
-    BIRTH,
-    DRANK,
-    EVENTS,
-    FORAGER,
-    FOUNDER,
-    GAVE_BIRTH,
-    MOST_TAGS,
-    OLD_AGE,
-    OTHER,
-    STARVATION,
-    THIRST,
-)
-from ecoenvs.envs.rift_valley.events import note
-from ecoenvs.envs.rift_valley.neighbours import SIDES, by_water
-from ecoenvs.kit import (
-    LONGEST_TIME,
-    STAY,
-    Row,
-    ahead,
-    blank,
-    bounded,
-    chance,
-    eat,
-    give_birth,
-    integer,
-    kernel,
-    large_kernel,
-    transient,
-)
-from ecoenvs.world.agents.crowd import ABSENT, is_active, place, place_within, remove, shown_at
-
-# Energy: endowed + eaten = what the living hold + burnt + spilt + buried.
-ENERGY_BOOKS = ("endowed", "eaten", "burnt", "spilt", "buried")
-COUNTED_BOOKS = (
-    "births_refused",
-    "materials_buried",
-    "tool_uses_buried",
-    "predators_come",
-    "predators_parched",
-    "predators_left",
-    "game_come",
-    "game_hunted",
-    "game_left",
-)
+from ecoenvs.envs.rift_valley import codes
+from ecoenvs.envs.rift_valley.events import record_event
+from ecoenvs.envs.rift_valley.neighbours import by_water, free_side
+from ecoenvs.kit import STAY, Row, blank, bounded, chance, integer, kernel, large_kernel, transient
+from ecoenvs.world.agents.bodies import ahead, eat
+from ecoenvs.world.agents.crowd import ABSENT, place, place_within, remove
 
 
 def life_fields(slots: int, bodies: int) -> kit.Fields:
     counts = ("age", "fertile_at", "lineage", "generation", "calling")
     each = blank(np.int64, slots)
-    books = {
-        **dict.fromkeys(ENERGY_BOOKS, 0.0),
-        **dict.fromkeys(COUNTED_BOOKS, 0),
-        "events": blank(np.int64, len(EVENTS)),
-        "achieved": blank(np.int64, len(ACHIEVEMENTS)),
+    totals = {
+        # endowed + eaten = what the living hold + burnt + spilt + lost_at_death
+        **dict.fromkeys(("endowed", "eaten", "burnt", "spilt", "lost_at_death"), 0.0),
+        **dict.fromkeys(("births_refused", "materials_lost", "tool_uses_lost"), 0),
+        **dict.fromkeys(("predators_arrived", "predators_dehydrated", "predators_left"), 0),
+        **dict.fromkeys(("game_arrived", "game_hunted", "game_left"), 0),
+        "events": blank(np.int64, len(codes.EVENTS)),
+        "achieved": blank(np.int64, len(codes.ACHIEVEMENTS)),
     }
     return {
-        **dict.fromkeys(counts, bounded(each, 0, 2 * LONGEST_TIME)),
-        "tag": bounded(each, 0, MOST_TAGS - 1),
-        "fate": bounded(each, 0, len(EVENTS) - 1),
+        **dict.fromkeys(counts, bounded(each, 0, 2 * kit.LONGEST_TIME)),
+        "tag": bounded(each, 0, codes.MOST_TAGS - 1),
+        "fate": bounded(each, 0, len(codes.EVENTS) - 1),
         "expecting": transient(each),
         "energy": blank(float, slots),
         "hydration": blank(float, bodies),
-        "achieved": blank(np.int64, slots, len(ACHIEVEMENTS)),
+        "achieved": blank(np.int64, slots, len(codes.ACHIEVEMENTS)),
         "population": transient(0),
-        "books": books,
+        "totals": totals,
     }
 
 
 @kernel
-def open_books(books: Row) -> None:
-    books.endowed = books.eaten = books.burnt = books.spilt = books.buried = 0.0
-    books.births_refused = books.materials_buried = books.tool_uses_buried = 0
-    books.predators_come = books.predators_parched = books.predators_left = 0
-    books.game_come = books.game_hunted = books.game_left = 0
-    for event in range(len(books.events)):
-        books.events[event] = 0
-    for deed in range(len(books.achieved)):
-        books.achieved[deed] = 0
+def reset_totals(totals: Row) -> None:
+    totals.endowed = totals.eaten = totals.burnt = totals.spilt = totals.lost_at_death = 0.0
+    totals.births_refused = totals.materials_lost = totals.tool_uses_lost = 0
+    totals.predators_arrived = totals.predators_dehydrated = totals.predators_left = 0
+    totals.game_arrived = totals.game_hunted = totals.game_left = 0
+    for event in range(len(totals.events)):
+        totals.events[event] = 0
+    for achievement in range(len(totals.achieved)):
+        totals.achieved[achievement] = 0
 
 
 @kernel
-def achieve(world: Row, agent: int, deed: int) -> None:
-    world.achieved[agent, deed] += 1
-    world.books.achieved[deed] += 1
+def achieve(world: Row, agent: int, achievement: int) -> None:
+    world.achieved[agent, achievement] += 1
+    world.totals.achieved[achievement] += 1
 
 
 @kernel
-def looks(world: Row, agent: int) -> int:
-    return FORAGER + 2 * world.tag[agent] + (world.calling[agent] > 0)
+def forager_symbol(world: Row, agent: int) -> int:
+    return codes.FORAGER + 2 * world.tag[agent] + (world.calling[agent] > 0)
 
 
 @large_kernel
 def nourish(world: Row, agent: int, energy: float) -> None:
     """What a forager has no room for is spilt. Poison takes no more than it has."""
     held = min(max(world.energy[agent] + energy, 0.0), world.params.max_energy)
-    world.books.eaten += energy
-    world.books.spilt += world.energy[agent] + energy - held
+    world.totals.eaten += energy
+    world.totals.spilt += world.energy[agent] + energy - held
     world.energy[agent] = held
     world.reward[agent] += world.params.food_reward * energy
 
@@ -111,15 +73,13 @@ def nourish(world: Row, agent: int, energy: float) -> None:
 def burn(world: Row, agent: int, energy: float) -> None:
     spent = min(energy * world.params.hunger, world.energy[agent])
     world.energy[agent] -= spent
-    world.books.burnt += spent
+    world.totals.burnt += spent
 
 
 @kernel
-def graze(world: Row, agent: int) -> None:
-    food = eat(world, agent)
-    if food:
-        nourish(world, agent, world.params.worth[food])
-        achieve(world, agent, ATE_PLANT)
+def eat_plant(world: Row, agent: int) -> None:
+    nourish(world, agent, world.params.worth[eat(world, agent)])
+    achieve(world, agent, codes.ATE_PLANT)
 
 
 @kernel
@@ -132,68 +92,64 @@ def drink(world: Row, body: int, thirst_steps: int) -> bool:
 
 @large_kernel
 def die(world: Row, agent: int, cause: int) -> None:
-    note(world, agent, cause, world.t + 1)
-    books = world.books
-    books.buried += world.energy[agent]
-    books.materials_buried += world.stones[agent] + world.sticks[agent]
-    books.tool_uses_buried += world.tool[agent]
+    record_event(world, agent, cause, world.t + 1)
+    totals = world.totals
+    totals.lost_at_death += world.energy[agent]
+    totals.materials_lost += world.stones[agent] + world.sticks[agent]
+    totals.tool_uses_lost += world.tool[agent]
     world.energy[agent] = 0.0
     world.stones[agent] = world.sticks[agent] = world.tool[agent] = 0
-    world.terminated[agent], world.move[agent] = True, STAY
+    world.terminated[agent] = True
+    world.move[agent] = STAY
     world.population -= 1
     remove(world, agent)
 
 
 @kernel
-def bury_the_terminated(world: Row) -> None:
-    """Those whom a user's rule has killed die as any other does."""
-    for agent in range(len(world.alive)):
-        if world.symbol[agent] != ABSENT and not is_active(world, agent):
-            die(world, agent, OTHER)
-
-
-@kernel
-def live_on(world: Row, agent: int) -> None:
+def metabolise(world: Row, agent: int) -> None:
     params = world.params
     burn(world, agent, params.metabolism + params.move_cost * (world.move[agent] != STAY))
     if params.thirst and drink(world, agent, params.thirst_steps):
-        achieve(world, agent, DRANK)
+        achieve(world, agent, codes.DRANK)
     if params.hunger and world.energy[agent] <= 0:
-        die(world, agent, STARVATION)
+        die(world, agent, codes.STARVATION)
     elif world.hydration[agent] <= 0:
-        die(world, agent, THIRST)
+        die(world, agent, codes.THIRST)
     elif params.ageing and world.age[agent] >= params.lifespan:
-        die(world, agent, OLD_AGE)
+        die(world, agent, codes.OLD_AGE)
     else:
         world.reward[agent] += params.step_reward
 
 
 @large_kernel
-def begin_life(world: Row, agent: int, energy: float) -> None:
-    world.energy[agent], world.hydration[agent] = energy, 1.0
-    world.age[agent], world.fertile_at[agent] = 0, world.params.birth_interval
+def reset_forager(world: Row, agent: int, energy: float) -> None:
+    world.energy[agent] = energy
+    world.hydration[agent] = 1.0
+    world.age[agent] = 0
+    world.fertile_at[agent] = world.params.birth_interval
     world.calling[agent] = world.stones[agent] = world.sticks[agent] = world.tool[agent] = 0
-    for deed in range(len(ACHIEVEMENTS)):
-        world.achieved[agent, deed] = 0
+    for achievement in range(len(codes.ACHIEVEMENTS)):
+        world.achieved[agent, achievement] = 0
 
 
 @large_kernel
-def found(world: Row) -> None:
+def spawn_founders(world: Row) -> None:
     """Founders of mixed ages share out the camps. Each begins a lineage."""
     params = world.params
-    world.population, world.next_id = params.num_agents, params.num_agents
+    world.population = world.next_id = params.num_agents
     world.last_birth = params.num_agents - 1
     for agent in range(len(world.alive)):
         world.alive[agent] = agent < params.num_agents
-        begin_life(world, agent, params.founder_energy * world.alive[agent])
+        reset_forager(world, agent, params.founder_energy * world.alive[agent])
         world.lineage[agent], world.generation[agent] = agent, 0
-        world.tag[agent], world.fate[agent] = agent % params.kin_tags, FOUNDER
+        world.tag[agent] = agent % params.kin_tags
+        world.fate[agent] = codes.FOUNDER
         if world.alive[agent]:
             world.age[agent] = integer(world.rng, params.lifespan // 2)
-            world.books.endowed += world.energy[agent]
+            world.totals.endowed += world.energy[agent]
             west, north = params.homes[agent % len(params.homes)]
-            place_within(world, agent, west, north, params.home_side, looks(world, agent))
-            note(world, agent, FOUNDER, 0)
+            place_within(world, agent, west, north, params.home_side, forager_symbol(world, agent))
+            record_event(world, agent, codes.FOUNDER, 0)
 
 
 @kernel
@@ -205,24 +161,23 @@ def inherit(world: Row, child: int, parent: int) -> None:
 
 
 @large_kernel
-def bear(world: Row, parent: int) -> bool:
+def bear_child(world: Row, parent: int) -> bool:
     """Give birth into a free cell next to the parent, if there is one."""
-    params, first = world.params, integer(world.rng, SIDES)
-    for turn in range(SIDES):
-        x, y = ahead(world, parent, 1 + (first + turn) % SIDES)
-        if not params.blocks[shown_at(world, x, y)]:
-            child = give_birth(world, parent)
-            begin_life(world, child, params.newborn_energy)
-            inherit(world, child, parent)
-            place(world, child, x, y, looks(world, child))
-            note(world, child, BIRTH, world.t + 1)
-            world.population += 1
-            world.energy[parent] -= params.newborn_energy
-            world.fertile_at[parent] = world.age[parent] + params.birth_interval
-            world.reward[parent] += params.birth_reward
-            achieve(world, parent, GAVE_BIRTH)
-            return True
-    return False
+    params, side = world.params, free_side(world, parent)
+    if side == STAY:
+        return False
+    x, y = ahead(world, parent, side)
+    child = kit.give_birth(world, parent)
+    reset_forager(world, child, params.newborn_energy)
+    inherit(world, child, parent)
+    place(world, child, x, y, forager_symbol(world, child))
+    record_event(world, child, codes.BIRTH, world.t + 1)
+    world.population += 1
+    world.energy[parent] -= params.newborn_energy
+    world.fertile_at[parent] = world.age[parent] + params.birth_interval
+    world.reward[parent] += params.birth_reward
+    achieve(world, parent, codes.GAVE_BIRTH)
+    return True
 
 
 @large_kernel
@@ -231,14 +186,13 @@ def breed(world: Row) -> None:
     expecting, count, room = world.expecting, 0, 0
     for agent in range(len(world.alive)):
         room += not world.alive[agent]
-        is_ready = (world.energy[agent] >= world.params.breeding_energy) & (
-            world.age[agent] >= world.fertile_at[agent]
-        )
+        is_fed = world.energy[agent] >= world.params.breeding_energy
+        is_fertile = world.age[agent] >= world.fertile_at[agent]
         expecting[count] = agent
-        count += is_ready & (world.symbol[agent] != ABSENT)
+        count += is_fed & is_fertile & (world.symbol[agent] != ABSENT)
     while count and room:
         lot = integer(world.rng, count)
-        room -= bear(world, expecting[lot])
+        room -= bear_child(world, expecting[lot])
         count -= 1
         expecting[lot] = expecting[count]
-    world.books.births_refused += count
+    world.totals.births_refused += count

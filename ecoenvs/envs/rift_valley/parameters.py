@@ -1,5 +1,6 @@
 """Every number and switch of the valley, with its plants and its rain."""
 
+import functools
 import math
 from typing import Annotated, Self
 
@@ -22,38 +23,15 @@ Density = Annotated[float, Field(ge=0, le=0.25)]
 Coordinate = Annotated[int, Field(ge=-FARTHEST // 2, le=FARTHEST // 2)]
 
 # An item's `reward` is the energy that it gives.
+inedible = functools.partial(Item, edible=False, reward=0.0, intensity=-5.5)
+NUT = inedible(name="nut", colour=(150, 92, 44), lifetime=1200, wilting=0.15)
 ITEMS = (
     JELLY_BEAN.replace(reward=4.0, intensity=-6.0, humidity=2.0, lake=6.0, wilting=0.15),
     BANANA.replace(reward=8.0),
     TREE,
-    Item(
-        name="nut",
-        colour=(150, 92, 44),
-        reward=20.0,
-        edible=False,
-        intensity=-6.2,
-        humidity=1.0,
-        lifetime=1200,
-        wilting=0.15,
-    ),
-    Item(
-        name="stone",
-        colour=(140, 146, 156),
-        reward=0.0,
-        edible=False,
-        intensity=-5.5,
-        lifetime=2000,
-    ),
-    Item(
-        name="stick",
-        colour=(112, 76, 40),
-        reward=0.0,
-        edible=False,
-        intensity=-5.5,
-        near={"tree": 0.2},
-        lifetime=1000,
-        wilting=0.1,
-    ),
+    NUT.replace(reward=20.0, intensity=-6.2, humidity=1.0),
+    inedible(name="stone", colour=(140, 146, 156), lifetime=2000),
+    inedible(name="stick", colour=(112, 76, 40), near={"tree": 0.2}, lifetime=1000, wilting=0.1),
 )
 TOOL_ITEMS = ("stone", "stick", "nut")
 
@@ -63,76 +41,110 @@ PULSES = Pulse(wet=1.0, dry=0.5, wet_steps=6000, dry_steps=6000)
 
 class ValleyParameters(CrowdModel):
     num_agents: Annotated[int, Field(ge=1, le=MOST_AGENTS)] = FOUNDERS
-    """The founders."""
+    """The number of founders."""
     max_agents: Annotated[int, Field(ge=1, le=SLOTS_EACH * MOST_AGENTS)] | None = None
     """The most foragers alive at once. With None, six for each founder."""
     max_episode_steps: kit.Steps | None = 24_000
     log_events: bool = False
     """Keep every birth and death, in a table that grows."""
 
-    # The land
     items: Annotated[tuple[Item, ...], Field(max_length=MOST_ITEMS)] = ITEMS
     water_table: Annotated[float, Field(ge=-5, le=4)] = -2.5
     valley: bool = True
+    """Whether rain falls only on a valley round the origin."""
     seasons: bool = True
+    """Whether rain swings between 0.6 and 1 of its peak every 2,000 steps."""
     pulses: bool = True
+    """Whether rain is halved for 6,000 steps in every 12,000."""
     valley_width: Annotated[int, Field(ge=3, le=16_384)] | None = None
+    """In cells. With None, 96, or wider if there are more than 48 founders to a camp."""
     camps: Annotated[
         tuple[tuple[Coordinate, Coordinate], ...], Field(min_length=1, max_length=10_000)
     ] = ((0, 0),)
     """Founders and wildlife start in squares of `valley_width` round these places."""
     nights: bool = True
+    """Whether there are nights, when sight is short and predators are quick."""
     day_steps: kit.Steps = 100
+    """Steps in a day and its night."""
     night_share: kit.Chance = 0.3
+    """The share of `day_steps` that is night."""
     night_sight: Annotated[int, Field(ge=0, le=32)] = 2
+    """How far a forager sees at night, in cells."""
 
-    # Life
     hunger: bool = True
+    """Whether foragers burn energy, and starve without it."""
     max_energy: Annotated[float, Field(gt=0, le=1e9)] = 100.0
+    """The most energy that a forager can hold."""
     founder_energy: Energy = 60.0
+    """The energy that a founder starts with."""
     metabolism: Energy = 0.06
+    """Energy burnt in each step."""
     move_cost: Energy = 0.01
+    """Further energy burnt in each move."""
     thirst: bool = True
+    """Whether foragers must drink."""
     thirst_steps: kit.Steps = 800
+    """Steps that a forager lasts without water."""
     ageing: bool = True
+    """Whether foragers die of old age."""
     lifespan: kit.Steps = 5000
+    """The age of death, in steps. Founders are of any age up to half of it."""
     births: bool = True
+    """Whether foragers breed."""
     breeding_energy: Energy = 80.0
+    """The energy that a forager needs to give birth."""
     newborn_energy: Energy = 35.0
+    """The energy that passes from a parent to its newborn."""
     birth_interval: kit.Steps = 400
     """Steps from being born, or giving birth, to being able to give birth."""
 
-    # Predators
     predators: bool = True
+    """Whether there are predators."""
     predator_density: Density = 0.0006
+    """The most predators for each cell of the squares round the camps."""
     predator_thirst_steps: kit.Steps = 300
+    """Steps that a predator lasts without water."""
     predator_pace: tuple[kit.Chance, kit.Chance] = (0.5, 0.9)
     """The chance of a move in each step, by day and by night."""
     kill_chance: kit.Chance = 0.25
+    """The chance in each step that a hungry predator kills a forager next to it."""
     digestion_steps: kit.Steps = 400
+    """Steps after a kill until a predator is hungry again."""
 
-    # Game
     game: bool = True
+    """Whether there is game to hunt."""
     game_density: Density = 0.002
+    """The most game for each cell of the squares round the camps."""
     hunters_needed: Annotated[int, Field(ge=1, le=8)] = 2
+    """The hunters that must strike at once, from the eight cells round game, to kill it."""
     game_energy: Energy = 60.0
+    """The energy in a kill, which its hunters share equally."""
     hunt_cost: Energy = 0.5
+    """Energy burnt by each `hunt`, whether or not it succeeds."""
     return_steps: kit.Steps = 200
-    """The mean wait before an animal that is gone has a successor look for a place to live."""
+    """The mean steps between an absent animal's tries at settling."""
 
-    # Tools, kin and calls
     tools: bool = True
+    """Whether a stone and a stick make a tool, which opens nuts."""
     tool_uses: Annotated[int, Field(ge=1, le=1_000_000)] = 8
+    """The nuts that one tool opens."""
     kin: bool = True
+    """Whether foragers can tell those with their own tag from strangers."""
     kin_tags: Annotated[int, Field(ge=1, le=MOST_TAGS)] = 12
+    """The number of kin tags."""
     tag_mutation: kit.Chance = 0.02
+    """The chance that a newborn draws its tag afresh."""
     calls: bool = True
+    """Whether foragers can call."""
     call_steps: kit.Steps = 10
+    """Steps for which others can see a call."""
 
-    # Reward
     food_reward: Reward = 1.0
+    """The reward for each unit of energy eaten."""
     birth_reward: Reward = 0.0
+    """The reward for giving birth."""
     step_reward: Reward = 0.0
+    """The reward for each step survived."""
 
     @model_validator(mode="after")
     def _make_rain(self) -> Self:

@@ -61,7 +61,7 @@ def go_to(mind: Row, view: np.ndarray, cell: int) -> int:
 
 
 @kernel
-def keep_bearings(mind: Row, body: np.ndarray, water: int) -> None:
+def update_bearings(mind: Row, body: np.ndarray, water: int) -> None:
     """Track, by dead reckoning, the last water that it saw and the last damp ground it trod."""
     to_water, to_damp = mind.to_water, mind.to_damp
     for move in range(1, 5):
@@ -117,7 +117,7 @@ def hunt(mind: Row, view: np.ndarray, body: np.ndarray, where: np.ndarray) -> in
 
 
 @kernel
-def best_find(mind: Row, body: np.ndarray, where: np.ndarray) -> int:
+def best_item(mind: Row, body: np.ndarray, where: np.ndarray) -> int:
     """The cell with the most energy, or the most promise of it, for each step to get there."""
     task, best, best_rate = mind.task, NOWHERE, 0.0
     for item in range(FIRST_ITEM, task.first_body):
@@ -138,7 +138,7 @@ def decide(mind: Row, view: np.ndarray, body: np.ndarray) -> int:
     """In order: flee, drink, make a tool, hunt, gather, turn back from the desert, roam."""
     task, params, where = mind.task, mind.params, scratch(FORAGER, np.int64)
     locate(mind, view, where)
-    keep_bearings(mind, body, where[WATER])
+    update_bearings(mind, body, where[WATER])
     predator = where[task.first_body + codes.PREDATOR]
     if predator != NOWHERE and distance(task, predator) <= params.flight_distance:
         return head_for(mind, view, -task.offsets[predator, 0], -task.offsets[predator, 1])
@@ -151,9 +151,9 @@ def decide(mind: Row, view: np.ndarray, body: np.ndarray) -> int:
     action = hunt(mind, view, body, where) if params.patience else UNDECIDED
     if action != UNDECIDED:
         return action
-    find = best_find(mind, body, where)
-    if find != NOWHERE:
-        return go_to(mind, view, find)
+    item = best_item(mind, body, where)
+    if item != NOWHERE:
+        return go_to(mind, view, item)
     if body[codes.HUMIDITY] < params.barren and (mind.to_damp[0] or mind.to_damp[1]):
         mind.heading = head_for(mind, view, mind.to_damp[0], mind.to_damp[1]) or mind.heading
         return mind.last_move
@@ -184,7 +184,9 @@ class HunterGatherer(kit.Policy):
     needs_company: bool = True
     """Whether it begins a hunt only when it can see another forager."""
     crafts: bool = True
+    """Whether it makes tools."""
     flight_distance: Annotated[int, Field(ge=0)] = 3
+    """It flees a predator that is within this many steps."""
     thirsty: kit.Chance = 0.4
     """The hydration that it means to have left when it gets back to water."""
     barren: kit.Chance = 0.17

@@ -1,16 +1,14 @@
 """Predators. They must drink, so they keep to the lakes, where a drought drives their prey too."""
 
-import numpy as np
-
-from ecoenvs.envs.rift_valley.codes import FORAGER, LAST_SYMBOL, PREDATION, PREDATOR
+from ecoenvs.envs.rift_valley import wildlife
+from ecoenvs.envs.rift_valley.codes import PREDATION, PREDATOR
 from ecoenvs.envs.rift_valley.life import die, drink
-from ecoenvs.envs.rift_valley.neighbours import NOBODY, SIDES, neighbour
-from ecoenvs.envs.rift_valley.senses import NOWHERE, distance, nearest
-from ecoenvs.envs.rift_valley.wildlife import STAYS, any_way, scout, towards
-from ecoenvs.kit import STAY, WATER, Row, chance, integer, kernel, large_kernel, scratch
-from ecoenvs.world.agents.bodies import DX, DY
-from ecoenvs.world.agents.crowd import ABSENT, place, remove
-from ecoenvs.world.agents.senses import VIEW_ROOM, see_surroundings
+from ecoenvs.envs.rift_valley.neighbours import NOBODY, random_neighbour
+from ecoenvs.envs.rift_valley.senses import distance
+from ecoenvs.envs.rift_valley.wildlife import move_towards, nearest_forager, nearest_water
+from ecoenvs.kit import STAY, Row, chance, kernel, large_kernel
+from ecoenvs.world.agents.crowd import ABSENT, remove
+from ecoenvs.world.agents.navigation import NOWHERE
 
 THIRSTY = 0.5  # the hydration at which it leaves its prey for water
 RANGE = 10  # cells from water, beyond which it turns back
@@ -19,84 +17,63 @@ UNSEEN = 3  # no predator arrives within this many steps of a forager
 
 
 @large_kernel
-def predator_arrives(world: Row, body: int) -> None:
-    """One settles only in sight of water, so there are more of them when there are more lakes."""
-    if scout(world, body):
-        view = scratch(VIEW_ROOM, np.uint8)
-        see_surroundings(world, body, view)
-        prey = nearest(world.params, view, FORAGER, LAST_SYMBOL, False)
-        is_seen = prey != NOWHERE and distance(world.params, prey) <= UNSEEN
-        if nearest(world.params, view, WATER, WATER, False) != NOWHERE and not is_seen:
-            place(
-                world, body, world.x[body], world.y[body], world.land.params.first_body + PREDATOR
-            )
-            world.books.predators_come += 1
+def act(world: Row) -> None:
+    for body in range(len(world.alive), world.params.first_game):
+        if world.symbol[body] != ABSENT:
+            wildlife.track_last_move(world, body)
+            if world.busy[body]:  # digesting
+                world.busy[body] -= 1
+            else:
+                attack(world, body)
+            moves = chance(world.rng, world.params.predator_pace[int(world.is_night)])
+            world.move[body] = choose_move(world, body) if moves else STAY
 
 
 @kernel
-def pounce(world: Row, body: int) -> None:
-    """Strike at one of the foragers next to it, chosen by lot."""
-    victim, seen = NOBODY, 0
-    for side in range(SIDES):
-        agent = neighbour(world, body, side)
-        if agent != NOBODY:
-            seen += 1
-            victim = agent if integer(world.rng, seen) == 0 else victim
+def attack(world: Row, body: int) -> None:
+    victim = random_neighbour(world, body)
     if victim != NOBODY and chance(world.rng, world.params.kill_chance):
         die(world, victim, PREDATION)
         world.busy[body] = world.params.digestion_steps
 
 
 @kernel
-def prowl(world: Row, body: int) -> int:
+def choose_move(world: Row, body: int) -> int:
     """Go to water if thirsty or far from it, else after prey if hungry, and else straight on."""
-    params, to_water, view = world.params, world.to_water[body], scratch(VIEW_ROOM, np.uint8)
-    see_surroundings(world, body, view)
-    mirrored = chance(world.rng, 0.5)
-    water = nearest(params, view, WATER, WATER, mirrored)
-    if water != NOWHERE:
-        to_water[0], to_water[1] = params.offsets[water]
-    away = abs(to_water[0]) + abs(to_water[1])
-    if water == NOWHERE and away <= params.view_radius:  # its pool has dried up
-        to_water[0] = to_water[1] = away = 0
+    steps_to_water = wildlife.locate_water(world, body)
     if chance(world.rng, WANDERING):
-        world.heading[body] = any_way(world)
-    elif away > RANGE or (away > 0 and world.hydration[body] < THIRSTY):
-        return towards(world, to_water[0], to_water[1])
+        world.heading[body] = wildlife.random_move(world)
+    elif steps_to_water > RANGE or (steps_to_water > 0 and world.hydration[body] < THIRSTY):
+        return wildlife.move_to_water(world, body)
     elif not world.busy[body]:
-        prey = nearest(params, view, FORAGER, LAST_SYMBOL, mirrored)
+        prey = nearest_forager(world, body)
         if prey != NOWHERE:
-            return towards(world, params.offsets[prey, 0], params.offsets[prey, 1])
+            return move_towards(world, prey)
     return world.heading[body]
 
 
 @large_kernel
-def predators_act(world: Row) -> None:
-    params = world.params
-    for body in range(len(world.alive), params.first_game):
-        if world.symbol[body] != ABSENT:
-            world.to_water[body, 0] -= DX[world.move[body]]
-            world.to_water[body, 1] -= DY[world.move[body]]
-            if world.busy[body]:
-                world.busy[body] -= 1
-            else:
-                pounce(world, body)
-            moves = chance(world.rng, params.predator_pace[int(world.is_night)])
-            world.move[body] = prowl(world, body) if moves else STAY
+def arrive(world: Row, body: int) -> None:
+    """One settles only in sight of water, so there are more of them when there are more lakes."""
+    if wildlife.pick_site(world, body) and nearest_water(world, body) != NOWHERE:
+        prey = nearest_forager(world, body)
+        if prey == NOWHERE or distance(world.params, prey) > UNSEEN:
+            wildlife.occupy_site(world, body, PREDATOR)
+            world.totals.predators_arrived += 1
 
 
 @large_kernel
-def predators_come_and_go(world: Row) -> None:
+def come_and_go(world: Row) -> None:
     params = world.params
     for body in range(len(world.alive), params.first_game):
         if world.symbol[body] == ABSENT:
             if chance(world.rng, 1 / params.return_steps):
-                predator_arrives(world, body)
+                arrive(world, body)
             continue
         drink(world, body, params.predator_thirst_steps)
         if world.hydration[body] <= 0:
             remove(world, body)
-            world.books.predators_parched += 1
-        elif chance(world.rng, 1 / STAYS):
+            world.totals.predators_dehydrated += 1
+        elif chance(world.rng, 1 / wildlife.MEAN_STAY):
             remove(world, body)
-            world.books.predators_left += 1
+            world.totals.predators_left += 1

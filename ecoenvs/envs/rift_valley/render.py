@@ -2,7 +2,6 @@
 
 import colorsys
 import functools
-from typing import Any
 
 import numpy as np
 
@@ -21,6 +20,7 @@ from ecoenvs.display.canvas import (
 )
 from ecoenvs.display.scene import Figure, draw_scene
 from ecoenvs.display.sprites import INK, WHITE, Painter, arc, forager, shade, shadow, stroke
+from ecoenvs.envs.rift_valley.parameters import ValleyParameters
 from ecoenvs.kit import Row
 
 HIDE: Colour = (176, 112, 62)
@@ -60,7 +60,7 @@ def tag_colour(tag: int) -> Colour:
     return round(red), round(green), round(blue)
 
 
-def figures(model: Any, world: Row) -> list[Figure]:
+def figures(model: ValleyParameters, world: Row) -> list[Figure]:
     slots, first_game, drawn = model.agent_slots(), model.first_game(), []
     xs, ys, tools, calling, tags = world.x, world.y, world.tool, world.calling, world.tag
     for body in np.flatnonzero(world.symbol).tolist():
@@ -73,7 +73,7 @@ def figures(model: Any, world: Row) -> list[Figure]:
     return drawn
 
 
-def draw_valley(model: Any, world: Row) -> np.ndarray:
+def draw_valley(model: ValleyParameters, world: Row) -> np.ndarray:
     """It follows the user's forager. If all of them are the user's, it shows the first camp."""
     follows = model.players() == 1
     x, y = (corner + model.home_side() // 2 for corner in model.homes()[0])
@@ -93,7 +93,7 @@ def draw_valley(model: Any, world: Row) -> np.ndarray:
     return to_array(surface)
 
 
-def draw_needs(surface: pygame.Surface, model: Any, world: Row) -> None:
+def draw_needs(surface: pygame.Surface, model: ValleyParameters, world: Row) -> None:
     """The first forager's energy and water, and what it carries."""
     pygame.draw.rect(surface, NIGHT, (10, 10, 190, 72), border_radius=8)
     needs = ("energy", world.energy[0] / model.max_energy, SUN), ("water", world.hydration[0], RAIN)

@@ -1,124 +1,104 @@
 """An episode's beginning, and the order of things within a step."""
 
-from ecoenvs.envs.rift_valley.codes import CALL, HUNT
+from ecoenvs.envs.rift_valley import game, life, predators, tools
+from ecoenvs.envs.rift_valley.codes import CALL, HUNT, OTHER
 from ecoenvs.envs.rift_valley.events import log_is_filling
-from ecoenvs.envs.rift_valley.game import game_acts, game_arrives, game_comes_and_goes
-from ecoenvs.envs.rift_valley.life import (
-    breed,
-    burn,
-    bury_the_terminated,
-    found,
-    graze,
-    live_on,
-    looks,
-    open_books,
-)
-from ecoenvs.envs.rift_valley.predators import (
-    predator_arrives,
-    predators_act,
-    predators_come_and_go,
-)
-from ecoenvs.envs.rift_valley.tools import craft, gather
-from ecoenvs.envs.rift_valley.wildlife import TRIES_AT_FIRST
 from ecoenvs.kit import STAY, Row, kernel, land_needs_care, large_kernel, open_land, pass_time
-from ecoenvs.world.agents.crowd import (
-    ABSENT,
-    appear,
-    clear_crowd,
-    move_crowd,
-    remove_terminated,
-    require_in_place,
-    settle_crowd,
-)
+from ecoenvs.world.agents import crowd
+from ecoenvs.world.agents.bodies import underfoot
+from ecoenvs.world.agents.crowd import ABSENT
 from ecoenvs.world.rain.kernels import rainfall
 
-
-@large_kernel
-def read_the_sky(world: Row, t: int) -> None:
-    """Episodes begin at dawn. `daylight` is the share of the day that is left, and 0 at night."""
-    params, land = world.params, world.land
-    hour, dusk = t % params.day_steps / params.day_steps, 1 - params.night_share
-    world.is_night = params.nights and hour >= dusk
-    world.daylight = 0.0 if world.is_night else 1 - params.nights * hour / max(dusk, 1e-9)
-    middle = params.home_side // 2
-    west, north = params.homes[0]
-    world.rain = rainfall(land, land.clock, 1, west + middle, north + middle)
+FIRST_TRIES = 4  # sites that each animal tries as an episode begins
 
 
 @large_kernel
 def reset(world: Row) -> None:
     open_land(world)
-    open_books(world.books)
-    clear_crowd(world)
-    found(world)
+    life.reset_totals(world.totals)
+    crowd.clear_crowd(world)
+    life.spawn_founders(world)
     for body in range(len(world.alive), len(world.symbol)):
-        for _ in range(TRIES_AT_FIRST):
+        for _ in range(FIRST_TRIES):
             if world.symbol[body] == ABSENT and body < world.params.first_game:
-                predator_arrives(world, body)
+                predators.arrive(world, body)
             elif world.symbol[body] == ABSENT:
-                game_arrives(world, body)
-    read_the_sky(world, 0)
+                game.arrive(world, body)
+    update_daylight(world, 0)
 
 
 @large_kernel
-def foragers_choose(world: Row) -> bool:
-    """Take up each forager's action, and say whether any of them hunts."""
-    params, any_hunt = world.params, False
-    world.registered = False
+def step(world: Row) -> None:
+    if world.params.has_users_rules:  # which may have run just before this
+        remove_terminated(world)
+    anyone_hunts = apply_actions(world)
+    game.act(world, anyone_hunts)
+    predators.act(world)
+    crowd.move_crowd(world)
+    forage_and_metabolise(world)
+    if world.params.births:
+        life.breed(world)
+    predators.come_and_go(world)
+    game.come_and_go(world)
+    if pass_time(world.land, 1):
+        crowd.settle_crowd(world)
+    update_daylight(world, world.t + 1)
+
+
+@large_kernel
+def apply_actions(world: Row) -> bool:
+    """Set each forager to move, hunt or call. True if any of them hunts."""
+    params, anyone_hunts = world.params, False
+    world.is_indexed = False
     for agent in range(len(world.alive)):
         if world.symbol[agent] != ABSENT:
             world.age[agent] += 1
             action = world.action[agent]
             world.move[agent] = action if action < HUNT else STAY
             world.hunting[agent] = hunts = (action == HUNT) & params.game
-            burn(world, agent, params.hunt_cost * hunts)
-            any_hunt |= hunts
+            if hunts:
+                life.burn(world, agent, params.hunt_cost)
+                anyone_hunts = True
             calls = (action == CALL) & params.calls
             world.calling[agent] = params.call_steps if calls else max(world.calling[agent] - 1, 0)
-            if looks(world, agent) != world.symbol[agent]:
-                appear(world, agent, looks(world, agent))
-    return any_hunt
+            if life.forager_symbol(world, agent) != world.symbol[agent]:
+                crowd.appear(world, agent, life.forager_symbol(world, agent))
+    return anyone_hunts
 
 
 @large_kernel
-def all_move(world: Row) -> None:
-    move_crowd(world)
-
-
-@large_kernel
-def foragers_live(world: Row) -> None:
+def forage_and_metabolise(world: Row) -> None:
     for agent in range(len(world.alive)):
         if world.symbol[agent] != ABSENT:
-            graze(world, agent)
+            item = underfoot(world, agent)
+            if world.params.edible[item]:
+                life.eat_plant(world, agent)
             if world.params.tools:
-                gather(world, agent)
-                craft(world, agent)
-            live_on(world, agent)
+                tools.gather(world, agent, item)
+                tools.craft(world, agent)
+            life.metabolise(world, agent)
 
 
 @large_kernel
-def step(world: Row) -> None:
-    if world.params.has_users_rules:  # which may have run just before this
-        tidy_up(world)
-    any_hunt = foragers_choose(world)
-    game_acts(world, any_hunt)
-    predators_act(world)
-    all_move(world)
-    foragers_live(world)
-    if world.params.births:
-        breed(world)
-    predators_come_and_go(world)
-    game_comes_and_goes(world)
-    if pass_time(world.land, 1):
-        settle_crowd(world)
-    read_the_sky(world, world.t + 1)
+def update_daylight(world: Row, t: int) -> None:
+    """Episodes begin at dawn. `daylight` is the share of the day that is left, and 0 at night."""
+    params, land = world.params, world.land
+    hour, dusk = t % params.day_steps / params.day_steps, 1 - params.night_share
+    world.is_night = params.nights and hour >= dusk
+    world.daylight = 0.0 if world.is_night else 1 - params.nights * hour / max(dusk, 1e-9)
+    middle = params.home_side // 2  # `info` has the rain at the first camp
+    west, north = params.homes[0]
+    world.rain = rainfall(land, land.clock, 1, west + middle, north + middle)
 
 
 @large_kernel
-def tidy_up(world: Row) -> None:
-    require_in_place(world)
-    bury_the_terminated(world)
-    remove_terminated(world)
+def remove_terminated(world: Row) -> None:
+    """Those whom a user's rule has killed die as any other does."""
+    crowd.require_in_place(world)
+    for agent in range(len(world.alive)):
+        if world.symbol[agent] != ABSENT and not crowd.is_active(world, agent):
+            life.die(world, agent, OTHER)
+    crowd.remove_terminated(world)
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""What a forager sees and feels, what `info` says of it, and how to find things in a view."""
+"""What a forager sees and feels, and what `info` says of it."""
 
 from typing import Any
 
@@ -9,7 +9,6 @@ from ecoenvs.envs.rift_valley import codes
 from ecoenvs.envs.rift_valley.codes import ACHIEVEMENTS, BIRTH, FORAGER, KIN, MOST_TAGS, STRANGER
 from ecoenvs.kit import Row, blank, humidity_at, kernel
 from ecoenvs.world.agents.crowd import see_others
-from ecoenvs.world.agents.navigation import NOWHERE
 from ecoenvs.world.agents.senses import view_cells
 
 u8 = np.uint8
@@ -29,17 +28,6 @@ def sight_tables(radius: int, night_sight: int) -> dict[str, Any]:
 def distance(params: Row, cell: int) -> int:
     """The steps from the centre of a view to one of its cells."""
     return abs(params.offsets[cell, 0]) + abs(params.offsets[cell, 1])
-
-
-@kernel
-def nearest(params: Row, view: np.ndarray, lowest: int, highest: int, mirrored: bool) -> Any:
-    """The nearest cell with a symbol in a range, or NOWHERE. `mirrored` reverses how ties go."""
-    last = view_cells(params) - 1
-    for listed in params.near_to_far:
-        cell = last - listed if mirrored else np.int64(listed)
-        if lowest <= view[np.uint64(cell)] <= highest:
-            return cell
-    return NOWHERE
 
 
 @kernel

@@ -3,15 +3,9 @@
 import numpy as np
 
 from ecoenvs import kit
-from ecoenvs.envs.rift_valley.codes import (
-    CRACKED_NUT,
-    CRAFT,
-    GATHERED_STICK,
-    GATHERED_STONE,
-    MADE_TOOL,
-)
+from ecoenvs.envs.rift_valley import codes
 from ecoenvs.envs.rift_valley.life import achieve, nourish
-from ecoenvs.kit import Row, blank, bounded, kernel, underfoot
+from ecoenvs.kit import Row, blank, bounded, kernel
 from ecoenvs.world.chunks.patches import harvest
 
 
@@ -22,18 +16,18 @@ def tool_fields(slots: int, uses: int) -> kit.Fields:
 
 
 @kernel
-def gather(world: Row, agent: int) -> None:
-    params, there = world.params, underfoot(world, agent)
-    if there == params.stone and not world.stones[agent]:
+def gather(world: Row, agent: int, item: int) -> None:
+    params = world.params
+    if item == params.stone and not world.stones[agent]:
         world.stones[agent] = 1
-        achieve(world, agent, GATHERED_STONE)
-    elif there == params.stick and not world.sticks[agent]:
+        achieve(world, agent, codes.GATHERED_STONE)
+    elif item == params.stick and not world.sticks[agent]:
         world.sticks[agent] = 1
-        achieve(world, agent, GATHERED_STICK)
-    elif there == params.nut and world.tool[agent]:
+        achieve(world, agent, codes.GATHERED_STICK)
+    elif item == params.nut and world.tool[agent]:
         world.tool[agent] -= 1
-        nourish(world, agent, params.worth[there])
-        achieve(world, agent, CRACKED_NUT)
+        nourish(world, agent, params.worth[item])
+        achieve(world, agent, codes.CRACKED_NUT)
     else:
         return
     harvest(world.land, world.x[agent], world.y[agent])
@@ -42,7 +36,7 @@ def gather(world: Row, agent: int) -> None:
 @kernel
 def craft(world: Row, agent: int) -> None:
     has_materials = world.stones[agent] > 0 and world.sticks[agent] > 0
-    if has_materials and world.action[agent] == CRAFT and not world.tool[agent]:
+    if has_materials and world.action[agent] == codes.CRAFT and not world.tool[agent]:
         world.stones[agent] = world.sticks[agent] = 0
         world.tool[agent] = world.params.tool_uses
-        achieve(world, agent, MADE_TOOL)
+        achieve(world, agent, codes.MADE_TOOL)

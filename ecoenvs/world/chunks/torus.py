@@ -112,24 +112,22 @@ def advance_land(world: Row) -> bool:
     return True
 
 
-# A crowded torus is seen fastest on an atlas: one array of all that is shown, wrapped round by
+# A crowded torus is seen fastest on a padded map: one array of all that is shown, wrapped round by
 # a view's radius, from which each row of a view is a single move.
 
 BORDER = 16
 CELLS_PER_VIEWER = 512  # with more land than this for each, drawing it costs more than it saves
 
 
-def atlas_suits(size: int, radius: int, viewers: int) -> bool:
-    return size % SIDE == 0 and 4 <= radius <= 7 and size**2 <= CELLS_PER_VIEWER * viewers
-
-
-def atlas_field(size: int, radius: int) -> np.ndarray:
-    return blank(np.uint8, size + 2 * radius, size + 2 * BORDER)
+def blank_padded_map(size: int, radius: int, viewers: int) -> np.ndarray:
+    """It is empty where views are better taken from the patches."""
+    suits = size % SIDE == 0 and 4 <= radius <= 7 and size**2 <= CELLS_PER_VIEWER * viewers
+    return blank(np.uint8, (size + 2 * radius) * suits, size + 2 * BORDER)
 
 
 @large_kernel
-def draw_atlas(land: Row, radius: int, atlas: np.ndarray) -> None:
-    (rows, stride), cells, across = atlas.shape, flat(atlas), land.params.across
+def draw_padded_map(land: Row, radius: int, padded_map: np.ndarray) -> None:
+    (rows, stride), cells, across = padded_map.shape, flat(padded_map), land.params.across
     for row in range(rows):
         y = wrap(land, row - radius)
         first, line = np.uint64(find(land, 0, y)), in_patch(0, y)
@@ -150,10 +148,10 @@ def copy_view(cells: np.ndarray, corner: int, stride: int, side: int, view: np.n
 
 
 @kernel
-def see_on_atlas(world: Row, agent: int, view: np.ndarray) -> None:
-    radius, stride = world.params.view_radius, world.atlas.shape[1]
+def see_on_padded_map(world: Row, agent: int, view: np.ndarray) -> None:
+    radius, stride = world.params.view_radius, world.padded_map.shape[1]
     corner = world.y[agent] * stride + world.x[agent] + BORDER - radius
     if 2 * radius + 1 == USUAL_SIDE:
-        copy_view(flat(world.atlas), corner, stride, USUAL_SIDE, view)
+        copy_view(flat(world.padded_map), corner, stride, USUAL_SIDE, view)
     else:
-        copy_view(flat(world.atlas), corner, stride, 2 * radius + 1, view)
+        copy_view(flat(world.padded_map), corner, stride, 2 * radius + 1, view)

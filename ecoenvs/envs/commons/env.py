@@ -1,0 +1,99 @@
+"""The parameters, state and policies of the commons."""
+
+from collections.abc import Mapping
+from typing import Annotated
+
+import numpy as np
+
+from ecoenvs import kit
+from ecoenvs.envs.commons import rules, senses
+from ecoenvs.envs.commons.metrics import METRICS, metric_fields
+from ecoenvs.envs.forager import Forager
+from ecoenvs.kit import Field, Row, blank, bounded, transient
+from ecoenvs.world.agents.senses import see_surroundings
+from ecoenvs.world.chunks.torus import TorusModel, blank_padded_map, see_on_padded_map
+from ecoenvs.world.items import MOST_ITEMS, Item
+from ecoenvs.world.model import have_begun
+
+BERRY = Item(
+    name="berry",
+    colour=(150, 62, 200),
+    intensity=-6.2,
+    humidity=3.0,
+    near={"berry": 0.5},
+    densest=0.35,
+    lifetime=600,
+    wilting=0.15,
+)
+
+
+class Commons(TorusModel):
+    """Can a band of foragers leave enough for their food to grow back?
+
+    Berries grow where berries are left, so each gains by taking what all would gain by leaving.
+
+    Observation: the cells round a forager, and the humidity of its own.
+    Actions: stay, north, east, south or west. All move at once.
+    Reward: 1 for each berry stepped on.
+    Episode: it ends at the time limit. `info` has the band's social metrics.
+    """
+
+    migrations = (kit.Dropped("atlas"),)
+    cells_each = 64
+    fixed_agents = True
+    unaveraged_info = (*TorusModel.unaveraged_info, "eaten", *METRICS)
+    body_colours = {"forager": (226, 92, 44)}  # noqa: RUF012
+    render_fps = 12
+
+    items: Annotated[tuple[Item, ...], Field(max_length=MOST_ITEMS)] = (BERRY,)
+    stock: kit.Chance = 0.25
+    """The share of the ground that bears berries as an episode begins."""
+    max_episode_steps: kit.Steps | None = 8000
+
+    def species(self) -> tuple[str, ...]:
+        return ("forager",)
+
+    def padded_map(self) -> np.ndarray:
+        return blank_padded_map(self.size, self.view_radius, self.num_agents)
+
+    def rules(self) -> kit.Rules:
+        has_map = self.padded_map().size > 0
+        see = kit.bind(senses.see, see_land=see_on_padded_map if has_map else see_surroundings)
+        observe = kit.observer(self.observation, senses.feel, see, overruns=not has_map)
+        return kit.Rules(rules.reset, rules.step, observe, senses.describe, kit.land_needs_care)
+
+    def tidy_up(self) -> kit.Kernel:
+        return rules.remove_terminated
+
+    def state(self) -> kit.Fields:
+        return {
+            **super().state(),
+            **metric_fields(self.num_agents),
+            "eaten": bounded(blank(int, self.num_agents), 0, len(self.legend()) - 1),
+            "underfoot": transient(blank(np.uint8, self.num_agents)),
+            "humidity": transient(blank(np.uint8, self.num_agents)),
+            "padded_map": transient(self.padded_map()),
+            "rain": transient(0.0),
+        }
+
+    def rebuild(self, worlds: kit.State) -> None:
+        super().rebuild(worlds)
+        for index in np.flatnonzero(have_begun(worlds)).tolist():
+            senses.sense_all(worlds.row(index))
+
+    def body_senses(self) -> tuple[str, ...]:
+        return ("humidity",)
+
+    def info(self) -> kit.Fields:
+        return {"position": blank(np.int64, 2), "rain": 0.0, "eaten": 0, **METRICS}
+
+    def policies(self) -> Mapping[str, kit.Policy]:
+        greedy = Forager(wet_haunt=None, dry_haunt=None)
+        return {"reference": greedy.replace(leaves=0.2), "greedy": greedy}
+
+    def picture(self, world: Row) -> np.ndarray:
+        from ecoenvs.display.scene import draw_crowd
+        from ecoenvs.display.sprites import forager
+
+        caption = f"band {world.returns.sum():,.0f}   first {world.returns[0]:,.0f}"
+        return draw_crowd(self, world, {"forager": forager}, caption)
