@@ -30,9 +30,10 @@ def valley_of(env: Any) -> RiftValley:
     return model
 
 
-def require_log(model: RiftValley) -> None:
+def logged_events(model: RiftValley, worlds: State) -> np.ndarray:
     if not model.log_events:
         raise ValueError("no events are kept: make the environment with log_events=True")
+    return event_table(worlds)
 
 
 def life_events(env: Any, clear: bool = False) -> np.ndarray:
@@ -42,8 +43,7 @@ def life_events(env: Any, clear: bool = False) -> np.ndarray:
     and `y`. With `clear`, what is returned is then forgotten, which keeps memory flat.
     """
     worlds = adapter_of(env).batch.worlds
-    require_log(valley_of(env))
-    table = event_table(worlds)
+    table = logged_events(valley_of(env), worlds)
     if clear:
         worlds["logged"][:] = 0
     return table
@@ -87,8 +87,7 @@ class Census:
     @property
     def events(self) -> np.ndarray:
         """The table that `life_events` gives."""
-        require_log(self.model)
-        return event_table(self.worlds)
+        return logged_events(self.model, self.worlds)
 
 
 def count(model: RiftValley, worlds: State, counts: np.ndarray) -> None:

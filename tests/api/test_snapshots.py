@@ -135,7 +135,8 @@ def test_snapshots_from_every_release_open_whole(path, tmp_path):
     """Whatever both the file and today's export hold is equal, and the run goes on from either."""
     env = ecoenvs.load(path)
     with np.load(path) as file:
-        then = Stored({name: file[name] for name in file if not name.startswith("header.")}).arrays
+        arrays = {name: file[name] for name in file if not name.startswith("header.")}
+    then = Stored(arrays, env.model.all_migrations()).arrays
     now = Stored(env.model.export(env.batch.worlds)).arrays
     shared = [name for name in now if name in then and now[name].shape == then[name].shape]
     assert then["t"][0] > 0 and len(shared) > 0.9 * len(now)

@@ -409,7 +409,7 @@ def test_slots_can_follow_different_policies():
 @pytest.mark.parametrize(
     ("keywords", "complaint"),
     [
-        ({"max_agents": 10}, "at least num_agents"),
+        ({"max_agents": 10}, "num_agents is 48, but may be at most max_agents, 10"),
         ({"num_agents": 200, "size": 12}, "do not fit"),
         ({"newborn_energy": 90}, "at most breeding_energy"),
         ({"items": {"stone": False}}, "tools=False"),

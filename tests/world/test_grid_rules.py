@@ -10,7 +10,9 @@ import ecoenvs
 from ecoenvs import kit
 from ecoenvs.api.demography import Census
 from ecoenvs.core.run.batch import Batch
-from ecoenvs.envs import climate, commons
+from ecoenvs.envs import climate
+from ecoenvs.envs.commons import rules as commons
+from ecoenvs.envs.commons.env import Commons
 from ecoenvs.envs.jelly_bean import env as jelly_bean
 from ecoenvs.envs.rift_valley import rules as valley
 from ecoenvs.envs.rift_valley.env import RiftValley
@@ -53,7 +55,7 @@ def with_plague(base, step):
 
 
 PlaguedValley = with_plague(RiftValley, valley.step)
-PlaguedCommons = with_plague(commons.Commons, commons.step)
+PlaguedCommons = with_plague(Commons, commons.step)
 PlaguedJellyBean = with_plague(jelly_bean.JellyBean, jelly_bean.step)
 
 

@@ -82,7 +82,7 @@ class RiftValley(ValleyParameters):
             **{name: legend.index(name) if self.tools else -1 for name in TOOL_ITEMS},
             **senses.sight_tables(self.view_radius, self.night_sight),
             "blocks": blocks,
-            "homes": np.array(self.homes()),
+            "homes": self.homes(),
             "home_side": self.home_side(),
             "first_body": len(legend),
             "first_game": self.first_game(),

@@ -6,20 +6,9 @@ from ecoenvs import kit
 from ecoenvs.envs.rift_valley.codes import EVENTS
 from ecoenvs.kit import LONGEST_TIME, Row, blank, bounded, kernel, large_kernel, record
 
-ENTRY = record(
-    seed=np.uint64,
-    episode=np.int64,
-    t=np.int64,
-    event=np.int64,
-    id=np.int64,
-    parent=np.int64,
-    lineage=np.int64,
-    age=np.int64,
-    x=np.int64,
-    y=np.int64,
-)
+COLUMNS = ("seed", "episode", "t", "event", "id", "parent", "lineage", "age", "x", "y")
+ENTRY = record(**dict.fromkeys(COLUMNS, np.int64) | {"seed": np.uint64})
 MOST_ENTRIES = 3  # for each slot in a step: a death, a birth, and the death of the newborn
-COLUMNS = ENTRY.names or ()
 EVENT_NAMES = np.array(EVENTS)
 TABLE = np.dtype(
     [("world", np.int64)]

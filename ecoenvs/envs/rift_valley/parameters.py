@@ -4,6 +4,7 @@ import functools
 import math
 from typing import Annotated, Self
 
+import numpy as np
 from pydantic import Field, model_validator
 
 from ecoenvs import kit
@@ -160,24 +161,17 @@ class ValleyParameters(CrowdModel):
 
     @model_validator(mode="after")
     def _check_valley(self) -> Self:
-        if self.max_agents is not None and self.max_agents < self.num_agents:
-            raise ValueError(
-                f"max_agents is {self.max_agents}, but must be at least "
-                f"num_agents, {self.num_agents}"
-            )
-        if self.num_agents > self.home_side() ** 2:
-            side = self.home_side()
+        if self.num_agents > (side := self.home_side()) ** 2:
             raise ValueError(f"num_agents is {self.num_agents}: they do not fit in {side} x {side}")
         for less, more in (
+            ("num_agents", "max_agents"),
             ("founder_energy", "max_energy"),
             ("breeding_energy", "max_energy"),
             ("newborn_energy", "breeding_energy"),
         ):
-            if getattr(self, less) > getattr(self, more):
-                raise ValueError(
-                    f"{less} is {getattr(self, less)}, but may be at most "
-                    f"{more}, {getattr(self, more)}"
-                )
+            value, limit = getattr(self, less), getattr(self, more)
+            if limit is not None and value > limit:
+                raise ValueError(f"{less} is {value}, but may be at most {more}, {limit}")
         loose = {item.name for item in self.items if not item.edible and not item.blocks}
         if self.tools and not loose.issuperset(TOOL_ITEMS):
             raise ValueError(
@@ -193,15 +187,11 @@ class ValleyParameters(CrowdModel):
     def home_side(self) -> int:
         return min(self.width(), self.size or FARTHEST)
 
-    def homes(self) -> list[list[int]]:
+    def homes(self) -> np.ndarray:
         """The north-west corner of the square round each camp, kept off the seams of a torus."""
         side = self.home_side()
-
-        def corner(middle: int) -> int:
-            edge = middle - side // 2
-            return min(max(edge, 0), self.size - side) if self.size else edge
-
-        return [[corner(x), corner(y)] for x, y in self.camps]
+        corners = np.array(self.camps) - side // 2
+        return corners.clip(0, self.size - side) if self.size else corners
 
     def own_rain(self) -> Pattern:
         """A torus has no dry country, and so no valley."""

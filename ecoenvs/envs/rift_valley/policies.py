@@ -3,7 +3,6 @@
 from typing import Annotated, Any
 
 import numpy as np
-from pydantic import Field
 
 from ecoenvs import kit
 from ecoenvs.envs.forager import Forager
@@ -11,27 +10,13 @@ from ecoenvs.envs.rift_valley import codes
 from ecoenvs.envs.rift_valley.codes import CALL, CRAFT, FORAGER, HUNT, SENSE_COUNT
 from ecoenvs.envs.rift_valley.neighbours import RING
 from ecoenvs.envs.rift_valley.senses import distance
-from ecoenvs.kit import (
-    FIRST_ITEM,
-    STAY,
-    WATER,
-    Row,
-    bind,
-    blank,
-    bounded,
-    chance,
-    integer,
-    kernel,
-    large_kernel,
-    scratch,
-    unbound,
-)
+from ecoenvs.kit import FIRST_ITEM, STAY, WATER, Row, chance, integer, kernel, large_kernel, scratch
 from ecoenvs.world.agents.bodies import DX, DY
 from ecoenvs.world.agents.navigation import NOWHERE, TURNING, set_out, step_towards
 from ecoenvs.world.agents.senses import READERS, VIEW_ROOM, view_cells
 from ecoenvs.world.chunks.grid import FARTHEST
 
-read = unbound
+read = kit.unbound
 
 UNDECIDED = -1
 MATERIAL_APPEAL = 0.25  # of a stone or a stick, as a share of a nut's
@@ -58,6 +43,28 @@ def head_for(mind: Row, view: np.ndarray, dx: int, dy: int) -> int:
 @kernel
 def go_to(mind: Row, view: np.ndarray, cell: int) -> int:
     return head_for(mind, view, mind.task.offsets[cell, 0], mind.task.offsets[cell, 1])
+
+
+@kernel
+def flee_from(mind: Row, view: np.ndarray, cell: int) -> int:
+    return go_to(mind, view, view_cells(mind.task) - 1 - cell)
+
+
+@kernel
+def is_adjacent(mind: Row, cell: int) -> bool:
+    return max(abs(mind.task.offsets[cell, 0]), abs(mind.task.offsets[cell, 1])) <= 1
+
+
+@kernel
+def foragers_round(mind: Row, view: np.ndarray, cell: int) -> int:
+    """How many other foragers it sees in the eight cells round one of its view."""
+    count, radius, (dx, dy) = 0, mind.task.view_radius, mind.task.offsets[cell]
+    for side in range(len(RING)):
+        x, y = dx + RING[side, 0], dy + RING[side, 1]
+        if max(abs(x), abs(y)) <= radius:
+            symbol = view[(radius + y) * (2 * radius + 1) + radius + x]
+            count += 0 <= symbol - mind.task.first_body < codes.PREDATOR
+    return count
 
 
 @kernel
@@ -101,17 +108,9 @@ def hunt(mind: Row, view: np.ndarray, body: np.ndarray, where: np.ndarray) -> in
         return UNDECIDED
     if game == NOWHERE:
         return go_to(mind, view, caller)
-    dx, dy = task.offsets[game]
-    if max(abs(dx), abs(dy)) > 1:
+    if not is_adjacent(mind, game):
         return go_to(mind, view, game)
-    party, radius = 1, task.view_radius
-    for side in range(len(RING)):
-        x, y = dx + RING[side, 0], dy + RING[side, 1]
-        if max(abs(x), abs(y)) <= radius:
-            party += (
-                0 <= view[(radius + y) * (2 * radius + 1) + radius + x] - first < codes.PREDATOR
-            )
-    if party >= task.hunters_needed:
+    if 1 + foragers_round(mind, view, game) >= task.hunters_needed:
         return HUNT
     return STAY if body[codes.CALLING] else CALL
 
@@ -141,7 +140,7 @@ def decide(mind: Row, view: np.ndarray, body: np.ndarray) -> int:
     update_bearings(mind, body, where[WATER])
     predator = where[task.first_body + codes.PREDATOR]
     if predator != NOWHERE and distance(task, predator) <= params.flight_distance:
-        return head_for(mind, view, -task.offsets[predator, 0], -task.offsets[predator, 1])
+        return flee_from(mind, view, predator)
     to_water = abs(mind.to_water[0]) + abs(mind.to_water[1])
     reserve = body[codes.HYDRATION] - 3 * to_water / task.thirst_steps
     if task.thirst and mind.knows_water and reserve < (0.8 if to_water <= 5 else params.thirsty):
@@ -179,13 +178,13 @@ def begin(mind: Row) -> None:
 class HunterGatherer(kit.Policy):
     """Flees predators, remembers water, makes tools, hunts with others and gathers the rest."""
 
-    patience: Annotated[int, Field(ge=0)] = 20
+    patience: Annotated[int, kit.Field(ge=0)] = 20
     """Steps that it spends on a hunt before giving up. At 0 it never hunts."""
     needs_company: bool = True
     """Whether it begins a hunt only when it can see another forager."""
     crafts: bool = True
     """Whether it makes tools."""
-    flight_distance: Annotated[int, Field(ge=0)] = 3
+    flight_distance: Annotated[int, kit.Field(ge=0)] = 3
     """It flees a predator that is within this many steps."""
     thirsty: kit.Chance = 0.4
     """The hydration that it means to have left when it gets back to water."""
@@ -193,11 +192,9 @@ class HunterGatherer(kit.Policy):
     """The humidity below which it turns back."""
 
     def memory(self, model: Any) -> kit.Fields:
-        bearings = dict.fromkeys(
-            ("to_water", "to_damp"), bounded(blank(np.int64, 2), -FARTHEST, FARTHEST)
-        )
+        bearing = kit.bounded(kit.blank(np.int64, 2), -FARTHEST, FARTHEST)
         own = {"knows_water": False, "dampest": 0.0, "waited": 0}
-        return {**Forager().memory(model), **bearings, **own}
+        return {**Forager().memory(model), "to_water": bearing, "to_damp": bearing, **own}
 
     def behaviour(self, model: Any) -> kit.Behaviour:
-        return kit.Behaviour(bind(act, read=READERS[model.observation]), begin)
+        return kit.Behaviour(kit.bind(act, read=READERS[model.observation]), begin)

@@ -76,7 +76,7 @@ def figures(model: ValleyParameters, world: Row) -> list[Figure]:
 def draw_valley(model: ValleyParameters, world: Row) -> np.ndarray:
     """It follows the user's forager. If all of them are the user's, it shows the first camp."""
     follows = model.players() == 1
-    x, y = (corner + model.home_side() // 2 for corner in model.homes()[0])
+    x, y = (model.homes()[0] + model.home_side() // 2).tolist()
     scene = draw_scene(
         model,
         world,
