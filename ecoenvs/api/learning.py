@@ -6,11 +6,16 @@ from typing import Any
 import numpy as np
 
 from ecoenvs.api.adapters.base import model_of
-from ecoenvs.api.lifetimes import Learning, run_lives
+from ecoenvs.api.lifetimes import Learning, learned_policy
 from ecoenvs.api.solution import Solution
 from ecoenvs.core.parameters import whole_number
 from ecoenvs.core.policy import Policy
-from ecoenvs.core.resources import all_cores
+from ecoenvs.core.progress import progress
+from ecoenvs.core.random import replicate_seeds
+from ecoenvs.core.resources import all_cores, require_memory
+from ecoenvs.core.run import driver
+from ecoenvs.core.run.compiled_runner import CompiledRunner, lives_at_once
+from ecoenvs.core.state import row_bytes
 from ecoenvs.learners.player import Player
 from ecoenvs.learners.registry import find_policy
 
@@ -54,17 +59,54 @@ def learn(
         raise TypeError(f"score is a function of a policy, not {score!r}")
     unit, length = ("steps", steps) if episodes is None else ("episodes", episodes)
     lives = whole_number("lives", lives)
-    return run_lives(
-        model,
-        find_policy(model, learner, **parameters),
-        lives,
-        unit,
-        checkpoints(unit, DEFAULT_STEPS if length is None else length),
-        seed,
-        all_cores() if threads is None else whole_number("threads", threads),
-        score,
-        lives if keep is None else min(lives, whole_number("keep", keep, least=0)),
-    )
+    learner = find_policy(model, learner, **parameters)
+    points = checkpoints(unit, DEFAULT_STEPS if length is None else length)
+    threads = all_cores() if threads is None else whole_number("threads", threads)
+    keep = lives if keep is None else min(lives, whole_number("keep", keep, least=0))
+
+    slots, newborn = model.players(), learner.minds(model, 1)
+    mind_bytes = slots * row_bytes(newborn.example())
+    needed = 80.0 * lives * len(points) + keep * (mind_bytes + 2000 * slots)
+    require_memory(needed, f"The curves of {lives:,} lives and the minds of {keep:,} (see `keep`)")
+    episodes_done, steps_done = np.zeros((2, lives, len(points)), np.int64)
+    total_reward, completed_return, scores = np.zeros((3, lives, len(points)))
+    seeds, minds = replicate_seeds(seed, lives), []
+    at_once = lives_at_once(row_bytes(driver.world_fields(model)) + mind_bytes, threads)
+
+    with progress("Learning", float(lives) * points[-1]) as show:
+
+        def report() -> None:
+            show(float(start) * points[-1] + getattr(runner, unit).sum(dtype=float))
+
+        for start in range(0, lives, at_once):
+            group = slice(start, min(lives, start + at_once))
+            runner = CompiledRunner(model, learner, len(seeds[group]), 0, threads, like=newborn)
+            runner.reseed(seeds[group])
+            for point, until in enumerate(points):
+                runner.run(**{unit: until}, report=report)
+                episodes_done[group, point] = runner.episodes
+                steps_done[group, point] = runner.steps
+                total_reward[group, point] = runner.per_founder(runner.total_reward)
+                completed_return[group, point] = runner.per_founder(runner.completed_return)
+                if score is not None:
+                    scores[group, point] = [
+                        score(learned_policy(model, learner, runner.minds.example(life * slots)))
+                        for life in range(runner.count)
+                    ]
+                report()
+            kept = min(keep, group.stop) - start
+            minds += [runner.minds.example(row) for row in range(kept * slots)]
+
+    returns = gain_per(completed_return, episodes_done)
+    reward_rate = gain_per(total_reward, steps_done)
+    curves = episodes_done, steps_done, returns, reward_rate, None if score is None else scores
+    return Learning(model, learner, unit, points, *curves, minds)
+
+
+def gain_per(total: np.ndarray, count: np.ndarray) -> np.ndarray:
+    """The growth of one running total between checkpoints, over that of another."""
+    gained, counted = np.diff(total, prepend=0), np.diff(count, prepend=0)
+    return np.divide(gained, counted, out=np.full(total.shape, np.nan), where=counted > 0)
 
 
 def checkpoints(unit: str, length: Any) -> np.ndarray:

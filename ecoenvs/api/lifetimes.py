@@ -1,4 +1,4 @@
-"""Many lifetimes of one learner: how they went, and what they came to."""
+"""What `learn` returns: the learning curves and final minds of many lifetimes."""
 
 import functools
 from collections.abc import Callable, Sequence
@@ -9,12 +9,7 @@ import numpy as np
 
 from ecoenvs.core.model import Model
 from ecoenvs.core.policy import Policy
-from ecoenvs.core.progress import progress
-from ecoenvs.core.random import replicate_seeds
-from ecoenvs.core.resources import require_memory
-from ecoenvs.core.run import driver
-from ecoenvs.core.run.compiled_runner import CompiledRunner, lives_at_once
-from ecoenvs.core.state import Fields, row_bytes
+from ecoenvs.core.state import Fields
 from ecoenvs.learners.player import Player
 from ecoenvs.learners.q_learning import QLearning, greedy
 
@@ -84,60 +79,3 @@ class Learning:
         if np.isnan(self.returns).any():
             return learning_curve(self.checkpoints, self.reward_rate, self.unit, "reward per step")
         return learning_curve(self.checkpoints, self.returns, self.unit, "return")
-
-
-def run_lives(
-    model: Model,
-    learner: Policy,
-    count: int,
-    unit: str,
-    checkpoints: np.ndarray,
-    seed: int,
-    threads: int,
-    score: Callable[[Player], float] | None,
-    keep: int,
-) -> Learning:
-    """Run `count` lives, a group at a time, noting them at each checkpoint."""
-    slots, newborn = model.players(), learner.minds(model, 1)
-    mind_bytes = slots * row_bytes(newborn.example())
-    needed = 80.0 * count * len(checkpoints) + keep * (mind_bytes + 2000 * slots)
-    require_memory(needed, f"The curves of {count:,} lives and the minds of {keep:,} (see `keep`)")
-    episodes, steps = np.zeros((2, count, len(checkpoints)), np.int64)
-    total_reward, completed_return, scores = np.zeros((3, count, len(checkpoints)))
-    seeds, minds = replicate_seeds(seed, count), []
-    at_once = lives_at_once(row_bytes(driver.world_fields(model)) + mind_bytes, threads)
-
-    with progress("Learning", float(count) * checkpoints[-1]) as show:
-
-        def report() -> None:
-            show(float(start) * checkpoints[-1] + getattr(lives, unit).sum(dtype=float))
-
-        for start in range(0, count, at_once):
-            group = slice(start, min(count, start + at_once))
-            lives = CompiledRunner(
-                model, learner, group.stop - start, threads=threads, like=newborn
-            )
-            lives.reseed(seeds[group])
-            for point, until in enumerate(checkpoints):
-                lives.run(**{unit: until}, report=report)
-                episodes[group, point], steps[group, point] = lives.episodes, lives.steps
-                total_reward[group, point] = lives.per_founder(lives.total_reward)
-                completed_return[group, point] = lives.per_founder(lives.completed_return)
-                if score is not None:
-                    scores[group, point] = [
-                        score(learned_policy(model, learner, lives.minds.example(life * slots)))
-                        for life in range(lives.count)
-                    ]
-                report()
-            kept = min(keep, group.stop) - start
-            minds += [lives.minds.example(row) for row in range(kept * slots)]
-
-    returns, reward_rate = gain_per(completed_return, episodes), gain_per(total_reward, steps)
-    curves = episodes, steps, returns, reward_rate, None if score is None else scores
-    return Learning(model, learner, unit, checkpoints, *curves, minds)
-
-
-def gain_per(total: np.ndarray, count: np.ndarray) -> np.ndarray:
-    """The growth of one running total between checkpoints, over that of another."""
-    gained, counted = np.diff(total, prepend=0), np.diff(count, prepend=0)
-    return np.divide(gained, counted, out=np.full(total.shape, np.nan), where=counted > 0)

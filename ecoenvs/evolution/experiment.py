@@ -29,18 +29,18 @@ Count = Annotated[int, Field(ge=1, le=1_000_000)]
 Keywords = Annotated[dict[str, Any], Field(default_factory=dict)]
 
 
-def holding_their_rain(keywords: dict[str, Any]) -> dict[str, Any]:
-    """So that a stored run needs no other file."""
+def with_rain_inlined(keywords: dict[str, Any]) -> dict[str, Any]:
+    """Replace the path of a rainfall record by its data, so a run needs no other file."""
     if "precipitation" not in keywords:
         return keywords
     return keywords | {"precipitation": with_records_read(keywords["precipitation"])}
 
 
-EnvKeywords = Annotated[Keywords, AfterValidator(holding_their_rain)]
+EnvKeywords = Annotated[Keywords, AfterValidator(with_rain_inlined)]
 
 
 class Life(Parameters):
-    """Who lives, and for how long. Give one of `policy`, `algorithm` and `function`."""
+    """What acts in a lifetime, and for how long. Give one of `policy`, `algorithm` and `function`."""
 
     policy: Any = None
     """A `Policy`, or the name of a learner or of one of the environment's strategies."""
@@ -53,15 +53,16 @@ class Life(Parameters):
     reward: InbornReward | None = None
     """What a learner feels in place of the environment's reward."""
     episodes: Steps | None = None
+    """Its length in episodes."""
     steps: Steps | None = None
-    """With neither, a life is one episode."""
+    """Its length in steps. With neither this nor `episodes`, a life is one episode."""
     cost: float = 0.0
     """Fitness lost in each life, as the price of this kind of mind."""
 
     @model_validator(mode="before")
     @classmethod
     def _name_our_learners(cls, life: Any) -> Any:
-        """So that a stored genome can rebuild them."""
+        """Turn a built-in learner into its name and keywords, which a file can hold."""
         for name, learner in LEARNERS.items():
             if isinstance(life, Mapping) and type(life.get("policy")) is type(learner):
                 given = life["policy"].model_dump(exclude_unset=True)
@@ -104,6 +105,7 @@ class ConditionChange(Parameters):
     spells: Annotated[int, Field(ge=1, le=10_000)] = 1
     """A life has this many equal parts. Each begins a new episode, with the same mind."""
     between_spells: Chance = 1.0
+    """The chance of a fresh draw as each spell after the first begins."""
 
 
 class Fitness(Parameters):
@@ -112,14 +114,18 @@ class Fitness(Parameters):
     measure: str = "return"
     """The environment's reward, or an entry of `info`, summed over the ends of episodes."""
     baseline: float = 0.0
+    """The fitness of a life whose measure is 0."""
     scale: float = 1.0
+    """Fitness for each unit of the measure."""
     mean: Literal["arithmetic", "geometric"] = "arithmetic"
     """How conditions are combined. Lives within one are always averaged first."""
 
 
 class Species(Parameters):
     genes: Annotated[dict[str, Gene], Field(min_length=1)]
+    """Each gene, by the address that it sets or by a name of its own."""
     fitness: Fitness = Field(default_factory=Fitness)
+    """How a life is scored."""
 
     @field_validator("genes", mode="before")
     @classmethod
@@ -138,18 +144,27 @@ class Species(Parameters):
 
 class Experiment(Species):
     env: str
+    """The environment's id."""
     parameters: EnvKeywords
+    """The environment's keywords in every condition."""
     life: Life
+    """What acts in a lifetime, and for how long."""
     conditions: Annotated[tuple[Condition, ...], Field(min_length=1, max_length=1000)] = Field(
         default_factory=lambda: (Condition.checked({}),)
     )
+    """The variants of the environment that a life may meet."""
     change: ConditionChange = Field(default_factory=ConditionChange)
+    """When one condition gives way to another."""
     opponent: Species | None = None
     """A second population, which evolves against the first by way of genes of its own."""
     imitation: Imitation | None = None
+    """What the young copy from parents or peers."""
     optimiser: Any = Field(default_factory=GeneticSettings)
+    """"genetic", "cma-es" or "births", a table of its settings, or a function that makes one."""
     population: Annotated[int, Field(ge=2, le=1_000_000)] = 64
+    """Genomes in each generation."""
     generations: Count = 50
+    """How many generations to run, counting any that are already stored."""
     worlds: Count = 4
     """Lives for each genome in each condition, in each generation."""
     common_worlds: bool = True
@@ -157,6 +172,7 @@ class Experiment(Species):
     final_worlds: Count | None = None
     """Fresh worlds for the champion in each condition. By default, four times `worlds`."""
     seed: Annotated[int, Field(ge=0, lt=2**64)] = 0
+    """The seed of all that is random in the run."""
 
     @field_validator("env")
     @classmethod

@@ -16,7 +16,7 @@ from ecoenvs.core.resources import all_cores
 from ecoenvs.core.run.threads import MOST_THREADS
 from ecoenvs.core.storage.run_folder import CHECKPOINTS
 from ecoenvs.evolution.evaluate.python import find_algorithm
-from ecoenvs.evolution.evaluate.workers import hire
+from ecoenvs.evolution.evaluate.workers import start_workers
 from ecoenvs.evolution.experiment import Experiment, plain, read_experiment, require_objects
 from ecoenvs.evolution.folder import Folder
 from ecoenvs.evolution.genes.decoder import GenomeDecoder
@@ -75,7 +75,7 @@ def evolve(
     check_code(experiment)
     decoder = GenomeDecoder(experiment)
     decoder.check_indices()
-    search = lineage_for(decoder)
+    search = search_for(decoder)
     folder = None if out is None else Folder(out, experiment)
     if folder is None or not folder.files(CHECKPOINTS):
         decoder.check_settings()
@@ -85,7 +85,7 @@ def evolve(
             if folder.resume(search.restore):
                 folder.note_settings()
                 folder.write_history(search.history)
-        workers = stack.enter_context(hire(decoder, threads, scheduler))
+        workers = stack.enter_context(start_workers(decoder, threads, scheduler))
         bar = bars.progress("Evolving", experiment.generations + 1)
         show = stack.enter_context(bar) if progress else lambda done: None
         started = time.perf_counter()
@@ -105,7 +105,7 @@ def evolve(
         return run
 
 
-def lineage_for(decoder: GenomeDecoder) -> GenerationalRun:
+def search_for(decoder: GenomeDecoder) -> GenerationalRun:
     if isinstance(decoder.experiment.optimiser, Births):
         return BirthsRun(decoder)
     imitation = decoder.experiment.imitation

@@ -41,10 +41,10 @@ def learn(mind: Row, reward: float, observation: Any, terminated: bool) -> None:
     params, values, cue_values = mind.params, mind.values, mind.cue_values
     state, after = mind.state, table_row(mind.task, observation, len(values))
     discount = 0.0 if terminated else params.discount
-    surprise = reward + discount * highest(values[after]) - values[state, mind.action]
-    values[state, mind.action] += params.step_size * surprise
-    surprise = reward + discount * cue_values[after] - cue_values[state]
-    cue_values[state] += params.cue_step_size * surprise
+    td_error = reward + discount * highest(values[after]) - values[state, mind.action]
+    values[state, mind.action] += params.step_size * td_error
+    td_error = reward + discount * cue_values[after] - cue_values[state]
+    cue_values[state] += params.cue_step_size * td_error
 
 
 class Pavlovian(Policy):
@@ -62,8 +62,11 @@ class Pavlovian(Policy):
     weight: Chance = 0.6
     """With 0 it is a pure reward learner."""
     step_size: Chance = 0.1
+    """The learning rate of the values of actions."""
     cue_step_size: Chance = 0.005
+    """The learning rate of the values of cues."""
     discount: Chance = 0.8
+    """The weight of a reward that comes one step later."""
     sharpness: Annotated[float, Field(ge=0, le=1e6)] = 200.0
     """The inverse temperature of its choice among pulls."""
 

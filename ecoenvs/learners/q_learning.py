@@ -88,7 +88,9 @@ class QLearning(Policy):
     """
 
     step_size: Chance | None = None
+    """The share of the TD error by which a value first moves."""
     step_exponent: Annotated[float, Field(ge=0, le=1)] | None = None
+    """How fast the step shrinks with visits. With 0 it is fixed."""
     epsilon: Chance = 0.2
     """The chance of acting at random."""
     discount: Chance = 1.0

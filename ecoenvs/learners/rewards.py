@@ -19,7 +19,7 @@ MOST_CUES = 12
 
 
 @kernel
-def feeling(reward: Row, payoff: float, observation: Any) -> float:
+def intrinsic_reward(reward: Row, payoff: float, observation: Any) -> float:
     felt, pattern = reward.payoff * payoff, 0
     for cue in range(len(reward.places)):
         value = read(observation, reward.places[cue])
@@ -29,7 +29,9 @@ def feeling(reward: Row, payoff: float, observation: Any) -> float:
 
 
 @kernel
-def learn_from_feeling(mind: Row, payoff: float, observation: Any, terminated: bool) -> None:
+def learn_from_intrinsic_reward(
+    mind: Row, payoff: float, observation: Any, terminated: bool
+) -> None:
     learn(mind, feel(mind.inborn_reward, payoff, observation), observation, terminated)
 
 
@@ -39,6 +41,7 @@ class InbornReward(Parameters):
     cues: Annotated[tuple[int, ...], Field(max_length=MOST_CUES)] = ()
     """The entries of the observation after the step that matter to it."""
     payoff: float = 1.0
+    """The weight of the environment's own reward."""
     weights: tuple[float, ...] | None = None
     """One for each cue. By default, zeros."""
     table: tuple[float, ...] | None = None
@@ -71,14 +74,16 @@ class InbornReward(Parameters):
 
     def rule(self, model: Model) -> Kernel:
         """The kernel `feel(fields, payoff, observation)`."""
-        return bind(feeling, read=find_cues(model, self.cues).read)
+        return bind(intrinsic_reward, read=find_cues(model, self.cues).read)
 
 
 class InbornRewardLearner(Policy):
     """Any learner, taught by its own `reward`. It keeps the learner's params and memory."""
 
     learner: Policy
+    """The policy that acts and learns."""
     reward: InbornReward
+    """What it learns from, in place of the environment's reward."""
 
     def params(self) -> dict[str, Any]:
         return self.learner.params()
@@ -98,5 +103,5 @@ class InbornRewardLearner(Policy):
 
     def behaviour(self, model: Model) -> Behaviour:
         inner = self.learner.behaviour(model)
-        taught = bind(learn_from_feeling, learn=inner.learn, feel=self.reward.rule(model))
+        taught = bind(learn_from_intrinsic_reward, learn=inner.learn, feel=self.reward.rule(model))
         return inner._replace(learn=taught)

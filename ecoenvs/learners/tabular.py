@@ -97,6 +97,7 @@ class Tabular(LookUp):
     """Follows `table[state_index]`: an integer action, or the chance of each action."""
 
     table: Annotated[np.ndarray, PlainValidator(lambda table: np.array(table))]
+    """An action, or a row of chances, for each state."""
 
     def entries(self, model: Model) -> np.ndarray:
         return self.table
@@ -119,6 +120,7 @@ class Timetable(Policy):
     """Counts the steps of each episode, and follows `actions[step, state_index]`."""
 
     actions: Annotated[np.ndarray, PlainValidator(lambda table: np.array(table))]
+    """An action for each step and state."""
 
     def memory(self, model: Model) -> Fields:
         if self.actions.shape[1:] != (rows := model.state_count(),):

@@ -17,43 +17,46 @@ first = rest = unbound
 
 
 @kernel
-def hand_down(mind: Row, member: Row) -> None:
+def seed_member(mind: Row, member: Row) -> None:
     uniform(mind.rng)
     start_stream(member.rng, mix(mind.rng.key, mind.rng.draws))
     member.slot = mind.slot
 
 
 @kernel
-def begin_either(mind: Row) -> None:
+def begin_by_slot(mind: Row) -> None:
     if mind.takes_first[mind.slot]:
-        hand_down(mind, mind.first)
+        seed_member(mind, mind.first)
         first(mind.first)
     else:
-        hand_down(mind, mind.rest)
+        seed_member(mind, mind.rest)
         rest(mind.rest)
 
 
 @kernel
-def act_either(mind: Row, observation: Any) -> int:
+def act_by_slot(mind: Row, observation: Any) -> int:
     if mind.takes_first[mind.slot]:
         return first(mind.first, observation)
     return rest(mind.rest, observation)
 
 
 @kernel
-def learn_either(mind: Row, reward: float, observation: Any, terminated: bool) -> None:
+def learn_by_slot(mind: Row, reward: float, observation: Any, terminated: bool) -> None:
     if mind.takes_first[mind.slot]:
         first(mind.first, reward, observation, terminated)
     else:
         rest(mind.rest, reward, observation, terminated)
 
 
-class Either(Policy):
+class PolicyBySlot(Policy):
     """The agents in some `slots` follow the first policy, and the rest another."""
 
     first: SerializeAsAny[Policy]
+    """The policy of the agents in `slots`."""
     rest: SerializeAsAny[Policy]
+    """The policy of all the others."""
     slots: frozenset[int]
+    """The agent slots that follow `first`."""
 
     def memory(self, model: Model) -> Fields:
         takes_first = Shared(np.isin(np.arange(model.agent_slots()), list(self.slots)))
@@ -61,9 +64,9 @@ class Either(Policy):
         return {"takes_first": takes_first, **minds}
 
     def behaviour(self, model: Model) -> Behaviour:
-        generic = Behaviour(act_either, begin_either, learn_either)
+        generic = Behaviour(act_by_slot, begin_by_slot, learn_by_slot)
         parts = zip(generic, self.first.behaviour(model), self.rest.behaviour(model), strict=True)
-        return Behaviour(*(bind(either, first=one, rest=other) for either, one, other in parts))
+        return Behaviour(*(bind(combined, first=one, rest=other) for combined, one, other in parts))
 
 
 def team(model: Model, players: Sequence[Player]) -> Player:
@@ -76,7 +79,7 @@ def team(model: Model, players: Sequence[Player]) -> Player:
     *members, whole = dict.fromkeys(players)
     for member in members:
         slots = frozenset(slot for slot, player in enumerate(players) if player is member)
-        either = Either(first=member.policy, rest=whole.policy, slots=slots)
+        combined = PolicyBySlot(first=member.policy, rest=whole.policy, slots=slots)
         minds = {"first": member.minds.example(), "rest": whole.minds.example()}
-        whole = Player(model, either, like={**either.mind(model), **minds})
+        whole = Player(model, combined, like={**combined.mind(model), **minds})
     return whole

@@ -16,7 +16,7 @@ Several = Annotated[int, Field(ge=2, le=100_000)]
 
 
 class Settings(Parameters):
-    """What every learner has. A setting with no note here is Stable-Baselines3's of that name."""
+    """What every learner has. Most settings are Stable-Baselines3's of the same name."""
 
     steps: Steps
     """The budget, over all rows. The learning rate falls to 0 as it is spent."""
@@ -27,33 +27,48 @@ class Settings(Parameters):
     standardise: bool
     """Whether the network centres and scales each of its inputs."""
     gamma: Chance
+    """The discount for each step."""
     learning_rate: Annotated[float, Field(gt=0, le=1)]
+    """The optimiser's step size at the start."""
     batch_size: Several
+    """Transitions in each gradient step."""
 
 
 class PPOSettings(Settings):
     n_steps: Several
+    """Steps of each row between updates."""
     n_epochs: Count
+    """Passes over each rollout."""
     gae_lambda: Chance
+    """The lambda of generalised advantage estimation."""
     normalize_advantage: bool
+    """Whether advantages are standardised in each batch."""
     ent_coef: Chance
     """It falls to 0 with the learning rate."""
 
 
 class RecurrentSettings(PPOSettings):
     lstm_hidden_size: Width
+    """Units in the LSTM."""
 
 
 class DQNSettings(Settings):
     td_steps: Count
     """The rewards that a target sums: Stable-Baselines3's `n_steps`."""
     buffer_size: Annotated[int, Field(ge=1, le=10**8)]
+    """Transitions in the replay buffer."""
     learning_starts: Steps
+    """Steps before the first update."""
     train_freq: Count
+    """Steps of each row between updates."""
     gradient_steps: Count
+    """Gradient steps in each update."""
     target_update_interval: Steps
+    """Steps between copies to the target network."""
     exploration_fraction: Annotated[float, Field(gt=0, le=1)]
+    """The share of the budget over which epsilon falls."""
     exploration_final_eps: Chance
+    """The chance of a random action after that."""
 
 
 class Learner(NamedTuple):
@@ -81,6 +96,7 @@ class Trial(Parameters):
     """How a policy is scored."""
 
     episodes: Annotated[int, Field(ge=2, le=10**7)]
+    """How many episodes are scored."""
     horizon: Steps
     """The steps that count, where episodes never end."""
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from ecoenvs.core.progress import track
 from ecoenvs.display.charts import BLUE, GREEN, GREY, PINK, panels
-from ecoenvs.evolution.loop import evolve
+from ecoenvs.studies.helpers.replicates import evolve_quietly
 from ecoenvs.studies.study import Claim, estimate, write_table
 
 RARE = {"choices": ["accept", "first"], "chances": [0.95, 0.05]}
@@ -53,14 +53,7 @@ def run(out: Path, quick: bool) -> list[Claim]:
     runs, table = {}, dict[str, Any](generation=range(generations))
     for axes, (name, settings) in zip(figure.axes, TREATMENTS.items(), strict=True):
         histories = [
-            evolve(
-                EXPERIMENT,
-                seed=seed,
-                generations=generations,
-                threads=1,
-                progress=False,
-                **settings,
-            ).history
+            evolve_quietly(EXPERIMENT, seed=seed, generations=generations, **settings).history
             for seed in track(range(seeds), name.capitalize())
         ]
         runs[name] = history = np.array(histories)

@@ -92,11 +92,11 @@ def log_growth(early_chance: float, animals: int, seed: int) -> np.ndarray:
 
 def late_feeding(learner: LinearWaiting, animals: int, steps: int) -> Estimate:
     """Food in the second half of a long run at beta = 2, as a share of the most there can be."""
-    lives = CompiledRunner(Autocatalytic(beta=2, max_episode_steps=None), learner, animals)
-    lives.run(steps=steps // 2)
-    before = lives.outputs["info.foods"].copy()
-    lives.run(steps=steps)
-    return estimate((lives.outputs["info.foods"] - before) / (steps / 2 / 3))
+    runner = CompiledRunner(Autocatalytic(beta=2, max_episode_steps=None), learner, animals)
+    runner.run(steps=steps // 2)
+    before = runner.outputs["info.foods"].copy()
+    runner.run(steps=steps)
+    return estimate((runner.outputs["info.foods"] - before) / (steps / 2 / 3))
 
 
 def escape(axes: Any, out: Path, animals: int, steps: int) -> list[Claim]:

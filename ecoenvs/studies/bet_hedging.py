@@ -9,9 +9,10 @@ import numpy as np
 from ecoenvs.core.progress import track
 from ecoenvs.display.charts import BLUE, GREY, ORANGE, panels
 from ecoenvs.envs.seed_bank import SeedBank
-from ecoenvs.evolution.loop import Run, evolve
+from ecoenvs.evolution.loop import Run
 from ecoenvs.evolution.search.generational_run import Extinction
-from ecoenvs.studies.study import Claim, estimate, write_table
+from ecoenvs.studies.helpers.replicates import evolve_quietly
+from ecoenvs.studies.study import Claim, estimate, write_rows, write_table
 
 GOOD_YEARS = (0.3, 0.5, 0.7, 0.9)
 MEANS = {"geometric": BLUE, "arithmetic": ORANGE}
@@ -36,7 +37,7 @@ def evolve_seeds(good_years: float, seed: int, **settings: Any) -> Run:
             {"chance": 1 - good_years, "parameters": {"good_years": 0}},
         ],
     }
-    return evolve(experiment, seed=seed, threads=1, progress=False, **settings)
+    return evolve_quietly(experiment, seed=seed, **settings)
 
 
 def optimum(good_years: float) -> float:
@@ -68,7 +69,7 @@ def run(out: Path, quick: bool) -> list[Claim]:
     found = {key: estimate(values) for key, values in shares.items()}
     rows = [(mean, p, optimum(p), *one) for (mean, p), one in found.items()]
     names = "mean", "good_years", "geometric_optimum", "germination", "error"
-    write_table(out / "germination.csv", dict(zip(names, zip(*rows, strict=True), strict=True)))
+    write_rows(out / "germination.csv", names, rows)
 
     lineages = np.array(
         [

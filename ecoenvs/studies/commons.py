@@ -62,16 +62,13 @@ def run(out: Path, quick: bool) -> list[Claim]:
     shares = {}
     for climate in CLIMATES:
         sparing, greedy = returns[climate, 0], returns[climate, AGENTS]
-        gains |= {
-            f"{climate}: a restrained band earns more each than a greedy one": sparing.mean(axis=1)
-            - greedy.mean(axis=1),
-            f"{climate}: among the restrained, one gains by turning greedy": returns[climate, 1][
-                :, 0
-            ]
-            - sparing[:, 0],
-            f"{climate}: among the greedy, one loses by restraint": greedy[:, -1]
-            - returns[climate, AGENTS - 1][:, -1],
-        }
+        one_greedy, one_sparing = returns[climate, 1][:, :1], returns[climate, AGENTS - 1][:, -1:]
+        for statement, more, less in (
+            ("a restrained band earns more each than a greedy one", sparing, greedy),
+            ("among the restrained, one gains by turning greedy", one_greedy, sparing[:, :1]),
+            ("among the greedy, one loses by restraint", greedy[:, -1:], one_sparing),
+        ):
+            gains[f"{climate}: {statement}"] = more.mean(axis=1) - less.mean(axis=1)
         mild = policy(models[climate], "reference", leaves=MILD)
         shares[climate] = rollout(models[climate], mild, episodes)["return"] / sparing.mean()
     gains["Mild restraint keeps more of the full harvest when wet than when dry"] = (

@@ -17,7 +17,7 @@ from ecoenvs.core.run.compiled_runner import CompiledRunner
 from ecoenvs.display.charts import GREY, panels
 from ecoenvs.envs.robot_golf.env import ERRORS, RobotGolf
 from ecoenvs.learners.registry import find_policy
-from ecoenvs.studies.study import Claim, Estimate, estimate, write_table
+from ecoenvs.studies.study import Claim, Estimate, estimate, write_rows
 
 
 class Result(NamedTuple):
@@ -30,10 +30,10 @@ class Result(NamedTuple):
 
 def play(golf: RobotGolf, name: str, rounds: int, **settings: Any) -> tuple[Estimate, float]:
     """Strokes in a round, and landings imagined for each."""
-    lives = CompiledRunner(golf, find_policy(golf, name, **settings), rounds)
-    lives.run(episodes=1)
-    imagined = lives.minds["imagined"].sum() if "imagined" in lives.minds else 0
-    return estimate(lives.steps), imagined / lives.steps.sum()
+    runner = CompiledRunner(golf, find_policy(golf, name, **settings), rounds)
+    runner.run(episodes=1)
+    imagined = runner.minds["imagined"].sum() if "imagined" in runner.minds else 0
+    return estimate(runner.steps), imagined / runner.steps.sum()
 
 
 def run(out: Path, quick: bool) -> list[Claim]:
@@ -54,8 +54,7 @@ def run(out: Path, quick: bool) -> list[Claim]:
     for steps, regrets in zip(practice, scores.T, strict=True):
         results.append(Result("Q-learning", estimate(par + regrets), steps, 0, table))
     rows = [(one.control, *one.strokes, *one[2:]) for one in results]
-    names = ("control", "strokes", "error", *Result._fields[2:])
-    write_table(out / "control.csv", dict(zip(names, zip(*rows, strict=True), strict=True)))
+    write_rows(out / "control.csv", ("control", "strokes", "error", *Result._fields[2:]), rows)
     draw(results, par, out / "control.png")
 
     stored, value, hasty, _, _, careful, *_, practised = results

@@ -19,8 +19,8 @@ import numpy as np
 from ecoenvs.core.progress import track
 from ecoenvs.display.charts import panels
 from ecoenvs.envs.robot_golf.env import COURSE
-from ecoenvs.evolution.loop import evolve
-from ecoenvs.studies.study import Claim, estimate, write_table
+from ecoenvs.studies.helpers.replicates import evolve_quietly
+from ecoenvs.studies.study import Claim, gain_claim, write_table
 
 ROUNDS, CHOICES = 100, 40  # in a life
 MIRRORED = [[row[::across] for row in COURSE[::down]] for across in (1, -1) for down in (1, -1)]
@@ -56,7 +56,7 @@ def fitness(setting: str, error: float | None, seeds: int, generations: int) -> 
     experiment, copying = SETTINGS[setting]
     imitation = None if error is None else copying | {"error": error}
     given = experiment | {"imitation": imitation, "generations": generations, "worlds": 1}
-    runs = (evolve(given, seed=seed, threads=1, progress=False) for seed in range(seeds))
+    runs = (evolve_quietly(given, seed=seed) for seed in range(seeds))
     return np.array([run.history["mean"] for run in runs])
 
 
@@ -85,9 +85,6 @@ def run(out: Path, quick: bool) -> list[Claim]:
     for setting, error in cases:
         if error is not None:
             more, less, rival = (0, 1, "a scrambled copy") if error == 1 else (error, None, ALONE)
-            ours, theirs = late[setting, more], late[setting, less]
-            gain = estimate(ours - theirs)
             statement = f"Copying {setting}, with {more:.0%} errors, beats {rival}"
-            value = f"{ours.mean():.2f} against {theirs.mean():.2f}: a gain of {gain}"
-            claims.append(Claim(statement, value, gain.low > 0))
+            claims.append(gain_claim(statement, late[setting, more], late[setting, less], places=2))
     return claims

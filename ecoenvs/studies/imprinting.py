@@ -12,7 +12,7 @@ from ecoenvs.core.run.compiled_runner import CompiledRunner
 from ecoenvs.display.charts import GREY, panels
 from ecoenvs.envs.brood_parasite.env import BroodParasite
 from ecoenvs.learners.registry import find_policy
-from ecoenvs.studies.study import Claim, Estimate, estimate, write_table
+from ecoenvs.studies.study import Claim, Estimate, estimate, write_rows, write_table
 
 SEEDS = 10
 STRATEGIES = ("odd-one-out", "first-egg", "first-clutch", "chicks")
@@ -30,9 +30,9 @@ REED_WARBLERS = (0.19, 0.41)  # Davies, Brooke and Kacelnik (1996)
 
 def payoffs(model: BroodParasite, strategy: str, hosts: int, **changes: Any) -> np.ndarray:
     """Own young fledged in a life, as the mean of so many hosts for each seed."""
-    lives = CompiledRunner(model, find_policy(model, strategy, **changes), SEEDS)
-    lives.run(episodes=hosts)
-    return lives.total_reward[:, 0] / hosts
+    runner = CompiledRunner(model, find_policy(model, strategy, **changes), SEEDS)
+    runner.run(episodes=hosts)
+    return runner.total_reward[:, 0] / hosts
 
 
 def gains(model: BroodParasite, strategy: str, hosts: int, **changes: Any) -> np.ndarray:
@@ -144,10 +144,6 @@ def price_of_mistakes(out: Path, gain_axes: Any, rate_axes: Any, hosts: int) -> 
             all(less.high < more.low for less, more in pairwise(break_even)),
         ),
     ]
-
-
-def write_rows(path: Path, names: tuple[str, ...], rows: list[Any]) -> None:
-    write_table(path, dict(zip(names, zip(*rows, strict=True), strict=True)))
 
 
 def run(out: Path, quick: bool) -> list[Claim]:

@@ -16,9 +16,9 @@ from ecoenvs.core.run.compiled_runner import CompiledRunner
 from ecoenvs.display.charts import panels
 from ecoenvs.envs.megapode.env import ALIVE, BLUE, FATES, RED, Megapode
 from ecoenvs.envs.megapode.policies import CROUCHING, PASSING, PECKING, THINGS
-from ecoenvs.evolution.loop import evolve
 from ecoenvs.learners.player import Player
-from ecoenvs.studies.study import Claim, estimate, write_table
+from ecoenvs.studies.helpers.replicates import evolve_quietly
+from ecoenvs.studies.study import Claim, estimate, write_rows
 
 URGES = {"memory.urges": {"low": -1, "high": 1}}
 KINDS: dict[str, dict[str, Any] | None] = {
@@ -33,7 +33,7 @@ def newborn(kind: str, seed: int, generations: int) -> Any:
     if (settings := KINDS[kind]) is None:
         return policy("Megapode-v0", "blank")
     given = {"env": "Megapode-v0", "life": {"policy": "blank"}, "population": 32, "worlds": 3}
-    run = evolve(given, generations=generations, seed=seed, threads=1, progress=False, **settings)
+    run = evolve_quietly(given, generations=generations, seed=seed, **settings)
     return run.best.policy()
 
 
@@ -47,16 +47,16 @@ def knowledge(urges: np.ndarray, food: np.ndarray) -> np.ndarray:
 
 
 def hatch(chick: Player, seed: int, count: int) -> dict[str, Any]:
-    lives = CompiledRunner(
+    runner = CompiledRunner(
         Megapode.from_keywords(), chick.policy, count, seed * count, like=chick.minds
     )
-    inborn = lives.minds["urges"].copy()
-    lives.run(episodes=1)
+    inborn = runner.minds["urges"].copy()
+    runner.run(episodes=1)
     return {
-        "hours": lives.total_reward.mean(),
-        "fates": np.bincount(lives.worlds["fate"], minlength=len(FATES)) / count,
-        "at hatching": knowledge(inborn, lives.worlds["food"]),
-        "at the end": knowledge(lives.minds["urges"], lives.worlds["food"]),
+        "hours": runner.total_reward.mean(),
+        "fates": np.bincount(runner.worlds["fate"], minlength=len(FATES)) / count,
+        "at hatching": knowledge(inborn, runner.worlds["food"]),
+        "at the end": knowledge(runner.minds["urges"], runner.worlds["food"]),
     }
 
 
@@ -109,5 +109,4 @@ def report(found: dict[str, dict[str, np.ndarray]], out: Path) -> None:
         for kind, measures in found.items()
         for seed, row in enumerate(np.column_stack(list(measures.values())))
     ]
-    names = ("chicks", "seed", "hours", *FATES, *known)
-    write_table(out / "chicks.csv", dict(zip(names, zip(*rows, strict=True), strict=True)))
+    write_rows(out / "chicks.csv", ("chicks", "seed", "hours", *FATES, *known), rows)

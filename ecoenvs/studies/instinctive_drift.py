@@ -16,9 +16,8 @@ from ecoenvs.learners.registry import find_policy
 from ecoenvs.studies.study import Claim, estimate, write_table
 
 SESSION = 100
-GROUPS: dict[
-    str, tuple[dict[str, float], float]
-] = {  # the learner's settings, and its hunger in the second half
+# The learner's settings, and its hunger in the second half.
+GROUPS: dict[str, tuple[dict[str, float], float]] = {
     "Pavlovian": ({}, 1),
     "Pavlovian, made hungrier": ({}, 2),
     "pure reward learner": ({"weight": 0}, 1),
@@ -29,11 +28,11 @@ GROUPS: dict[
 def train(group: str, pigs: int, sessions: int) -> np.ndarray:
     """Meals and rootings, by pig and session."""
     (settings, hunger), sty = GROUPS[group], PiggyBank(max_episode_steps=SESSION)
-    lives, counts = CompiledRunner(sty, find_policy(sty, "pavlovian", **settings), pigs), []
+    runner, counts = CompiledRunner(sty, find_policy(sty, "pavlovian", **settings), pigs), []
     for session in range(sessions):
-        lives.worlds["params.hunger"][:] = hunger if session >= sessions // 2 else 1
-        lives.run(episodes=session + 1)
-        counts.append([lives.worlds[name].copy() for name in ("meals", "rootings")])
+        runner.worlds["params.hunger"][:] = hunger if session >= sessions // 2 else 1
+        runner.run(episodes=session + 1)
+        counts.append([runner.worlds[name].copy() for name in ("meals", "rootings")])
     return np.transpose(counts, (1, 2, 0))
 
 

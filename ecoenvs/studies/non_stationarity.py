@@ -29,7 +29,7 @@ from ecoenvs.core.run.compiled_runner import CompiledRunner
 from ecoenvs.display.charts import BLUE, GREEN, GREY, ORANGE, style
 from ecoenvs.studies.helpers.food_supply import food_supply, match_supply
 from ecoenvs.studies.helpers.lifelong import LifelongPPO
-from ecoenvs.studies.study import Claim, estimate, write_table
+from ecoenvs.studies.study import Claim, estimate, write_rows, write_table
 from ecoenvs.world.rain.patterns import Pulse
 
 # Those of the baselines, with one world's 4,096 steps in place of 64 from each of 64.
@@ -237,10 +237,6 @@ def check_supply(climates: dict[str, Any], maps: int, side: int, path: Path) -> 
         "; ".join(found),
         all(abs(ratio.mean - 1) < 0.05 for ratio in ratios.values()),
     )
-
-
-def write_rows(path: Path, names: tuple[str, ...], rows: list[tuple[Any, ...]]) -> None:
-    write_table(path, dict(zip(names, zip(*rows, strict=True), strict=True)))
 
 
 def run(out: Path, quick: bool) -> list[Claim]:

@@ -18,7 +18,7 @@ from ecoenvs.envs.hungry_thirsty import HUNGRY, THIRSTY, Corner, HungryThirsty
 from ecoenvs.evolution.loop import evolve
 from ecoenvs.learners.q_learning import QLearning
 from ecoenvs.learners.rewards import InbornReward, InbornRewardLearner
-from ecoenvs.studies.study import Claim, estimate, write_table
+from ecoenvs.studies.study import Claim, estimate, write_rows
 
 LEARNER = QLearning(step_size=0.1, epsilon=0.1, discount=0.99)
 FEELINGS = InbornReward(cues=(HUNGRY, THIRSTY), payoff=0)
@@ -61,9 +61,9 @@ def meals(table: tuple[float, ...], count: int, steps: int) -> np.ndarray:
     learner, eaten = InbornRewardLearner(learner=LEARNER, reward=FEELINGS.replace(table=table)), []
     for number, placement in enumerate(PLACEMENTS):
         world = HungryThirsty.from_keywords(**placement)
-        lives = CompiledRunner(world, learner, count, 2**63 + number * count, all_cores())
-        lives.run(steps=steps)
-        eaten.append(lives.total_reward[:, 0])
+        runner = CompiledRunner(world, learner, count, 2**63 + number * count, all_cores())
+        runner.run(steps=steps)
+        eaten.append(runner.total_reward[:, 0])
     return np.array(eaten)
 
 
@@ -92,8 +92,7 @@ def run(out: Path, quick: bool) -> list[Claim]:
         for name, some in tables.items()
         for place, table in enumerate(some)
     ]
-    names = "reward", *STATES, "arithmetic_mean", "geometric_mean"
-    write_table(out / "rewards.csv", dict(zip(names, zip(*rows, strict=True), strict=True)))
+    write_rows(out / "rewards.csv", ("reward", *STATES, "arithmetic_mean", "geometric_mean"), rows)
     draw(score, tables, by_placement).savefig(out / "optimal-reward.png")
 
     plain, optimism, published = (score[name] for name in CONTROLS)

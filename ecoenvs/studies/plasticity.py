@@ -16,8 +16,8 @@ from matplotlib.patches import Patch
 from ecoenvs.core.progress import track
 from ecoenvs.display.charts import BLUE, GREY, ORANGE, panels
 from ecoenvs.envs.niches import Niches
-from ecoenvs.evolution.loop import evolve
-from ecoenvs.studies.study import Claim, Estimate, estimate, write_table
+from ecoenvs.studies.helpers.replicates import evolve_quietly
+from ecoenvs.studies.study import Claim, Estimate, estimate, write_rows, write_table
 
 NICHES, CHANGES, RELIABILITIES = (2, 4, 8), (0, 0.01, 0.05, 0.2, 0.8), (0.5, 0.7, 0.85, 0.99)
 STEPS = 200
@@ -77,7 +77,7 @@ def evolved(kind: str, world: Niches, seeds: int) -> Estimate:
         **SEARCH[kind],
     }
     experiment |= {"fitness": {"scale": 1 / STEPS}, "worlds": 4, "final_worlds": 2000}
-    runs = [evolve(experiment, seed=seed, threads=1, progress=False) for seed in range(seeds)]
+    runs = [evolve_quietly(experiment, seed=seed) for seed in range(seeds)]
     return estimate([run.fitness for run in runs])
 
 
@@ -86,9 +86,7 @@ def contest(world: Niches, seeds: int) -> dict[str, Any]:
         name: getattr(world, name) for name in ("niches", "change", "reliability")
     }
     for kind in KINDS:
-        seen = (
-            world if kind == "switch" else world.replace(reliability=1)
-        )  # the others ignore the cue
+        seen = world if kind == "switch" else world.replace(reliability=1)  # only it reads cues
         found = evolved(kind, seen, seeds)
         row[kind], row[f"{kind}_error"] = found.mean - cost(kind, world), found.error
         row[f"{kind}_exact"] = exact(kind, world) - cost(kind, world)
@@ -134,8 +132,7 @@ def check_two_actions(out: Path, seeds: int, quick: bool) -> Claim:
         q = 1 - change * 2 * p * (1 - p)
         gain = evolved("learning", world, seeds).mean - evolved("fixed", world, seeds).mean
         rows.append((p, change, q, gain, max(q - max(p, 1 - p), 0)))
-    names = "p", "change", "q", "gain", "predicted_gain"
-    write_table(out / "two_actions.csv", dict(zip(names, zip(*rows, strict=True), strict=True)))
+    write_rows(out / "two_actions.csv", ("p", "change", "q", "gain", "predicted_gain"), rows)
     agree = [(gain > CLOSE) == (predicted > 0) for *_, gain, predicted in rows]
     worst = max(abs(gain - predicted) for *_, gain, predicted in rows)
     return Claim(

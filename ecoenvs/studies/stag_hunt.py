@@ -23,7 +23,7 @@ from ecoenvs.core.progress import track
 from ecoenvs.core.run.compiled_runner import CompiledRunner
 from ecoenvs.display.charts import GREEN, ORANGE, panels
 from ecoenvs.envs.rift_valley.env import RiftValley
-from ecoenvs.studies.study import Claim, Estimate, estimate, write_table
+from ecoenvs.studies.study import Claim, Estimate, estimate, gain_claim, write_rows
 
 BAND, SIZE = 8, 64
 CLIMATES = {"wet": 0.9, "middling": 0.55, "dry": 0.3}
@@ -51,7 +51,7 @@ def run(out: Path, quick: bool) -> list[Claim]:
     axes[0].legend(frameon=False, loc="lower right")
     figure.savefig(out / "stag-hunt.png")
     names = ("climate", "rain", "choice", "other_hunters", "payoff", "error")
-    write_table(out / "payoffs.csv", dict(zip(names, zip(*rows, strict=True), strict=True)))
+    write_rows(out / "payoffs.csv", names, rows)
     return claims
 
 
@@ -64,26 +64,24 @@ def band_payoffs(rain: float, hunters: int, seeds: int, steps: int) -> np.ndarra
         observation="symbols",
     ).replace(**dict.fromkeys(WITHOUT, False))
     policies: Any = model.policies()
-    lives = CompiledRunner(model, policies["hunter"], seeds)
-    patience = lives.minds["params.patience"].reshape(seeds, BAND)
+    runner = CompiledRunner(model, policies["hunter"], seeds)
+    patience = runner.minds["params.patience"].reshape(seeds, BAND)
     patience[:, hunters:] = policies["gatherer"].patience
-    lives.run(steps=SETTLING)
-    before = lives.total_reward.copy()
-    lives.run(steps=SETTLING + steps)
-    return (lives.total_reward - before) * 1000 / steps
+    runner.run(steps=SETTLING)
+    before = runner.total_reward.copy()
+    runner.run(steps=SETTLING + steps)
+    return (runner.total_reward - before) * 1000 / steps
 
 
 def judge(climate: str, hunting: np.ndarray, gathering: np.ndarray) -> list[Claim]:
-    """A difference counts if its interval, over paired seeds, lies above zero."""
-    claims = []
-    for statement, more, less in (
-        ("among hunters it pays to hunt", hunting[-1], gathering[-1]),
-        ("among gatherers it pays to gather", gathering[0], hunting[0]),
-        ("all hunting beats all gathering", hunting[-1], gathering[0]),
-    ):
-        gain = estimate(more - less)
-        value = f"{more.mean():.1f} against {less.mean():.1f}: a gain of {gain}"
-        claims.append(Claim(f"In the {climate} climate, {statement}", value, gain.low > 0))
+    claims = [
+        gain_claim(f"In the {climate} climate, {statement}", more, less, places=1)
+        for statement, more, less in (
+            ("among hunters it pays to hunt", hunting[-1], gathering[-1]),
+            ("among gatherers it pays to gather", gathering[0], hunting[0]),
+            ("all hunting beats all gathering", hunting[-1], gathering[0]),
+        )
+    ]
     met = sum(claim.held for claim in claims)
     verdict = f"The {climate} climate makes a stag hunt"
     return [*claims, Claim(verdict, f"{met} of the 3 conditions above", met == len(claims))]

@@ -67,9 +67,20 @@ class Claim(NamedTuple):
     held: bool
 
 
-def write_table(path: Path, columns: Mapping[str, Iterable[Any]]) -> None:
+def gain_claim(statement: str, more: np.ndarray, less: np.ndarray, places: int) -> Claim:
+    """It holds if the interval of `more - less`, over paired seeds, lies above zero."""
+    gain = estimate(more - less)
+    value = f"{more.mean():.{places}f} against {less.mean():.{places}f}: a gain of {gain}"
+    return Claim(statement, value, gain.low > 0)
+
+
+def write_rows(path: Path, names: Iterable[str], rows: Iterable[Any]) -> None:
     with write_atomically(path) as file:
-        file.write(as_csv([list(columns), *zip(*columns.values(), strict=True)]))
+        file.write(as_csv([list(names), *rows]))
+
+
+def write_table(path: Path, columns: Mapping[str, Iterable[Any]]) -> None:
+    write_rows(path, columns, zip(*columns.values(), strict=True))
 
 
 def names() -> list[str]:

@@ -15,7 +15,7 @@ from ecoenvs.core.run.compiled_runner import CompiledRunner
 from ecoenvs.display.charts import panels
 from ecoenvs.envs.travelers_dilemma import TravelersDilemma
 from ecoenvs.learners.q_learning import QLearning
-from ecoenvs.studies.study import Claim, estimate, write_table
+from ecoenvs.studies.study import Claim, estimate, write_rows
 
 STEPS, BONUSES = (1, 2, 5, 10), (2, 5, 10, 20, 40)
 LEARNER = {"step_size": 0.1, "epsilon": 0.1, "discount": 0}
@@ -23,11 +23,11 @@ LOOKS = 50  # at the learners' favourite claims, over the second half of their l
 
 
 def learned_claims(game: TravelersDilemma, seeds: int, rounds: int) -> np.ndarray:
-    lives = CompiledRunner(game.replace(recall=False), QLearning.checked(LEARNER), seeds)
+    runner = CompiledRunner(game.replace(recall=False), QLearning.checked(LEARNER), seeds)
     favourites = []
     for until in np.linspace(rounds / 2, rounds, LOOKS).astype(int):
-        lives.run(steps=until)
-        favourites.append(game.claims()[lives.minds["values"][:, 0].argmax(axis=1)])
+        runner.run(steps=until)
+        favourites.append(game.claims()[runner.minds["values"][:, 0].argmax(axis=1)])
     return np.reshape(favourites, (LOOKS, seeds, 2)).mean(axis=(0, 2))
 
 
@@ -42,8 +42,7 @@ def run(out: Path, quick: bool) -> list[Claim]:
         learned[step, bonus] = learned_claims(game, seeds, rounds)
     estimates = {case: estimate(claims) for case, claims in learned.items()}
     rows = [(*case, replies[case], *estimates[case]) for case in cases]
-    names = ("step", "bonus", "best_reply", "learned", "error")
-    write_table(out / "last-claims.csv", dict(zip(names, zip(*rows, strict=True), strict=True)))
+    write_rows(out / "last-claims.csv", ("step", "bonus", "best_reply", "learned", "error"), rows)
 
     figure, (left, right) = panels(1, 2, sharey=True)
     for width, step in zip((7, 5, 3, 1.5), STEPS, strict=True):

@@ -12,9 +12,8 @@ from pydantic import Field
 
 from ecoenvs.core.parameters import Parameters, Steps
 from ecoenvs.display.charts import BLUE, GREEN, GREY, ORANGE, PINK, panels
-from ecoenvs.evolution.loop import evolve
 from ecoenvs.evolution.search.births_run import LastDeath
-from ecoenvs.studies.helpers.replicates import side_by_side
+from ecoenvs.studies.helpers.replicates import evolve_quietly, side_by_side
 from ecoenvs.studies.study import Claim, estimate, write_table
 
 BITS, FLIP = 4, 0.002
@@ -33,6 +32,7 @@ SHOWN = {"plant evaluation": ORANGE, "plant action": BLUE, "neutral": GREY}
 
 class Design(Parameters):
     cap: Annotated[Steps, Field(multiple_of=CENSUS_STEPS)] = 100_000
+    """The most steps for which a population is followed."""
     seeds: Annotated[int, Field(ge=2, le=100_000)] = 100
     """Populations for each strategy. One seed gives them all the same world and founders."""
 
@@ -73,11 +73,9 @@ def follow(strategy: Strategy, seed: int, cap: int, every: int) -> tuple[int, np
     }
     censuses: list[Any] = []
     try:
-        evolve(
+        evolve_quietly(
             experiment,
             seed=seed,
-            threads=1,
-            progress=False,
             report=lambda row: censuses.append(row.copy()),
         )
     except LastDeath as death:

@@ -210,16 +210,16 @@ def test_a_stored_run_with_births_opens_whole_and_resumes(name, tmp_path):
     assert genes == json.loads((folder / "best.json").read_text())["genes"]
 
     stored = within("0.", read_archive(folder / "checkpoints" / "0000002.npz", "genome", 2)[1])
-    reserve = BirthsEvaluator(best.decoder, lambda: None)
-    reserve.restore(stored)
-    for path, array in reserve.lives.minds.arrays():
+    evaluator = BirthsEvaluator(best.decoder, lambda: None)
+    evaluator.restore(stored)
+    for path, array in evaluator.runner.minds.arrays():
         if f"mind.{path}" in stored and path.startswith("params."):
-            assert np.array_equal(array[reserve.living()], stored[f"mind.{path}"])
+            assert np.array_equal(array[evaluator.living()], stored[f"mind.{path}"])
     if "observation" in stored:
-        seen = reserve.lives.outputs["observation"][reserve.living()]
-        has_acted = (stored["known_id"] == stored["world.id"])[0, reserve.living()]
+        seen = evaluator.runner.outputs["observation"][evaluator.living()]
+        has_acted = (stored["known_id"] == stored["world.id"])[0, evaluator.living()]
         assert np.array_equal(seen[has_acted], stored["observation"][has_acted])
-    again = reserve.export()
+    again = evaluator.export()
     assert not any(path.startswith(("observation", "mind.params")) for path in again)
     for path in [path for path in again if not path.startswith("world.")] + ["world.id"]:
         assert np.array_equal(again[path], stored[path]), path

@@ -17,7 +17,7 @@ from ecoenvs.core.policy import Behaviour, Policy
 from ecoenvs.core.population import Population, give_birth
 from ecoenvs.core.random import chance, integer
 from ecoenvs.core.state import blank
-from ecoenvs.evolution.evaluate.births import BirthsEvaluator, Stretch
+from ecoenvs.evolution.evaluate.births import BirthsEvaluator, CensusTask
 from ecoenvs.evolution.experiment import read_experiment
 from ecoenvs.evolution.genes.decoder import GenomeDecoder
 from ecoenvs.evolution.search.births_run import BirthsRun
@@ -100,8 +100,10 @@ def annuals(genes, steps=1, **optimiser):
 def first_children(experiment):
     """The founders' alleles, and the world after their children are born."""
     decoder = GenomeDecoder(read_experiment(experiment, {}))
-    founding = BirthsRun(decoder).founding(0)
-    return founding.alleles, BirthsEvaluator(decoder, lambda: None).measure(Stretch(founding, 1))
+    new_world = BirthsRun(decoder).new_world(0)
+    return new_world.alleles, BirthsEvaluator(decoder, lambda: None).measure(
+        CensusTask(new_world, 1)
+    )
 
 
 def test_selection_follows_the_haploid_recursion():
@@ -140,7 +142,7 @@ def test_a_slot_that_is_used_again_holds_a_new_mind_with_its_traits():
     trait = {"height": {"sets": {"memory.pair": [3, 5], "memory.marks[1]": [0, 1, 0]}}}
     decoder = GenomeDecoder(read_experiment(annuals(trait), {}))
     after = BirthsEvaluator(decoder, lambda: None).measure(
-        Stretch(BirthsRun(decoder).founding(0), 4)
+        CensusTask(BirthsRun(decoder).new_world(0), 4)
     )
     height = (after["alleles"] + 0.5) / 2**16
     assert not after["mind.age"].any() and not after["mind.marks"][:, 0].any()

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import ecoenvs
-from ecoenvs.evolution.evaluate.workers import hire
+from ecoenvs.evolution.evaluate.workers import start_workers
 from ecoenvs.evolution.experiment import read_experiment
 from ecoenvs.evolution.genes.decoder import GenomeDecoder
 from ecoenvs.evolution.genes.imitation import Imitation
@@ -28,11 +28,11 @@ def test_what_parents_learn_builds_up_without_genes():
 
 def test_a_child_has_the_lesson_of_the_one_whose_genes_it_has():
     clones = BLANK | {"optimiser": {"crossover": "none", "mutation_rate": 0}}
-    lineage = culture(clones, source="parents")
-    with hire(lineage.decoder, 1, None) as workers:
-        lineage.advance(workers)
-    knew = dict(zip(lineage.optimisers[0].genomes[:, 0].tolist(), lineage.learned, strict=True))
-    for gene, *lesson in lineage.ask(0).tolist():
+    search = culture(clones, source="parents")
+    with start_workers(search.decoder, 1, None) as workers:
+        search.advance(workers)
+    knew = dict(zip(search.optimisers[0].genomes[:, 0].tolist(), search.learned, strict=True))
+    for gene, *lesson in search.ask(0).tolist():
         assert lesson == knew[gene].tolist()
 
 

@@ -1,4 +1,4 @@
-"""One breeding population at a time, taken from one census to the next on the calling thread."""
+"""Runs one breeding population from one census to the next, on the calling thread."""
 
 import time
 from collections.abc import Callable, Iterable
@@ -18,21 +18,21 @@ from ecoenvs.evolution.search import births
 Stored = dict[str, np.ndarray]
 """A world and, for each of its living, their genes and all that they have learned."""
 
-PERSONAL = ("alleles", "mutations", "depth", "offspring")
+PER_AGENT = ("alleles", "mutations", "depth", "offspring")
 TALLIES = ("known_id", "episodes", "steps", "heredity.births", "heredity.next_id")
 
 
-class Founding(NamedTuple):
+class NewWorld(NamedTuple):
     seed: int
     alleles: np.ndarray
     """By agent slot."""
     mutates: bool = True
 
 
-class Stretch(NamedTuple):
-    """A piece of work: a world, new or as it was left, is to run until some step."""
+class CensusTask(NamedTuple):
+    """A new or stored world, and the step until which to run it."""
 
-    world: Founding | Stored
+    world: NewWorld | Stored
     until: int
 
 
@@ -102,40 +102,40 @@ class BirthsEvaluator:
         }
         mate_of = births.named_mate if "mate_slot" in world_fields(model) else births.no_mate
         after_step = bind(births.pass_genes_on, mate_of=mate_of)
-        self.lives = lives = CompiledRunner(
+        self.runner = runner = CompiledRunner(
             model, organism.mind(), 1, more={"heredity": heredity}, after_step=after_step
         )
-        self.heredity: State = lives.state["heredity"]
+        self.heredity: State = runner.state["heredity"]
         self.develop = entry_point(births.develop, self.heredity.row(), 0)
         records = self.heredity["minds"].reshape(-1).view(layout)
-        lives.minds = lives.minds.viewing({path: records[path] for path in layout.names})
+        runner.minds = runner.minds.viewing({path: records[path] for path in layout.names})
         self.params = [path for path in layout.names if path.startswith("params.")]
-        self.roots = lives.state.row(), lives.outputs.row()
-        look_around = bind(births.look_around, observe=episode_kernels(model)["observe"])
-        self.look_around = entry_point(look_around, *self.roots)
+        self.roots = runner.state.row(), runner.outputs.row()
+        observe_all = bind(births.observe_all, observe=episode_kernels(model)["observe"])
+        self.observe_all = entry_point(observe_all, *self.roots)
 
-    def measure(self, stretch: Stretch) -> Stored:
-        if isinstance(stretch.world, Founding):
-            self.found(stretch.world)
+    def measure(self, task: CensusTask) -> Stored:
+        if isinstance(task.world, NewWorld):
+            self.populate(task.world)
         else:
             with blaming("A world in the run's checkpoint is damaged"):
-                self.restore(stretch.world)
+                self.restore(task.world)
         started = time.perf_counter()
-        self.lives.run(episodes=1, steps=stretch.until, report=self.check)
+        self.runner.run(episodes=1, steps=task.until, report=self.check)
         self.seconds += time.perf_counter() - started
         return self.export()
 
-    def found(self, founding: Founding) -> None:
-        lives, heredity = self.lives, self.heredity
-        for name in PERSONAL:
+    def populate(self, new_world: NewWorld) -> None:
+        runner, heredity = self.runner, self.heredity
+        for name in PER_AGENT:
             heredity[name][:] = 0
         for name in TALLIES:
-            lives.state[name][:] = 0
-        heredity["alleles"][0] = founding.alleles
-        heredity["params.mutation_rate"][:] = self.settings.mutation_rate * founding.mutates
-        self.make_newborn_minds(range(lives.slots))
-        lives.worlds["over"][:], lives.worlds["episodes"][:] = True, 0
-        lives.reseed(np.uint64(founding.seed))
+            runner.state[name][:] = 0
+        heredity["alleles"][0] = new_world.alleles
+        heredity["params.mutation_rate"][:] = self.settings.mutation_rate * new_world.mutates
+        self.make_newborn_minds(range(runner.slots))
+        runner.worlds["over"][:], runner.worlds["episodes"][:] = True, 0
+        runner.reseed(np.uint64(new_world.seed))
 
     def make_newborn_minds(self, agents: Iterable[int]) -> None:
         heredity = self.heredity.row()
@@ -143,46 +143,48 @@ class BirthsEvaluator:
             self.develop(heredity, agent)
 
     def living(self) -> list[int]:
-        worlds = self.lives.worlds
+        worlds = self.runner.worlds
         return np.flatnonzero(worlds["alive"][0] & ~worlds["terminated"][0]).tolist()
 
     def export(self) -> Stored:
-        """The end of a stretch. A mind's params are stored only if its life has changed them."""
-        lives, living = self.lives, self.living()
-        world = lives.model.export(lives.worlds)
-        minds = {path: array[living] for path, array in storage.logical_arrays(lives.minds).items()}
-        params = {path: lives.minds[path][living] for path in self.params}
+        """The world and its living agents. A mind's params are kept only if they have changed."""
+        runner, living = self.runner, self.living()
+        world = runner.model.export(runner.worlds)
+        minds = {
+            path: array[living] for path, array in storage.logical_arrays(runner.minds).items()
+        }
+        params = {path: runner.minds[path][living] for path in self.params}
         self.make_newborn_minds(living)
         for path, array in params.items():
-            if array.tobytes() != lives.minds[path][living].tobytes():
+            if array.tobytes() != runner.minds[path][living].tobytes():
                 minds[path] = array
         return {
             **{f"world.{path}": array.copy() for path, array in world.items()},
-            **{name: lives.state[name].copy() for name in TALLIES},
-            **{name: self.heredity[name][0, living] for name in PERSONAL},
+            **{name: runner.state[name].copy() for name in TALLIES},
+            **{name: self.heredity[name][0, living] for name in PER_AGENT},
             **{f"mind.{path}": array for path, array in minds.items()},
         }
 
     def restore(self, world: Stored) -> None:
-        lives, heredity, stored = self.lives, self.heredity, storage.Stored(world)
-        lives.model.restore(lives.worlds, storage.within("world.", world))
+        runner, heredity, stored = self.runner, self.heredity, storage.Stored(world)
+        runner.model.restore(runner.worlds, storage.within("world.", world))
         for name in TALLIES:
-            lives.state[name][:] = stored.take(name, lives.state[name], {"": (-1, np.inf)})
+            runner.state[name][:] = stored.take(name, runner.state[name], {"": (-1, np.inf)})
         living = self.living()
-        for name in PERSONAL:
+        for name in PER_AGENT:
             ranges = {"": (0, self.settings.levels - 1 if name == "alleles" else np.inf)}
             heredity[name][0, living] = stored.take(name, heredity[name][0, living], ranges)
         heredity["params.mutation_rate"][:] = self.settings.mutation_rate
         self.make_newborn_minds(living)
         self.restore_minds(storage.within("mind.", world), living)
-        self.look_around(*self.roots)
+        self.observe_all(*self.roots)
 
     def restore_minds(self, arrays: Stored, living: list[int]) -> None:
-        minds = self.lives.minds
-        stored = storage.Stored(arrays, self.lives.policy.all_migrations())
+        minds = self.runner.minds
+        stored = storage.Stored(arrays, self.runner.policy.all_migrations())
         for path, array, ranges in storage.logical_fields(minds):
             array[living] = stored.take(path, array[living], ranges)
         for path in stored.arrays.keys() & self.params:
-            if may_vary(self.lives.policy, minds[path].dtype):
+            if may_vary(self.runner.policy, minds[path].dtype):
                 minds[path][living] = stored.take(path, minds[path][living])
         stored.require_all_taken(minds)

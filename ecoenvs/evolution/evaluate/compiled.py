@@ -20,26 +20,26 @@ class ReusableRunner:
 
     def __init__(self, organism: Organism, count: int) -> None:
         with BINDING:
-            self.lives = lives = CompiledRunner(organism.env, organism.mind(), count)
-        self.newborn = [
+            self.runner = runner = CompiledRunner(organism.env, organism.mind(), count)
+        self.initial = [
             (state, path, array[0].copy())
-            for state in (lives.state, lives.minds, lives.outputs)
+            for state in (runner.state, runner.minds, runner.outputs)
             for path, array in state.arrays()
             if array.flags.writeable
         ]
 
-    def renewed(self) -> CompiledRunner:
-        for state, path, example in self.newborn:
+    def restarted(self) -> CompiledRunner:
+        for state, path, example in self.initial:
             array = state[path]
             if array.shape[1:] == example.shape:
                 array[:] = example
             else:  # a pool that had grown
                 state.replace(path, tile(example, len(array)))
-        return self.lives
+        return self.runner
 
 
-def remember(minds: State, earlier: State) -> None:
-    """Carry minds into new surroundings."""
+def copy_memories(minds: State, earlier: State) -> None:
+    """Keep what was learned in the last spell, but take the new environment's params."""
     for path, array in minds.arrays():
         if array.flags.writeable and not path.startswith("task."):
             array[:] = earlier[path]
@@ -55,9 +55,9 @@ class CompiledEvaluator:
         model, mind = decoder.organisms[0].env, decoder.organisms[0].mind()
         size = row_bytes(world_fields(model)) + 8 * decoder.size
         size += model.agent_slots() * row_bytes(mind.memory(model))
-        self.room = 6 * len(decoder.organisms)
+        self.most_runners = 6 * len(decoder.organisms)
         self.at_once = lives_at_once(size * len(decoder.organisms), 1)
-        self.nurseries: dict[tuple[int, int, int], ReusableRunner] = {}
+        self.runners: dict[tuple[int, int, int], ReusableRunner] = {}
 
     def measure(self, trials: Trials) -> np.ndarray:
         """What each life achieved, by genome and world.
@@ -86,15 +86,15 @@ class CompiledEvaluator:
                     measured[who[rows], where[rows]] = totals
         return measured
 
-    def lives(self, condition: int, genomes: np.ndarray, spell: int) -> CompiledRunner:
+    def runner_for(self, condition: int, genomes: np.ndarray, spell: int) -> CompiledRunner:
         if not all(site.is_written for site in self.decoder.sites):
-            return ReusableRunner(self.decoder.organism(condition, genomes[0]), len(genomes)).lives
+            return ReusableRunner(self.decoder.organism(condition, genomes[0]), len(genomes)).runner
         key = condition, len(genomes), spell % 2  # the last spell's minds are still needed
-        if key not in self.nurseries:
-            if len(self.nurseries) >= self.room:
-                del self.nurseries[next(iter(self.nurseries))]
-            self.nurseries[key] = ReusableRunner(self.decoder.organisms[condition], len(genomes))
-        return self.nurseries[key].renewed()
+        if key not in self.runners:
+            if len(self.runners) >= self.most_runners:
+                del self.runners[next(iter(self.runners))]
+            self.runners[key] = ReusableRunner(self.decoder.organisms[condition], len(genomes))
+        return self.runners[key].restarted()
 
     def live(
         self, genomes: np.ndarray, seeds: np.ndarray, course: tuple[int, ...], measure: str
@@ -102,23 +102,23 @@ class CompiledEvaluator:
         life, earlier = self.decoder.experiment.life, None
         totals = np.zeros(len(genomes))
         for spell, length in enumerate(life.spell_lengths(len(course))):
-            lives = self.lives(course[spell], genomes, spell)
-            lives.reseed(seeds + np.uint64(spell))
-            self.decoder.express(genomes, lives.worlds, lives.minds)
+            runner = self.runner_for(course[spell], genomes, spell)
+            runner.reseed(seeds + np.uint64(spell))
+            self.decoder.express(genomes, runner.worlds, runner.minds)
             if earlier is not None:
-                remember(lives.minds, earlier)
+                copy_memories(runner.minds, earlier)
             started = time.perf_counter()
             if measure == "return":
-                lives.run(**{life.unit: length}, report=self.check)
-                totals += lives.per_founder(lives.total_reward)
+                runner.run(**{life.unit: length}, report=self.check)
+                totals += runner.per_founder(runner.total_reward)
             else:
                 for episode in range(length):
-                    lives.run(episodes=episode + 1, report=self.check)
-                    by_slot = lives.outputs["info"][measure].reshape(len(totals), -1)
-                    totals += lives.per_founder(by_slot)
+                    runner.run(episodes=episode + 1, report=self.check)
+                    by_slot = runner.outputs["info"][measure].reshape(len(totals), -1)
+                    totals += runner.per_founder(by_slot)
             self.seconds += time.perf_counter() - started
             self.check()
-            earlier = lives.minds
+            earlier = runner.minds
         if (imitation := self.decoder.experiment.imitation) and imitation.source == "parents":
-            return np.column_stack((totals, imitation.shown(lives.minds, len(totals))))
+            return np.column_stack((totals, imitation.shown(runner.minds, len(totals))))
         return totals

@@ -31,32 +31,32 @@ class LifetimeEnv(gymnasium.Env):
     def __init__(self, decoder: GenomeDecoder, genome: np.ndarray, course: Any, seed: int) -> None:
         life = decoder.experiment.life
         env_id = decoder.experiment.env
-        homes = {one: Env(env_id, **keywords_of(decoder, genome, one)) for one in set(course)}
-        self.homes = [homes[condition] for condition in course]
+        envs = {one: Env(env_id, **keywords_of(decoder, genome, one)) for one in set(course)}
+        self.envs = [envs[condition] for condition in course]
         self.ends = np.cumsum(life.spell_lengths(len(course))).tolist()
         self.counts_steps, self.world_seed = life.unit == "steps", seed
-        self.observation_space = self.homes[0].observation_space
-        self.action_space = self.homes[0].action_space
+        self.observation_space = self.envs[0].observation_space
+        self.action_space = self.envs[0].action_space
         self.age, self.spell, self.is_seeded, self.earned = 0, 0, False, 0.0
         self.reward = decoder.organism(course[0], genome).reward
         if self.reward is not None:
-            self.feel = self.reward.rule(self.homes[0].model)
-            self.tastes = State(self.reward.fields(self.homes[0].model), 1).row()
+            self.feel = self.reward.rule(self.envs[0].model)
+            self.reward_fields = State(self.reward.fields(self.envs[0].model), 1).row()
 
     @property
     def unwrapped(self) -> Env:
-        return self.homes[self.spell]
+        return self.envs[self.spell]
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> Any:
         """The worlds are those that rivals meet, whatever seed is given."""
         super().reset(seed=seed)
-        self.home = self.homes[self.spell]
+        self.current = self.envs[self.spell]
         own_seed = None if self.is_seeded else self.world_seed + self.spell
         self.is_seeded = True
-        return self.home.reset(seed=own_seed)
+        return self.current.reset(seed=own_seed)
 
     def step(self, action: Any) -> Any:
-        observation, payoff, terminated, truncated, info = self.home.step(action)
+        observation, payoff, terminated, truncated, info = self.current.step(action)
         if self.age < self.ends[-1]:
             self.earned += payoff
         self.age += self.counts_steps or terminated or truncated
@@ -64,7 +64,8 @@ class LifetimeEnv(gymnasium.Env):
             self.spell, self.is_seeded, truncated = self.spell + 1, False, True
         felt = payoff
         if self.reward is not None:
-            felt = self.feel(self.tastes, payoff, self.home.batch.outputs.row().observation)
+            seen = self.current.batch.outputs.row().observation
+            felt = self.feel(self.reward_fields, payoff, seen)
         return observation, felt, terminated, truncated, info | {"payoff": payoff}
 
 
@@ -76,18 +77,18 @@ def find_algorithm(algorithm: Any) -> Any:
     return ALGORITHMS[algorithm] if isinstance(algorithm, str) else algorithm
 
 
-def train(decoder: GenomeDecoder, genome: np.ndarray, habitat: LifetimeEnv) -> Any:
+def train(decoder: GenomeDecoder, genome: np.ndarray, env: LifetimeEnv) -> Any:
     """Let an algorithm live its life, and return it as it then is."""
     life = decoder.experiment.life
     algorithm = find_algorithm(life.algorithm)
     import torch
 
-    is_dict = isinstance(habitat.observation_space, gymnasium.spaces.Dict)
+    is_dict = isinstance(env.observation_space, gymnasium.spaces.Dict)
     kind = "MultiInput" if is_dict else "Mlp"
     network = next(name for name in algorithm.policy_aliases if name.startswith(kind))
     settings = {"policy": network, "device": "cpu", **decoder.organism(0, genome).policy}
     try:
-        learner = algorithm(env=habitat, seed=habitat.world_seed % 2**32, **settings)
+        learner = algorithm(env=env, seed=env.world_seed % 2**32, **settings)
     except TypeError as error:
         raise ValueError(
             f"Bad life.parameters or genes for {algorithm.__name__}: {error}"
@@ -112,19 +113,19 @@ class PythonEvaluator:
             genome = trials.whole_genomes(np.array([who]), np.array([where]))[0]
             with ONE_AT_A_TIME:
                 seed = int(trials.seeds[where] + trials.luck[who])
-                habitat = LifetimeEnv(self.decoder, genome, trials.courses[where].tolist(), seed)
+                env = LifetimeEnv(self.decoder, genome, trials.courses[where].tolist(), seed)
                 started = time.perf_counter()
-                measured[who, where] = self.live(genome, habitat)
+                measured[who, where] = self.live(genome, env)
                 self.seconds += time.perf_counter() - started
         return measured
 
-    def live(self, genome: np.ndarray, habitat: LifetimeEnv) -> float:
+    def live(self, genome: np.ndarray, env: LifetimeEnv) -> float:
         decoder, function = self.decoder, self.decoder.experiment.life.function
         if function is None:
-            train(decoder, genome, habitat)
-            return habitat.earned
+            train(decoder, genome, env)
+            return env.earned
         keywords = decoder.organism(0, genome).policy
-        score = function(habitat, decoder.genes(genome), habitat.world_seed, **keywords)
+        score = function(env, decoder.genes(genome), env.world_seed, **keywords)
         if not isinstance(score, numbers.Real):
             raise ValueError(f"life.function must return a number, not {score!r}")
         return float(score)

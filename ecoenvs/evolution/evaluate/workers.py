@@ -27,7 +27,7 @@ from ecoenvs.evolution.experiment import Experiment
 from ecoenvs.evolution.genes.decoder import GenomeDecoder
 from ecoenvs.evolution.search.births import Births
 
-# Many pieces keep every worker busy to the end, but each has a price: so they follow the work.
+# More pieces balance the load but add overhead, so each must have SECONDS_EACH of work.
 PIECES_EACH, SECONDS_EACH = (1, 4, 16), 0.005
 # A cluster's scheduler may be slow to start, so it is tried again and again.
 SECONDS_TO_WAIT, SECONDS_TO_CONNECT = 600, 10
@@ -36,11 +36,13 @@ WORKERS_DIED = (
     "Finished generations are in the run's folder, if it has one: rerun to resume"
 )
 
+Evaluator = CompiledEvaluator | PythonEvaluator | BirthsEvaluator
+
 here = threading.local()
 
 
 @dataclass
-class Assignment:
+class RemoteEvaluator:
     """What a worker in another process needs to know. It is called with trials to run."""
 
     experiment: Experiment
@@ -54,24 +56,20 @@ class Assignment:
                 raise ValueError(f"a worker has ecoenvs {ecoenvs.__version__}, not {self.version}")
             with BINDING:
                 register(self.experiment.env, self.model)
-                here.cohort = cohort_for(GenomeDecoder(self.experiment), lambda: None)
+                here.evaluator = evaluator_for(GenomeDecoder(self.experiment), lambda: None)
             here.token = self.token
-        return timed(here.cohort, trials)
+        return timed(here.evaluator, trials)
 
 
-def cohort_for(
-    decoder: GenomeDecoder, check: Callable[[], object]
-) -> CompiledEvaluator | PythonEvaluator | BirthsEvaluator:
+def evaluator_for(decoder: GenomeDecoder, check: Callable[[], object]) -> Evaluator:
     if isinstance(decoder.experiment.optimiser, Births):
         return BirthsEvaluator(decoder, check)
     return CompiledEvaluator(decoder, check) if decoder.is_compiled else PythonEvaluator(decoder)
 
 
-def timed(
-    cohort: CompiledEvaluator | PythonEvaluator | BirthsEvaluator, trials: Any
-) -> tuple[Any, float]:
-    cohort.seconds = 0.0
-    return cohort.measure(trials), cohort.seconds
+def timed(evaluator: Evaluator, trials: Any) -> tuple[Any, float]:
+    evaluator.seconds = 0.0
+    return evaluator.measure(trials), evaluator.seconds
 
 
 def cuts(length: int, parts: int) -> list[slice]:
@@ -120,8 +118,8 @@ def on_threads(decoder: GenomeDecoder, threads: int) -> Iterator[Workers]:
     def run(trials: Trials) -> tuple[np.ndarray, float]:
         if not hasattr(mine, "cohort"):
             with BINDING:
-                mine.cohort = cohort_for(decoder, check)
-        return timed(mine.cohort, trials)
+                mine.evaluator = evaluator_for(decoder, check)
+        return timed(mine.evaluator, trials)
 
     with ThreadPoolExecutor(threads) as pool:
         share: Any = map if threads == 1 else pool.map
@@ -132,13 +130,13 @@ def on_threads(decoder: GenomeDecoder, threads: int) -> Iterator[Workers]:
 
 
 @contextlib.contextmanager
-def on_processes(assignment: Assignment, processes: int) -> Iterator[Workers]:
+def on_processes(remote: RemoteEvaluator, processes: int) -> Iterator[Workers]:
     from loky import BrokenProcessPool, ProcessPoolExecutor
 
     # The timeout ends workers whose parent was killed.
     pool = ProcessPoolExecutor(processes, timeout=60, env={"OMP_NUM_THREADS": "1"})
     try:
-        yield Workers(lambda pieces: pool.map(assignment, pieces), lambda: processes)
+        yield Workers(lambda pieces: pool.map(remote, pieces), lambda: processes)
     except BrokenProcessPool as error:
         raise ChildProcessError(f"{WORKERS_DIED} ({error})") from error
     finally:
@@ -170,7 +168,7 @@ def connect(scheduler: str) -> Any:
 
 
 @contextlib.contextmanager
-def on_cluster(assignment: Assignment, scheduler: str) -> Iterator[Workers]:
+def on_cluster(remote: RemoteEvaluator, scheduler: str) -> Iterator[Workers]:
     try:
         from distributed import KilledWorker
     except ModuleNotFoundError as error:
@@ -186,7 +184,7 @@ def on_cluster(assignment: Assignment, scheduler: str) -> Iterator[Workers]:
 
         def run(pieces: list[Trials]) -> Any:
             try:
-                return client.gather(client.map(assignment, pieces, key="lives", pure=False))
+                return client.gather(client.map(remote, pieces, key="lives", pure=False))
             except CancelledError as error:
                 raise ConnectionError(f"lost {scheduler}; rerun to resume ({error})") from None
             except KilledWorker:
@@ -195,13 +193,13 @@ def on_cluster(assignment: Assignment, scheduler: str) -> Iterator[Workers]:
         yield Workers(run, count)
 
 
-def hire(
+def start_workers(
     decoder: GenomeDecoder, threads: int, scheduler: str | None
 ) -> contextlib.AbstractContextManager[Workers]:
-    """Compiled lives release the GIL and so share a process. Python's need one each."""
-    assignment = Assignment(decoder.experiment, type(decoder.organisms[0].env))
+    """Compiled lifetimes release the GIL, so they use threads. Those in Python use processes."""
+    remote = RemoteEvaluator(decoder.experiment, type(decoder.organisms[0].env))
     if scheduler is not None:
-        return on_cluster(assignment, str(scheduler))
+        return on_cluster(remote, str(scheduler))
     if decoder.is_compiled or threads == 1:
         return on_threads(decoder, threads)
-    return on_processes(assignment, threads)
+    return on_processes(remote, threads)

@@ -139,7 +139,7 @@ def blaming(what: str) -> Iterator[None]:
 
 
 class GenomeDecoder:
-    """An experiment made ready. A whole genome has the opponent's genes after the others."""
+    """Builds each genome's organism. A whole genome has the opponent's genes after the others."""
 
     def __init__(self, experiment: Experiment) -> None:
         self.experiment, life = experiment, experiment.life
@@ -235,7 +235,7 @@ class GenomeDecoder:
         return rebuilt
 
     def check_indices(self) -> None:
-        """Needed before anything lives. The genes of a stored genome can be read without it."""
+        """Refuse genes that could send a kernel outside an array. Call it before any lifetime."""
         for locus, address, is_keyword, _, _ in self.sites:
             for organism in () if is_keyword else self.organisms:
                 with blaming(f"Bad gene {locus.name!r}"):

@@ -47,11 +47,15 @@ class Gene(Parameters):
     """A number from `low` to `high`, or one of some `choices`, for each entry that it addresses."""
 
     low: Bound = 0.0
+    """Its least value."""
     high: Bound = 1.0
+    """Its greatest value."""
     log: bool = False
     """Search evenly over orders of magnitude."""
     whole: bool = False
+    """Take only whole numbers."""
     choices: tuple[bool | int | float | str, ...] | None = None
+    """The values that it may take, in place of a range."""
     chances: tuple[Annotated[float, Field(gt=0)], ...] | None = None
     """How common each choice is among founders and mutants. By default they are equal."""
     start: Any = None

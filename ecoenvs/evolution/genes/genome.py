@@ -82,8 +82,8 @@ class Genome:
         if (type(model), model.observation_space(), model.action_space()) != ours:
             raise ValueError(f"this genome evolved on {self.env_id}, with {ours[1]} and {ours[2]}")
         if not decoder.is_compiled:
-            habitat = LifetimeEnv(decoder, self.numbers, [0] * experiment.change.spells, seed)
-            return Trained(train(decoder, self.numbers, habitat))
+            lifetime = LifetimeEnv(decoder, self.numbers, [0] * experiment.change.spells, seed)
+            return Trained(train(decoder, self.numbers, lifetime))
         minds = organism.mind().minds(model, 1)
         decoder.express(self.numbers[None], None, minds)
         return Player(model, organism.mind(), seed, like=minds.example())

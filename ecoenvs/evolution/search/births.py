@@ -32,6 +32,7 @@ class Births(Parameters):
     """No optimiser and no fitness function: those who breed in the world pass their genes on."""
 
     kind: Literal["births"] = "births"
+    """The name that selects it in a config."""
     crossover: Literal["uniform", "one-point", "none"] = "uniform"
     """With the mate that the model names. Without one, a child is its parent's clone."""
     bits: Annotated[int, Field(ge=1, le=MOST_BITS)] | None = None
@@ -137,7 +138,7 @@ def pass_genes_on(life: Row, minds: Row, first: int) -> None:
 
 
 @kernel
-def look_around(life: Row, outputs: Row) -> None:
+def observe_all(life: Row, outputs: Row) -> None:
     """What each agent last observed is not stored, since it follows from the world."""
     world = life.world
     for agent in range(len(world.alive)):

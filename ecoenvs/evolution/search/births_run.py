@@ -1,4 +1,4 @@
-"""A run with no fitness function. Its generations are the stretches between censuses."""
+"""A run with no fitness function. A generation is the time between two censuses."""
 
 import functools
 from collections.abc import Mapping
@@ -9,7 +9,7 @@ from ecoenvs.core.resources import require_memory
 from ecoenvs.core.run.driver import world_fields
 from ecoenvs.core.state import row_bytes
 from ecoenvs.core.storage.logical_state import within
-from ecoenvs.evolution.evaluate.births import Founding, Stored, Stretch
+from ecoenvs.evolution.evaluate.births import CensusTask, NewWorld, Stored
 from ecoenvs.evolution.evaluate.trials import BREEDING, FINAL, GENERATION, random
 from ecoenvs.evolution.evaluate.workers import Workers
 from ecoenvs.evolution.experiment import Experiment
@@ -79,51 +79,53 @@ class BirthsRun(GenerationalRun):
     def seed(self, purpose: int, world: int) -> int:
         return int(random(self.experiment, purpose, world).integers(2**63))
 
-    def founding(self, world: int) -> Founding:
+    def new_world(self, world: int) -> NewWorld:
         draws = functools.partial(random, self.experiment, BREEDING, world)
         founders = self.search(0)._replace(population=self.slots, random=draws).founders()
-        return Founding(self.seed(GENERATION, world), self.settings.alleles(founders))
+        return NewWorld(self.seed(GENERATION, world), self.settings.alleles(founders))
 
-    def live(self, workers: Workers, stretches: list[Stretch]) -> list[Stored]:
-        count, results = workers.count(), list(workers.run(stretches))
+    def run_tasks(self, workers: Workers, tasks: list[CensusTask]) -> list[Stored]:
+        count, results = workers.count(), list(workers.run(tasks))
         workers.seconds += sum(seconds for _, seconds in results) / count
         return [world for world, _ in results]
 
-    def of_the_living(self, name: str) -> np.ndarray:
+    def gather(self, name: str) -> np.ndarray:
         return np.concatenate([world[name] for world in self.worlds.values()])
 
     def advance(self, workers: Workers) -> None:
         """Live until the next census, and take it."""
         generation = len(self.history)
         step = (generation + 1) * self.steps
-        before: Mapping[int, Founding | Stored] = self.worlds
+        before: Mapping[int, NewWorld | Stored] = self.worlds
         if not generation:
-            before = {world: self.founding(world) for world in range(len(self.lasted))}
-        after = self.live(workers, [Stretch(world, step) for world in before.values()])
+            before = {world: self.new_world(world) for world in range(len(self.lasted))}
+        after = self.run_tasks(workers, [CensusTask(world, step) for world in before.values()])
         born = sum(int(world["heredity.births"][0]) for world in after)
         born -= sum(int(world["heredity.births"][0]) for world in self.worlds.values())
         self.lasted[list(before)] = [world["steps"][0] for world in after]
         self.worlds = {n: one for n, one in zip(before, after, strict=True) if len(one["alleles"])}
         if not self.worlds:
             raise LastDeath(generation, self.lasted)
-        offspring, mutations = self.of_the_living("offspring"), self.of_the_living("mutations")
-        depth = self.of_the_living("depth").mean()
+        offspring, mutations = self.gather("offspring"), self.gather("mutations")
+        depth = self.gather("depth").mean()
         census = [generation, step, len(self.worlds), len(offspring), born, depth]
-        genomes = self.settings.genomes(self.of_the_living("alleles"))
+        genomes = self.settings.genomes(self.gather("alleles"))
         row = self.columns.row([*census, offspring.max(), offspring.mean()], genomes, mutations)
         self.history = np.append(self.history, row)
 
     def most_fertile(self) -> np.ndarray:
-        return self.of_the_living("alleles")[self.of_the_living("offspring").argmax()]
+        return self.gather("alleles")[self.gather("offspring").argmax()]
 
     def champion(self, workers: Workers) -> tuple[np.ndarray, float, np.ndarray]:
         """Of the living, the one with most offspring. Its clones found fresh worlds, and its
         fitness is how many of them there are at the first census."""
         alleles = self.most_fertile()
-        foundings = [
-            Founding(self.seed(FINAL, n), alleles, False) for n in range(self.final_worlds)
+        new_worlds = [
+            NewWorld(self.seed(FINAL, n), alleles, False) for n in range(self.final_worlds)
         ]
-        worlds = self.live(workers, [Stretch(founding, self.steps) for founding in foundings])
+        worlds = self.run_tasks(
+            workers, [CensusTask(new_world, self.steps) for new_world in new_worlds]
+        )
         counts = np.array([[len(world["alleles"]) for world in worlds]], float)
         return self.settings.genomes(alleles), float(counts.mean()), counts
 

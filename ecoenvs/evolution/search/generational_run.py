@@ -6,6 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from ecoenvs.core.resources import require_memory
+from ecoenvs.core.storage.logical_state import within
 from ecoenvs.evolution.evaluate.trials import (
     BREEDING,
     FINAL,
@@ -38,7 +39,7 @@ class Extinction(ValueError):
 
 
 class GenerationalRun:
-    """Lists have an entry for each species."""
+    """Scores and breeds whole generations. Its lists have an entry for each species."""
 
     def __init__(self, decoder: GenomeDecoder) -> None:
         self.decoder = decoder
@@ -151,6 +152,4 @@ class GenerationalRun:
         self.history = self.columns.restored(arrays["history"])
         for species, optimiser in enumerate(self.optimisers):
             self.finalists.append(arrays[f"finalists.{species}"])
-            prefix = f"optimiser.{species}."
-            own = [name for name in arrays if name.startswith(prefix)]
-            optimiser.restore({name.removeprefix(prefix): arrays[name] for name in own})
+            optimiser.restore(within(f"optimiser.{species}.", arrays))

@@ -24,10 +24,10 @@ class ImitationRun(GenerationalRun):
         """What each of the latest generation knew at the end of one of its lives."""
 
     def ask(self, species: int) -> np.ndarray:
-        genomes, breeder = super().ask(species), self.optimisers[species]
+        genomes, optimiser = super().ask(species), self.optimisers[species]
         rng = random(self.experiment, IMITATING, 0, len(self.history))
         if self.imitation.source == "parents":
-            lessons = self.learned[breeder.mothers]  # type: ignore[attr-defined]
+            lessons = self.learned[optimiser.mothers]  # type: ignore[attr-defined]
         else:
             lessons = self.watch_peers(genomes, rng)
         copies = self.imitation.miscopy(lessons, self.decoder.lesson_sizes, rng)

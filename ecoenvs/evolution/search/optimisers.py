@@ -62,10 +62,13 @@ class GeneticSettings(Parameters):
     """A genetic algorithm with generations that do not overlap."""
 
     kind: Literal["genetic"] = "genetic"
+    """The name that selects it in a config."""
     selection: Literal["tournament", "proportional"] = "tournament"
+    """Parents win a tournament, or are drawn in proportion to their fitness."""
     tournament: Annotated[int, Field(ge=1, le=100)] = 3
     """Each parent is the fittest of this many."""
     crossover: Literal["uniform", "one-point", "none"] = "uniform"
+    """How the genes of two parents are mixed."""
     mutation_rate: Chance | None = None
     """For each number. By default 0.02 for a choice, else 1 / genome size, from 0.02 to 0.5."""
     mutation_size: Chance = 0.1
@@ -146,6 +149,7 @@ class CmaEsSettings(Parameters):
     """Hansen's covariance matrix adaptation, from the `cma` library."""
 
     kind: Literal["cma-es"] = "cma-es"
+    """The name that selects it in a config."""
     diagonal: bool | None = None
     """Adapt only each gene's own variance. By default, for genomes of over 100 numbers."""
 

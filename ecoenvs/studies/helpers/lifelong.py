@@ -73,6 +73,7 @@ class Actor(Policy):
     """Samples actions as an `MlpPolicy` does, and remembers its latest rollout."""
 
     rollout_steps: int
+    """How many steps it remembers."""
 
     def memory(self, model: Model) -> Fields:
         space: Any = model.observation_space()

@@ -72,7 +72,9 @@ class Omnivore(Forager):
     likes_groves: bool = True
     """What it is born believing."""
     learns: bool = True
+    """Whether experience changes that belief."""
     step_size: Chance = 0.05
+    """The learning rate of that belief."""
     wanderlust: Chance = 0.0
     """The chance of leaving in a straight line, whenever it takes stock and sees no food."""
     journey: Steps = 200

@@ -1,13 +1,17 @@
 """Many small runs side by side, which keeps cores busier than sharing out each one in turn."""
 
+import functools
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
 from ecoenvs.core.progress import track
 from ecoenvs.core.resources import all_cores
+from ecoenvs.evolution.loop import evolve
 
 Result = TypeVar("Result")
+
+evolve_quietly = functools.partial(evolve, threads=1, progress=False)
 
 
 def side_by_side(
