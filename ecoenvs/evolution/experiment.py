@@ -40,7 +40,7 @@ EnvKeywords = Annotated[Keywords, AfterValidator(with_rain_inlined)]
 
 
 class Life(Parameters):
-    """What acts in a lifetime, and for how long. Give one of `policy`, `algorithm` and `function`."""
+    """What acts, and for how long. Give one of `policy`, `algorithm` and `function`."""
 
     policy: Any = None
     """A `Policy`, or the name of a learner or of one of the environment's strategies."""

@@ -64,7 +64,7 @@ def test_ties_and_exploration(epsilon, values, shares):
 
 
 def test_each_life_may_have_its_own_settings():
-    pair = lives.Lives(BIRD, QLearning(), 2)
+    pair = lives.CompiledRunner(BIRD, QLearning(), 2)
     pair.minds["params.step_size"][1], pair.minds["params.initial_value"][1] = 0, 4
     pair.run(episodes=50)
     assert 0 < pair.minds["values"][0].max() <= 1
