@@ -6,58 +6,11 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from ecoenvs import kit
-from ecoenvs.envs.bird_foraging.rules import (
-    ALIVE,
-    EATEN,
-    FATES,
-    STARVED,
-    Day,
-    day_outcomes,
-    live_day,
-    today,
-)
+from ecoenvs.envs.bird_foraging.rules import ALIVE, EATEN, STARVED
 from ecoenvs.envs.bird_foraging.tables import LARGEST, MOST_PATCHES, Amount, tabulate, three_axes
 from ecoenvs.kit import Row, bounded, kernel
 
 TABLES = ("predation", "cost", "terminal_fitness")
-
-
-@kernel
-def hatch(world: Row) -> None:
-    world.reserves, world.fate, world.patch, world.meal = world.params.start, ALIVE, -1, 0
-
-
-@kernel
-def day_in(world: Row, patch: int, food: int, extra_cost: float) -> Day:
-    """The numbers that decide today, as the rule of a day takes them."""
-    bird, reserves = world.params, world.reserves
-    predation = today(bird.predation, patch, reserves, world.t)
-    cost = today(bird.cost, patch, reserves, world.t) + extra_cost
-    return reserves, predation, food, cost, bird.critical, bird.capacity
-
-
-@kernel
-def forage_outcomes(
-    world: Row, patch: int, food: int, extra_cost: float, setting: Any, out: np.ndarray
-) -> None:
-    day_outcomes(*day_in(world, patch, food, extra_cost), setting, out)
-
-
-@kernel
-def forage(world: Row, patch: int, food: int, extra_cost: float) -> None:
-    """Live through a day on which `food` is there to be found."""
-    end_day(world, patch, food, *live_day(world.rng, *day_in(world, patch, food, extra_cost)))
-
-
-@kernel
-def end_day(world: Row, patch: int, food: int, reserves: int, fate: int) -> None:
-    bird = world.params
-    world.reserves, world.fate, world.patch = reserves, fate, patch
-    world.meal = 0 if fate == EATEN else food
-    if fate != ALIVE:
-        world.terminated[0] = True
-    elif world.t + 1 == bird.days:
-        world.terminated[0], world.reward[0] = True, bird.terminal_fitness[reserves]
 
 
 @kernel
@@ -73,14 +26,14 @@ def describe_body(world: Row, agent: int, info: Row) -> None:
 
 
 @kernel
-def whole_part(share: float, of: int) -> int:
+def unscale(share: float, of: int) -> int:
     """The whole number that an observation gives as a share of the largest."""
     return int(share * of + 0.5)
 
 
 @kernel
 def body_index(bird: Row, observation: np.ndarray) -> int:
-    day, reserves = whole_part(observation[1], bird.days), whole_part(observation[0], bird.capacity)
+    day, reserves = unscale(observation[1], bird.days), unscale(observation[0], bird.capacity)
     return day * (bird.capacity + 1) + reserves
 
 
@@ -98,13 +51,13 @@ class Bird(kit.Solvable):
     """The fields that say what food each patch has."""
 
     days: Annotated[int, Field(ge=1, le=LARGEST)] = 19
-    """How many choices make a season."""
+    """The length of the season, in days. The bird makes one choice a day."""
     capacity: Annotated[int, Field(ge=1, le=LARGEST)] = 10
-    """The most reserves that the bird can carry."""
+    """The most reserves that the bird can carry, in units of food."""
     critical: Amount = 3
-    """It starves if its reserves fall to this."""
+    """It starves if its reserves fall to this many units."""
     start: Amount = 10
-    """Its reserves on the first day."""
+    """Its reserves on the first day, in units of food."""
     predation: Any = (0.0, 0.004, 0.02)
     """The chance of being eaten in a day: a number, an array by `[patch]`, `[patch, reserves]` or
     `[patch, reserves, day]`, or a function of all three."""
@@ -164,6 +117,9 @@ class Bird(kit.Solvable):
     def info(self) -> kit.Fields:
         return {"reserves": 0, "starved": False, "eaten": False}
 
+    def action_names(self) -> tuple[str, ...]:
+        return tuple(f"patch {patch}" for patch in range(self.patches))
+
     def state_count(self) -> int:
         return (self.days + 1) * (self.capacity + 1)
 
@@ -175,7 +131,7 @@ class Bird(kit.Solvable):
             start=start,
             horizon=self.days,
             final_value=tables.terminal_fitness.reshape(-1, *[1] * len(others)),
-            endings=FATES,
+            endings=("starved", "eaten"),
             stationary=tables.predation.shape[2] == tables.cost.shape[2] == 1,
         )
 

@@ -1,9 +1,4 @@
-"""Is it worth paying to learn whether times are good?
-
-The foraging bird in a world that switches, unseen, between bountiful and meagre conditions
-(Frankenhuis, Panchanathan and Barto 2019, section 3). What it finds to eat is some evidence of
-the condition. At a cost it can also sample a cue, which tells the truth with a set chance.
-"""
+"""BirdForagingCues-v0: the foraging bird, with a hidden condition and a belief about it."""
 
 from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, Literal
@@ -13,18 +8,10 @@ from gymnasium import spaces
 from pydantic import Field
 
 from ecoenvs import kit
-from ecoenvs.envs.bird_foraging.bird import (
-    Bird,
-    body_index,
-    describe_body,
-    forage,
-    forage_outcomes,
-    hatch,
-    observe_body,
-    whole_part,
-)
-from ecoenvs.envs.bird_foraging.rules import EATEN, find_meal
-from ecoenvs.envs.bird_foraging.tables import LARGEST, Food, meal_tables
+from ecoenvs.envs.bird_foraging.bird import Bird, body_index, describe_body, observe_body, unscale
+from ecoenvs.envs.bird_foraging.rules import EATEN, day_outcomes, forage, today
+from ecoenvs.envs.bird_foraging.rules import reset as reset_body
+from ecoenvs.envs.bird_foraging.tables import LARGEST, Food, find_meal, meal_tables
 from ecoenvs.kit import Row, bounded, chance, kernel
 from ecoenvs.learners.solver.induction import Optimal, backward_induction
 from ecoenvs.learners.solver.states import States
@@ -34,7 +21,7 @@ SAYS_MEAGRE, NO_CUE, SAYS_BOUNTIFUL = 0, 1, 2
 
 
 @kernel
-def choice(bird: Row, action: int) -> tuple[int, bool]:
+def decode_action(bird: Row, action: int) -> tuple[int, bool]:
     """The patch, and whether to sample."""
     samples = action >= len(bird.meals)
     return action - len(bird.meals) * samples, samples
@@ -62,17 +49,18 @@ def infer(bird: Row, belief: float, patch: int, meal: int, cue: int) -> tuple[fl
 
 @kernel
 def reset(world: Row) -> None:
-    hatch(world)
-    world.belief, world.cue = world.params.bountiful_chance, NO_CUE
+    reset_body(world)
+    world.belief = world.params.bountiful_chance
+    world.cue = NO_CUE
     world.bountiful = chance(world.rng, world.params.bountiful_chance)
 
 
 @kernel
 def step(world: Row) -> None:
     bird = world.params
-    patch, samples = choice(bird, world.action[0])
+    patch, samples = decode_action(bird, world.action[0])
     meal = find_meal(world.rng, bird.meal_chances[int(world.bountiful), patch])
-    forage(world, patch, bird.meals[patch, meal], bird.sampling_cost * samples)
+    forage(world, patch, bird.meals[patch, meal], today(world, patch, bird.sampling_cost * samples))
     world.bountiful ^= chance(world.rng, bird.switch_chance)
     seems_bountiful = world.bountiful == chance(world.senses, bird.reliability)
     cue = SAYS_BOUNTIFUL if seems_bountiful else SAYS_MEAGRE
@@ -92,16 +80,16 @@ def on_grid(belief: float, points: int) -> tuple[int, float]:
 def outcomes(world: Row, action: int, out: np.ndarray) -> None:
     """As the bird should expect them. A belief is shared between its two nearest grid points."""
     bird, points = world.params, world.params.belief_points
-    patch, samples = choice(bird, action)
+    patch, samples = decode_action(bird, action)
+    day = today(world, patch, bird.sampling_cost * samples)
     for meal in range(bird.meals.shape[1]):
-        food, cost = bird.meals[patch, meal], bird.sampling_cost * samples
         for cue in (SAYS_MEAGRE, NO_CUE, SAYS_BOUNTIFUL):
             if samples == (cue != NO_CUE):
                 likelihood, belief = infer(bird, world.belief, patch, meal, cue)
                 below, way = on_grid(belief, points)
                 for point, share in ((below, 1 - way), (below + 1, way)):
-                    setting = likelihood * share, points, point
-                    forage_outcomes(world, patch, food, cost, setting, out)
+                    joint = likelihood * share, points, point
+                    day_outcomes(day, (bird.meals[patch, meal],), (1.0,), joint, out)
 
 
 @kernel
@@ -119,7 +107,7 @@ def observe_belief(world: Row, agent: int, out: np.ndarray) -> None:
 @kernel
 def state_index(bird: Row, observation: np.ndarray) -> int:
     """By day, reserves, and the cue or the nearest belief on the grid."""
-    return body_index(bird, observation) * bird.signs + whole_part(observation[2], bird.signs - 1)
+    return body_index(bird, observation) * bird.signs + unscale(observation[2], bird.signs - 1)
 
 
 @kernel
@@ -137,15 +125,15 @@ def begin_season(mind: Row) -> None:
 def infer_and_act(mind: Row, observation: np.ndarray) -> int:
     bird = mind.task
     if mind.patch >= 0:
-        food, cue = whole_part(observation[3], bird.largest_meal), whole_part(observation[2], 2)
+        food, cue = unscale(observation[3], bird.largest_meal), unscale(observation[2], 2)
         for meal in range(bird.meals.shape[1]):
             if bird.meals[mind.patch, meal] == food:
                 mind.belief = infer(bird, mind.belief, mind.patch, meal, cue)[1]
                 break
-    day = min(whole_part(observation[1], bird.days), bird.days - 1)
-    reserves = whole_part(observation[0], bird.capacity)
-    action = mind.best[day, reserves, whole_part(mind.belief, bird.belief_points - 1)]
-    mind.patch = choice(bird, action)[0]
+    day = min(unscale(observation[1], bird.days), bird.days - 1)
+    reserves = unscale(observation[0], bird.capacity)
+    action = mind.best[day, reserves, unscale(mind.belief, bird.belief_points - 1)]
+    mind.patch = decode_action(bird, action)[0]
     return action
 
 
@@ -163,20 +151,28 @@ class Bayesian(kit.Policy):
 
 
 class BirdForagingCues(Bird):
-    """With n patches, action p forages in patch p, and action n + p also samples a cue."""
+    """Is it worth paying to learn whether times are good?
+
+    The foraging bird's world switches, unseen, between bountiful and meagre (Frankenhuis,
+    Panchanathan and Barto 2019, section 3). Meals are some evidence of which, and so is a cue.
+
+    Observation: reserves and day, then the last cue and meal, or else the belief in bounty.
+    Actions: with n patches, action p forages in patch p, and action n + p also samples a cue.
+    Reward: `terminal_fitness` for surviving the last day, and otherwise 0.
+    Episode: it terminates when the bird starves, is eaten or outlives the season.
+    """
 
     keys: ClassVar[Mapping[str, int]] = {"a": 0, "s": 1, "d": 2, "q": 3, "w": 4, "e": 5}
-    by_patch: ClassVar[tuple[str, ...]] = (
-        "bountiful_food_chance",
-        "bountiful_food",
-        "meagre_food_chance",
-        "meagre_food",
-    )
+    by_patch = "bountiful_food_chance", "bountiful_food", "meagre_food_chance", "meagre_food"
 
     bountiful_food_chance: tuple[kit.Chance, ...] = (0.0, 0.7, 0.6)
+    """The chance of finding food on a bountiful day, in each patch."""
     bountiful_food: tuple[Food, ...] = (0, 3, 5)
+    """The units then found in each patch: an amount, or chances by amount."""
     meagre_food_chance: tuple[kit.Chance, ...] = (0.0, 0.1, 0.6)
+    """The chance of finding food on a meagre day, in each patch."""
     meagre_food: tuple[Food, ...] = (0, 3, 5)
+    """The units then found in each patch: an amount, or chances by amount."""
     bountiful_chance: kit.Chance = 0.5
     """The chance that the first day is bountiful."""
     switch_chance: kit.Chance = 0.1
@@ -218,7 +214,7 @@ class BirdForagingCues(Bird):
         return {**super().info(), "bountiful": False, "belief": 0.0}
 
     def action_names(self) -> tuple[str, ...]:
-        patches = [f"patch {patch}" for patch in range(self.patches)]
+        patches = super().action_names()
         return (*patches, *(f"{patch} and sample" for patch in patches))
 
     def observation_space(self) -> spaces.Box:

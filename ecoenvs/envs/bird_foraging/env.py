@@ -1,8 +1,4 @@
-"""Where should a bird forage, when richer patches are riskier and it must outlive the season?
-
-The patch-choice model of Mangel and Clark (1988), with which Frankenhuis, Panchanathan and Barto
-(2019) introduce dynamic programming and reinforcement learning. `bird_day` has the rule of a day.
-"""
+"""BirdForaging-v0: its parameters and spaces. `rules` has its equation."""
 
 from collections.abc import Mapping
 from typing import Any, ClassVar
@@ -11,46 +7,30 @@ import numpy as np
 from gymnasium import spaces
 
 from ecoenvs import kit
-from ecoenvs.envs.bird_foraging.bird import (
-    Bird,
-    body_index,
-    describe_body,
-    forage,
-    forage_outcomes,
-    hatch,
-    observe_body,
-)
-from ecoenvs.envs.bird_foraging.rules import find_meal
+from ecoenvs.envs.bird_foraging.bird import Bird, body_index, describe_body, observe_body
+from ecoenvs.envs.bird_foraging.rules import outcomes, reset, step
 from ecoenvs.envs.bird_foraging.tables import Food, meal_tables
-from ecoenvs.kit import Row, kernel
 from ecoenvs.learners.solver.induction import Optimal
 
 
-@kernel
-def step(world: Row) -> None:
-    bird, patch = world.params, np.uint64(world.action[0])
-    meal = find_meal(world.rng, bird.meal_chances[patch])
-    forage(world, world.action[0], bird.meals[patch, np.uint64(meal)], 0.0)
-
-
-@kernel
-def outcomes(world: Row, patch: int, out: np.ndarray) -> None:
-    bird = world.params
-    for meal in range(bird.meals.shape[1]):
-        setting = bird.meal_chances[patch, meal], 1, 0
-        forage_outcomes(world, patch, bird.meals[patch, meal], 0.0, setting, out)
-
-
 class BirdForaging(Bird):
-    """Each day the bird sees its reserves and the date, and picks a patch."""
+    """Where should a bird forage, when richer patches are riskier and it must outlive the season?
+
+    The model of Mangel and Clark (1988), as used by Frankenhuis, Panchanathan and Barto (2019).
+
+    Observation: reserves as a share of `capacity`, and the day as a share of `days`.
+    Actions: the patch in which to spend the day.
+    Reward: `terminal_fitness` for surviving the last day, and otherwise 0.
+    Episode: it terminates when the bird starves, is eaten or outlives the season.
+    """
 
     keys: ClassVar[Mapping[str, int]] = {"left": 0, "down": 1, "right": 2}
     by_patch: ClassVar[tuple[str, ...]] = ("food_chance", "food")
 
     food_chance: tuple[kit.Chance, ...] = (0.0, 0.4, 0.6)
-    """The chance of finding food in each patch."""
+    """The chance of finding food in a day, in each patch."""
     food: tuple[Food, ...] = (0, 3, 5)
-    """How much is found in each patch: an amount, or chances by amount, as `{2: 0.5, 4: 0.5}`."""
+    """The units found in each patch: an amount, or chances by amount, as `{2: 0.5, 4: 0.5}`."""
 
     def params(self) -> dict[str, Any]:
         meals, chances = meal_tables((self.food_chance, self.food))
@@ -58,9 +38,6 @@ class BirdForaging(Bird):
             "meals": kit.Shared(meals),
             "meal_chances": kit.Shared(chances[0]),
         }
-
-    def action_names(self) -> tuple[str, ...]:
-        return tuple(f"patch {patch}" for patch in range(self.patches))
 
     def observation_space(self) -> spaces.Box:
         return spaces.Box(0, 1, (2,), np.float32)
@@ -70,7 +47,7 @@ class BirdForaging(Bird):
 
     def rules(self) -> kit.Rules:
         return kit.Rules(
-            hatch, step, observe_body, describe_body, state_index=body_index, outcomes=outcomes
+            reset, step, observe_body, describe_body, state_index=body_index, outcomes=outcomes
         )
 
     def problem(self) -> kit.Problem:
@@ -79,7 +56,7 @@ class BirdForaging(Bird):
     def policies(self) -> Mapping[str, kit.Policy]:
         return {"reference": Optimal()}
 
-    def picture(self, world: Row) -> np.ndarray:
+    def picture(self, world: kit.Row) -> np.ndarray:
         from ecoenvs.envs.bird_foraging.render import draw
 
         return draw(world, world.params.meal_chances)

@@ -5,20 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ecoenvs.display.canvas import (
-    BERRY,
-    LEAF,
-    MIST,
-    NIGHT,
-    PAPER,
-    RAIN,
-    SLATE,
-    SUN,
-    Colour,
-    pygame,
-    to_array,
-    write,
-)
+from ecoenvs.display import canvas
+from ecoenvs.display.canvas import BERRY, LEAF, MIST, NIGHT, PAPER, RAIN, SLATE, SUN, pygame, write
+from ecoenvs.envs.bird_foraging.rules import ALIVE, EATEN, STARVED
 from ecoenvs.kit import Row
 
 WIDTH, HEIGHT = 640, 400
@@ -30,7 +19,7 @@ GROUND = {True: (120, 172, 98), False: (186, 164, 104)}
 FOLIAGE = {True: (58, 124, 74), False: (124, 122, 68)}
 BROWN, RUST, HAWK = (122, 88, 62), (232, 120, 56), (66, 54, 52)
 
-Paint = Colour | pygame.Color
+Paint = canvas.Colour | pygame.Color
 
 
 class Signs(NamedTuple):
@@ -82,9 +71,8 @@ def draw(world: Row, meal_chances: np.ndarray, signs: Signs | None = None) -> np
         if danger > 0:
             hawk(Pen(fine, x, 88, 0.35 + 0.75 * math.sqrt(danger / max(risk))))
     x, plumpness = places.get(world.patch, WIDTH / 2), world.reserves / params.capacity
-    bird(Pen(fine, x, HORIZON + 24 if world.patch >= 0 else 146), plumpness, world.fate == 0)
-    starved = world.reserves <= params.critical
-    if world.fate and not starved:
+    bird(Pen(fine, x, HORIZON + 24 if world.patch >= 0 else 146), plumpness, world.fate == ALIVE)
+    if world.fate == EATEN:
         hawk(Pen(fine, x, HORIZON - 10, 1.5))
     gauges(Pen(fine), world, signs)
 
@@ -102,12 +90,12 @@ def draw(world: Row, meal_chances: np.ndarray, signs: Signs | None = None) -> np
             says = "bountiful" if signs.cue else "meagre"
             write(surface, f"cue: {says}", 22, NIGHT, topright=(WIDTH - 14, 52))
     if world.fate or world.t == params.days:
-        ending = "starved" if starved else "eaten" if world.fate else "survived"
+        ending = {ALIVE: "survived", STARVED: "starved", EATEN: "eaten"}[world.fate]
         write(surface, ending, 52, BERRY if world.fate else NIGHT, center=(WIDTH / 2, 148))
     elif world.meal:
         x = places[world.patch]
         write(surface, f"+{world.meal:,}", 30, PAPER, midleft=(x + 36, HORIZON + 26))
-    return to_array(surface)
+    return canvas.to_array(surface)
 
 
 def landscape(pen: Pen, lush: bool) -> None:

@@ -1,94 +1,105 @@
-"""The rule of a bird's day (Mangel and Clark 1988), in plain numbers, for every bird model."""
+"""The patch-choice model of Mangel and Clark (1988). Every bird model lives by its day.
+
+A bird with reserves x on day t picks the patch i that gives it the highest expected fitness:
+
+    F(x, t) = max over i of (1 - beta_i) [lambda_i F(x', t + 1) + (1 - lambda_i) F(x'', t + 1)]
+    x' = min(x + Y_i - alpha_i, C)        x'' = x - alpha_i
+
+Here beta is `predation`, lambda `food_chance`, Y `food`, alpha `cost` and C `capacity`. F is 0 if
+x is at or below `critical`, and otherwise `terminal_fitness` once the season is over.
+"""
+
+import math
+from typing import Any
 
 import numpy as np
 
-from ecoenvs.kit import Stream, kernel, outcome, sampler, uniform
+from ecoenvs.envs.bird_foraging.tables import find_meal, look_up
+from ecoenvs.kit import Row, Stream, kernel, outcome, sampler
 
 ALIVE, STARVED, EATEN = 0, 1, 2
-FATES = ("starved", "eaten")
 
-Day = tuple[int, float, int, float, int, int]
-"""Reserves, predation, food, cost, critical reserves and capacity."""
+Day = tuple[int, float, float, int, int]
+"""Reserves, predation, cost, critical reserves and capacity."""
 
-ALONE = (1.0, 1, 0)
-"""The `setting` of a day that is certain, in a model whose state is nothing but reserves."""
-
-
-@kernel
-def reserves_after(reserves: int, food: int, cost: int, capacity: int) -> int:
-    return max(0, min(reserves + food - cost, capacity))
+Joint = tuple[float, int, int]
+"""For a model with a second state variable: the chance of its next value, how many values it has,
+and that value."""
+RESERVES_ONLY = (1.0, 1, 0)
 
 
 @kernel
-def starves(reserves: int, critical: int) -> bool:
-    return reserves <= critical
-
-
-@kernel
-def day_outcomes(
-    reserves: int,
-    predation: float,
-    food: int,
-    cost: float,
-    critical: int,
-    capacity: int,
-    setting: tuple[float, int, int],
-    out: np.ndarray,
-) -> None:
-    """What can become of a bird that will find `food` today, unless a predator finds it first.
-
-    A cost of 1.25 is a cost of 2 on a quarter of days, and of 1 on the rest. `setting` fits the
-    day into a larger model: its chance, and the `stride` and `offset` that number its next states.
-    """
-    chance, stride, offset = setting
-    if starves(reserves, critical):
-        return outcome(out, chance, reserves * stride + offset, 0.0, STARVED)
-    outcome(out, chance * predation, reserves * stride + offset, 0.0, EATEN)
-
-    def spend(spent: int, share: float) -> None:
-        left = reserves_after(reserves, food, spent, capacity)
-        fate = STARVED if starves(left, critical) else ALIVE
-        outcome(out, chance * (1 - predation) * share, left * stride + offset, 0.0, fate)
-
-    fraction = cost - int(cost)
-    spend(int(cost), 1 - fraction)
-    if fraction > 0:
-        spend(int(cost) + 1, fraction)
+def day_outcomes(day: Day, foods: Any, chances: Any, joint: Joint, out: np.ndarray) -> None:
+    """Predation, then food, then cost, then starvation. In the paper, `foods` are 0 and Y, and
+    their `chances` 1 - lambda and lambda. A cost of 1.25 is 2 on a quarter of days, or else 1."""
+    reserves, predation, cost, critical, capacity = day
+    if reserves <= critical:  # the solver asks about the dead too
+        return joint_outcome(out, joint, 1.0, reserves, STARVED)
+    joint_outcome(out, joint, predation, reserves, EATEN)
+    for meal in range(len(foods)):
+        for spent in range(int(cost), math.ceil(cost) + 1):
+            chance = (1 - predation) * chances[meal] * (1 - abs(cost - spent))
+            left = max(0, min(reserves + foods[meal] - spent, capacity))
+            joint_outcome(out, joint, chance, left, STARVED if left <= critical else ALIVE)
 
 
 draw_day = sampler(day_outcomes)
 
 
 @kernel
+def today(world: Row, patch: int, extra_cost: float) -> Day:
+    bird, reserves = world.params, world.reserves
+    predation = look_up(bird.predation, patch, reserves, world.t)
+    cost = look_up(bird.cost, patch, reserves, world.t) + extra_cost
+    return reserves, predation, cost, bird.critical, bird.capacity
+
+
+@kernel
+def outcomes(world: Row, patch: int, out: np.ndarray) -> None:
+    """All that can happen in a patch, for the solver."""
+    foods, chances = world.params.meals[patch], world.params.meal_chances[patch]
+    day_outcomes(today(world, patch, 0.0), foods, chances, RESERVES_ONLY, out)
+
+
+@kernel
+def reset(world: Row) -> None:
+    world.reserves = world.params.start
+    world.fate = ALIVE
+    world.patch, world.meal = -1, 0  # it has not foraged yet
+
+
+@kernel
+def step(world: Row) -> None:
+    """Draw what food the patch holds, then whether the bird is eaten, starves or lives."""
+    bird, patch = world.params, np.uint64(world.action[0])
+    food = bird.meals[patch, np.uint64(find_meal(world.rng, bird.meal_chances[patch]))]
+    forage(world, world.action[0], food, today(world, world.action[0], 0.0))
+
+
+@kernel
+def forage(world: Row, patch: int, food: int, day: Day) -> None:
+    reserves, _, fate = draw_day(world.rng, day, (food,), (1.0,), RESERVES_ONLY)
+    world.reserves, world.fate = reserves, fate
+    world.patch = patch
+    world.meal = 0 if fate == EATEN else food
+    if fate != ALIVE:
+        world.terminated[0] = True
+    elif world.t + 1 == world.params.days:
+        world.terminated[0] = True
+        world.reward[0] = world.params.terminal_fitness[reserves]
+
+
+@kernel
 def live_day(
-    rng: Stream,
-    reserves: int,
-    predation: float,
-    food: int,
-    cost: float,
-    critical: int,
-    capacity: int,
+    rng: Stream, reserves: int, risk: float, food: int, cost: float, critical: int, capacity: int
 ) -> tuple[int, int]:
-    """One of the `day_outcomes`, by chance: the bird's reserves at nightfall, and its fate."""
-    left, _, fate = draw_day(rng, reserves, predation, food, cost, critical, capacity, ALONE)
+    """The reserves at nightfall and the fate of a bird in a flock, which keeps its own state."""
+    day = reserves, risk, cost, critical, capacity
+    left, _, fate = draw_day(rng, day, (food,), (1.0,), RESERVES_ONLY)
     return left, fate
 
 
 @kernel
-def find_meal(rng: Stream, meal_chances: np.ndarray) -> int:
-    """Which of a patch's meals turns up."""
-    draw = uniform(rng) - meal_chances[0]
-    meal = int(draw >= 0) if len(meal_chances) > 1 else 0
-    for smaller in range(1, len(meal_chances) - 1):
-        draw -= meal_chances[smaller]
-        meal += draw >= 0
-    return meal
-
-
-@kernel
-def today(table: np.ndarray, patch: int, reserves: int, day: int) -> float:
-    """`table[patch, reserves, day]`, where a last or middle axis of length 1 is for any value."""
-    _, levels, days = table.shape
-    if levels * days == 1:
-        return table.flat[np.uint64(patch)]
-    return table[patch, min(reserves, levels - 1), min(day, days - 1)]
+def joint_outcome(out: np.ndarray, joint: Joint, chance: float, reserves: int, fate: int) -> None:
+    its_chance, values, value = joint
+    outcome(out, its_chance * chance, reserves * values + value, 0.0, fate)

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import BeforeValidator, Field
 
-from ecoenvs.kit import whole_number
+from ecoenvs.kit import Stream, kernel, uniform, whole_number
 
 LARGEST = 1_000_000  # of reserves, food and days: float32 observations tell this many apart
 MOST_PATCHES = MOST_MEALS = 1000
@@ -57,6 +57,17 @@ def meal_tables(*conditions: tuple[Sequence[float], Sequence[Food]]) -> tuple[np
             chances[condition, patch, : len(menu)] = food_chance[patch] * shares / shares.sum()
             chances[condition, patch, 0] += 1 - food_chance[patch]
     return amounts, chances
+
+
+@kernel
+def find_meal(rng: Stream, meal_chances: np.ndarray) -> int:
+    """Which of a patch's meals turns up."""
+    draw = uniform(rng) - meal_chances[0]
+    meal = int(draw >= 0) if len(meal_chances) > 1 else 0
+    for smaller in range(1, len(meal_chances) - 1):
+        draw -= meal_chances[smaller]
+        meal += draw >= 0
+    return meal
 
 
 def tabulate(name: str, given: Any, axes: Mapping[str, int], least: float, most: float) -> Any:
@@ -108,3 +119,12 @@ def three_axes(table: Any, patches: int) -> np.ndarray:
     if (array == array[:, :, :1]).all():
         array = array[:, :, :1]
     return np.broadcast_to(array, (patches, *array.shape[1:]))
+
+
+@kernel
+def look_up(table: np.ndarray, patch: int, reserves: int, day: int) -> float:
+    """`table[patch, reserves, day]`, in a table that `three_axes` made."""
+    _, levels, days = table.shape
+    if levels * days == 1:
+        return table.flat[np.uint64(patch)]
+    return table[patch, min(reserves, levels - 1), min(day, days - 1)]

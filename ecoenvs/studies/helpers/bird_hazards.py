@@ -11,21 +11,12 @@ import numpy as np
 from gymnasium import spaces
 from pydantic import Field
 
-from ecoenvs.core.jit.kernel import kernel
-from ecoenvs.core.model import Rules
-from ecoenvs.core.random import integer
-from ecoenvs.core.state import Fields, Row, bounded
-from ecoenvs.envs.bird_foraging.bird import (
-    body_index,
-    day_in,
-    end_day,
-    hatch,
-    observe_body,
-    whole_part,
-)
+from ecoenvs.envs.bird_foraging.bird import body_index, observe_body, unscale
 from ecoenvs.envs.bird_foraging.env import BirdForaging
-from ecoenvs.envs.bird_foraging.rules import Day, day_outcomes, find_meal, live_day
-from ecoenvs.learners.solver.outcomes import Problem
+from ecoenvs.envs.bird_foraging.rules import Day, day_outcomes, forage, today
+from ecoenvs.envs.bird_foraging.rules import reset as reset_body
+from ecoenvs.envs.bird_foraging.tables import find_meal
+from ecoenvs.kit import Fields, Problem, Row, Rules, bounded, integer, kernel
 
 LEVELS = 3  # `world.predators` holds the level of every kind, as the digits of a number
 
@@ -37,18 +28,18 @@ def with_level(predators: int, kind: int, level: int) -> int:
 
 
 @kernel
-def risky_day(world: Row, patch: int, meal: int) -> Day:
+def risky_day(world: Row, patch: int) -> Day:
     bird, digits, total = world.params, world.predators, 0
     for _ in range(bird.kinds):
         digits, total = digits // LEVELS, total + digits % LEVELS
     danger = 0.5 + total / (bird.kinds * (LEVELS - 1))
-    reserves, predation, food, cost = day_in(world, patch, bird.meals[patch, meal], 0.0)[:4]
-    return reserves, min(1.0, predation * danger), food, cost, bird.critical, bird.capacity
+    reserves, predation, cost, critical, capacity = today(world, patch, 0.0)
+    return reserves, min(1.0, predation * danger), cost, critical, capacity
 
 
 @kernel
 def reset(world: Row) -> None:
-    hatch(world)
+    reset_body(world)
     world.predators = integer(world.rng, world.params.mixes)
 
 
@@ -56,20 +47,17 @@ def reset(world: Row) -> None:
 def step(world: Row) -> None:
     bird, patch, rng = world.params, world.action[0], world.rng
     meal = find_meal(rng, bird.meal_chances[patch])
-    end_day(world, patch, bird.meals[patch, meal], *live_day(rng, *risky_day(world, patch, meal)))
+    forage(world, patch, bird.meals[patch, meal], risky_day(world, patch))
     world.predators = with_level(world.predators, integer(rng, bird.kinds), integer(rng, LEVELS))
 
 
 @kernel
 def outcomes(world: Row, patch: int, out: np.ndarray) -> None:
-    bird = world.params
-    for meal in range(bird.meals.shape[1]):
-        day = risky_day(world, patch, meal)
-        chance = bird.meal_chances[patch, meal] / (bird.kinds * LEVELS)
-        for kind in range(bird.kinds):
-            for level in range(LEVELS):
-                setting = chance, bird.mixes, with_level(world.predators, kind, level)
-                day_outcomes(*day, setting, out)
+    bird, day = world.params, risky_day(world, patch)
+    for kind in range(bird.kinds):
+        for level in range(LEVELS):
+            joint = 1 / (bird.kinds * LEVELS), bird.mixes, with_level(world.predators, kind, level)
+            day_outcomes(day, bird.meals[patch], bird.meal_chances[patch], joint, out)
 
 
 @kernel
@@ -82,7 +70,7 @@ def observe(world: Row, agent: int, out: np.ndarray) -> None:
 def state_index(bird: Row, observation: np.ndarray) -> int:
     if not bird.attentive:
         return body_index(bird, observation)
-    return body_index(bird, observation) * bird.mixes + whole_part(observation[2], bird.mixes)
+    return body_index(bird, observation) * bird.mixes + unscale(observation[2], bird.mixes)
 
 
 class BirdAmongPredators(BirdForaging):
