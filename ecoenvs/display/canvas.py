@@ -2,6 +2,7 @@
 
 import functools
 import os
+from typing import Any
 
 import numpy as np
 
@@ -26,6 +27,7 @@ RAIN: Colour = (86, 168, 232)
 SUN: Colour = (244, 186, 66)
 LEAF: Colour = (92, 170, 96)
 BERRY: Colour = (220, 72, 110)
+SOIL: Colour = (104, 78, 58)
 
 
 @functools.lru_cache(maxsize=512)
@@ -51,3 +53,28 @@ def to_array(surface: pygame.Surface) -> np.ndarray:
 
 def to_surface(image: np.ndarray) -> pygame.Surface:
     return pygame.image.frombytes(image.tobytes(), (image.shape[1], image.shape[0]), "RGB")
+
+
+class Canvas(pygame.Surface):
+    """A dark surface under a title and a score, for the picture of a small environment."""
+
+    MARGIN = 20
+    write, to_array = write, to_array
+
+    def __init__(self, title: str = "", score: str = "", size: tuple[int, int] = (640, 240)):
+        super().__init__(size)
+        self.fill(NIGHT)
+        write(self, title, 28, PAPER, midleft=(self.MARGIN, 28))
+        write(self, score, 28, MIST, midright=(self.width - self.MARGIN, 28))
+
+    def box(self, colour: Colour, rect: Any, radius: int, outline: int = 0) -> None:
+        pygame.draw.rect(self, colour, rect, outline, border_radius=radius)
+
+    def disc(self, colour: Colour, centre: Any, radius: float, outline: int = 0) -> None:
+        pygame.draw.aacircle(self, colour, centre, radius, outline)
+
+    def slots(self, count: int, top: float, height: float) -> list[pygame.FRect]:
+        """Equal boxes in a row, with gaps between them."""
+        pitch = (self.width - 2 * self.MARGIN) / count
+        lefts = [self.MARGIN + (place + 0.1) * pitch for place in range(count)]
+        return [pygame.FRect(left, top, max(0.8 * pitch, 1), height) for left in lefts]

@@ -1,8 +1,4 @@
-"""CombinationLock-v0: can learning guide evolution to a needle in a haystack?
-
-The task of Hinton and Nowlan (1987): only one setting of twenty switches is any good. Here they are
-set one at a time, and a guess ends at its first mistake. Their `Guesser` makes no use of that.
-"""
+"""CombinationLock-v0: Hinton and Nowlan's needle in a haystack."""
 
 from collections.abc import Mapping
 from typing import Annotated, ClassVar
@@ -20,7 +16,8 @@ MOST_SWITCHES = 60
 
 @kernel
 def reset(world: Row) -> None:
-    world.switch, world.guesses_left = 0, world.params.guesses
+    world.switch = 0
+    world.guesses_left = world.params.guesses
 
 
 @kernel
@@ -68,7 +65,7 @@ class Guesser(kit.Policy):
 
 
 @kernel
-def start_afresh(mind: Row) -> None:
+def forget_last_switch(mind: Row) -> None:
     mind.last = -1
 
 
@@ -92,11 +89,20 @@ class Picker(kit.Policy):
         }
 
     def behaviour(self, model: kit.Model) -> kit.Behaviour:
-        return kit.Behaviour(pick, start_afresh)
+        return kit.Behaviour(pick, forget_last_switch)
 
 
 class CombinationLock(kit.Model):
-    """Reward is `prize` times the share of guesses that were left as the right one began."""
+    """Can learning guide evolution to the one setting of twenty switches that is any good?
+
+    The task of Hinton and Nowlan (1987). Here switches are set one at a time, and a guess ends at
+    its first mistake. Their `Guesser` makes no use of that.
+
+    Observation: the switch to be set and the guesses left, each as a share of all.
+    Actions: set that switch off or on.
+    Reward: on opening, `prize` times the share of guesses that were left as the right one began.
+    Episode: it terminates when the lock opens or no guess is left.
+    """
 
     actions = ("off", "on")
     keys: ClassVar[Mapping[str, int]] = {"down": OFF, "up": ON}
@@ -104,8 +110,11 @@ class CombinationLock(kit.Model):
     combination: Annotated[
         tuple[Annotated[int, Field(ge=0, le=1)], ...], Field(min_length=1, max_length=MOST_SWITCHES)
     ] = (1, 0, 1, 1, 0, 0, 1, 0, 1, 1, 1, 0, 1, 0, 0, 1, 1, 0, 0, 0)
+    """The right setting of each switch: 0 for off and 1 for on."""
     guesses: kit.Steps = 1000
+    """How many guesses an episode allows."""
     prize: Annotated[float, Field(ge=0, le=1e9)] = 19.0
+    """The reward for opening the lock at the first guess."""
 
     def rules(self) -> kit.Rules:
         return kit.Rules(reset, step, observe, describe, state_index=state_index)
@@ -135,6 +144,16 @@ class CombinationLock(kit.Model):
         return {"reference": Picker(), "guesser": Guesser()}
 
     def picture(self, world: Row) -> np.ndarray:
-        from ecoenvs.display.boards import draw_lock
+        from ecoenvs.display.canvas import LEAF, MIST, RAIN, SLATE, SUN, Canvas, pygame
 
-        return draw_lock(world)
+        combination, done = world.params.combination, world.switch
+        title = "open" if done == len(combination) else f"switch {done + 1} of {len(combination)}"
+        canvas = Canvas(title, f"{world.guesses_left:,} guesses left")
+        for place, slot in enumerate(canvas.slots(len(combination), 70, 110)):
+            canvas.box(SLATE, slot, 8)
+            knob = pygame.FRect(0, 0, 0.8 * slot.width, 30)
+            knob.center = slot.move(0, (place < done) * (36 - 72 * combination[place])).center
+            canvas.box(LEAF if place < done else SUN if place == done else MIST, knob, 6)
+        for colour, share in ((SLATE, 1), (RAIN, world.guesses_left / world.params.guesses)):
+            canvas.box(colour, pygame.FRect(20, 204, 600 * share, 12), 6)
+        return canvas.to_array()

@@ -1,8 +1,4 @@
-"""HungryThirsty-v0: what should an animal find rewarding, if only eating counts?
-
-The four rooms of Singh, Lewis and Barto (2009). Eating works only for one that is not thirsty, so
-drinking is essential and yet earns nothing.
-"""
+"""HungryThirsty-v0: the four rooms of Singh, Lewis and Barto (2009)."""
 
 from collections.abc import Mapping
 from typing import Any, ClassVar, Literal, Self, get_args
@@ -21,6 +17,10 @@ X, Y, HUNGRY, THIRSTY = range(4)  # the observation
 Corner = Literal["north-west", "north-east", "south-west", "south-east"]
 CORNERS = np.array([0, SIDE - 1, SIDE * (SIDE - 1), SIDE * SIDE - 1])  # a cell is SIDE * y + x
 ANYWHERE = -1
+
+CELL, MARGIN, HEADER = 64, 16, 40  # pixels
+FLOORS = (226, 214, 182), (218, 205, 171)
+FUR, PINK = (150, 112, 84), (232, 168, 160)
 
 
 def destination(cell: int, action: int) -> int:
@@ -58,7 +58,8 @@ def reset(world: Row) -> None:
     food = free_corner(world, water) if food == ANYWHERE else food
     water = free_corner(world, food) if water == ANYWHERE else water
     world.food, world.water = CORNERS[food], CORNERS[water]
-    world.cell, world.meals = integer(world.rng, SIDE * SIDE), 0
+    world.cell = integer(world.rng, SIDE * SIDE)
+    world.meals = 0
     world.hungry = world.thirsty = True
 
 
@@ -125,7 +126,13 @@ class Commuter(kit.Policy):
 
 
 class HungryThirsty(kit.Model):
-    """Reward is 1 for each step on which it is not hungry, which takes a meal on that step."""
+    """What should an animal find rewarding, if only eating counts?
+
+    Observation: x and y from 0 to 1, whether it is hungry, and whether it is thirsty.
+    Actions: four moves, eat (which fails while it is thirsty) and drink.
+    Reward: 1 for each step on which it eats. Drinking is essential, and yet earns nothing.
+    Episode: it is truncated at `max_episode_steps`.
+    """
 
     actions = ("north", "east", "south", "west", "eat", "drink")
     keys: ClassVar[Mapping[str, int]] = {
@@ -136,8 +143,9 @@ class HungryThirsty(kit.Model):
 
     max_episode_steps: kit.Steps | None = 80_000
     food: Corner | None = None
+    """Where the food is. With None, each episode draws a corner that the water is not in."""
     water: Corner | None = None
-    """With None, each episode draws a corner that the other is not in."""
+    """Where the water is. With None, each episode draws a corner that the food is not in."""
     thirst: kit.Chance = 0.1
     """The chance, each step, that thirst returns."""
 
@@ -175,6 +183,42 @@ class HungryThirsty(kit.Model):
         return {"reference": Commuter()}
 
     def picture(self, world: Row) -> np.ndarray:
-        from ecoenvs.display.rooms import draw_rooms
+        from ecoenvs.display import canvas as colours
+        from ecoenvs.display.canvas import BERRY, NIGHT, RAIN, SLATE, Canvas, pygame
 
-        return draw_rooms(world, LEADS_TO.reshape(SIDE, SIDE, -1))
+        point = pygame.Vector2
+        width = SIDE * CELL + 2 * MARGIN
+        canvas = Canvas(size=(width, width + HEADER))
+        first = pygame.Rect(MARGIN, MARGIN + HEADER, CELL, CELL)
+        squares = [first.move(x * CELL, y * CELL) for y, x in np.ndindex(SIDE, SIDE)]
+        for cell, square in enumerate(squares):
+            canvas.fill(FLOORS[sum(divmod(cell, SIDE)) % 2], square)
+        for cell, move in np.argwhere(LEADS_TO[:, :EAT] == np.arange(SIDE**2)[:, None]):
+            square = squares[cell]
+            corners = square.topleft, square.topright, square.bottomright, square.bottomleft
+            start, end = sorted((corners[move], corners[(move + 1) % 4]))
+            canvas.box(SLATE, pygame.Rect(start, point(end) - start).inflate(8, 8), 3)
+
+        cells = world.water, world.food, world.cell
+        pool, bush, face = (point(squares[cell].center) for cell in cells)
+        canvas.disc(RAIN, pool, 26)
+        canvas.disc(colours.PAPER, pool, 14, outline=1)
+        canvas.disc(colours.LEAF, bush, 26)
+        for angle in range(0, 360, 60):
+            canvas.disc(BERRY, bush + point(16, 0).rotate(angle), 5)
+
+        for side in (-1, 1):
+            canvas.disc(FUR, face + point(14 * side, -15), 10)
+            canvas.disc(PINK, face + point(14 * side, -15), 6)
+        canvas.disc(FUR, face, 18)
+        for side in (-1, 1):
+            canvas.disc(NIGHT, face + point(7 * side, -2), 2.5)
+            for whisker in (point(25 * side, 5), point(25 * side, 12)):
+                pygame.draw.aaline(canvas, NIGHT, face + point(6 * side, 8), face + whisker)
+        canvas.disc(PINK if world.hungry else BERRY, face + point(0, 8), 4)
+
+        y = (MARGIN + HEADER) / 2
+        canvas.write("hungry", 28, colours.SUN if world.hungry else SLATE, midleft=(MARGIN, y))
+        canvas.write("thirsty", 28, RAIN if world.thirsty else SLATE, midleft=(MARGIN + 90, y))
+        canvas.write(f"meals {world.meals:,}", 28, colours.MIST, midright=(width - MARGIN, y))
+        return canvas.to_array()

@@ -1,8 +1,4 @@
-"""Niches-v0: is it best to be born knowing, to read a cue, or to learn?
-
-The smallest world in which to ask the question of Frankenhuis, Panchanathan and Barto (2019). Each
-condition has one right action. Conditions change now and then, and a cue to them can mislead.
-"""
+"""Niches-v0: changing conditions, and a cue that can mislead."""
 
 from collections.abc import Mapping
 from typing import Annotated, Any
@@ -31,7 +27,8 @@ def give_cue(world: Row) -> None:
 
 @kernel
 def reset(world: Row) -> None:
-    world.niche, world.score = ANCESTRAL, 0
+    world.niche = ANCESTRAL
+    world.score = 0
     give_cue(world)
 
 
@@ -91,7 +88,9 @@ class TrialAndError(kit.Policy):
     """Ignores the cue, and keeps an action or moves on to the next: win-stay, lose-shift."""
 
     shifts_after_gain: bool = False
+    """Whether it moves on to the next action after a reward."""
     shifts_after_loss: bool = True
+    """Whether it moves on after a step with no reward."""
 
     def memory(self, model: kit.Model) -> kit.Fields:
         return {"habit": bounded(ANCESTRAL, 0, len(model.actions) - 1)}
@@ -101,13 +100,22 @@ class TrialAndError(kit.Policy):
 
 
 class Niches(kit.Model):
-    """Reward is 1 for the action that suits the niche. Life begins in niche 0."""
+    """Is it best to be born knowing, to read a cue, or to learn?
+
+    The smallest world in which to ask the question of Frankenhuis, Panchanathan and Barto (2019).
+
+    Observation: a one-hot cue to the niche, which changes now and then.
+    Actions: one to suit each niche.
+    Reward: 1 for the action that suits the niche.
+    Episode: it begins in niche 0, and is truncated at `max_episode_steps`.
+    """
 
     endless = True
     render_fps = 4
 
     max_episode_steps: kit.Steps | None = 200
     niches: Annotated[int, Field(ge=2, le=1000)] = 4
+    """How many niches there are, and so how many actions."""
     change: kit.Chance = 0.05
     """The chance, each step, that the niche is drawn afresh."""
     usual: kit.Chance | None = None
@@ -141,6 +149,18 @@ class Niches(kit.Model):
         return {"reference": TrialAndError(), "trusting": Trusting()}
 
     def picture(self, world: Row) -> np.ndarray:
-        from ecoenvs.display.boards import draw_niches
+        """It shows what a player can know: the cue, and how its last choice went."""
+        from ecoenvs.display.canvas import BERRY, LEAF, PAPER, SLATE, SUN, Canvas, pygame
 
-        return draw_niches(world)
+        outcome = "" if world.t == 0 else "right" if world.reward[0] else "wrong"
+        canvas = Canvas(outcome, f"{world.score:,} right of {world.t:,}")
+        for niche, slot in enumerate(canvas.slots(self.niches, 115, 100)):
+            chosen = world.t > 0 and niche == world.action[0]
+            canvas.box((LEAF if world.reward[0] else BERRY) if chosen else SLATE, slot, 10)
+            if slot.width > 24:
+                canvas.write(str(niche), 32, PAPER, center=slot.center)
+            if niche == world.cue:
+                x = slot.centerx
+                pygame.draw.polygon(canvas, SUN, [(x - 14, 86), (x + 14, 86), (x, 108)])
+                canvas.write("cue", 24, SUN, center=(x, 72))
+        return canvas.to_array()

@@ -1,8 +1,4 @@
-"""SeedBank-v0: what share of a plant's seeds should germinate, if the year may be a bad one?
-
-Cohen's (1966) model of bet-hedging. An episode is one year, and its return is the growth of the
-lineage in that year. Years multiply, so the policy with the best mean return dies out.
-"""
+"""SeedBank-v0: Cohen's model of bet-hedging."""
 
 from collections.abc import Mapping
 from typing import Annotated, ClassVar
@@ -15,6 +11,7 @@ from ecoenvs import kit
 from ecoenvs.kit import Row, bounded, chance, kernel, uniform
 
 WAIT, GERMINATE, UNDECIDED = range(3)  # the first two are the actions
+MOST_SHOWN = 60  # seeds, in the picture
 
 
 @kernel
@@ -30,9 +27,8 @@ def step(world: Row) -> None:
     world.germinated += world.action[0] == GERMINATE
     if world.decided == params.seeds:
         share = world.germinated / params.seeds
-        world.reward[0] = (
-            share * params.seed_yield * world.good_year + (1 - share) * params.survival
-        )
+        new_seeds = share * params.seed_yield * world.good_year
+        world.reward[0] = new_seeds + (1 - share) * params.survival
         world.terminated[0] = True
 
 
@@ -50,7 +46,7 @@ def describe(world: Row, agent: int, info: Row) -> None:
 
 
 @kernel
-def shuffle(mind: Row) -> None:
+def draw_rounding(mind: Row) -> None:
     mind.owed = uniform(mind.rng)
 
 
@@ -66,21 +62,31 @@ class Hedger(kit.Policy):
     """Germinates a share of its seeds, rounded up or down at random to a whole number."""
 
     germination: kit.Chance = 0.5
+    """The share of seeds that germinate."""
 
     def memory(self, model: kit.Model) -> kit.Fields:
         return {"owed": 0.0}
 
     def behaviour(self, model: kit.Model) -> kit.Behaviour:
-        return kit.Behaviour(sow, shuffle)
+        return kit.Behaviour(sow, draw_rounding)
 
 
 class SeedBank(kit.Model):
-    """Each step settles one seed, before anything is known of the year."""
+    """What share of a plant's seeds should germinate, if the year may be a bad one?
+
+    Cohen's (1966) model. Years multiply, so the policy with the best mean return dies out.
+
+    Observation: the shares of seeds that wait, germinate and are undecided. The year is hidden.
+    Actions: the next seed waits or germinates.
+    Reward: after the last seed, the factor by which the lineage grows in this year.
+    Episode: one year. It terminates when every seed is decided.
+    """
 
     actions = ("wait", "germinate")
     keys: ClassVar[Mapping[str, int]] = {"down": WAIT, "up": GERMINATE}
 
     seeds: Annotated[int, Field(ge=1, le=1_000_000)] = 20
+    """How many seeds the plant has. Each takes one step."""
     good_years: kit.Chance = 0.5
     """The chance of a good year. In a bad one, every seedling dies."""
     seed_yield: Annotated[float, Field(ge=0, le=1e9)] = 5.0
@@ -118,6 +124,21 @@ class SeedBank(kit.Model):
         return {"reference": hedger, "all-at-once": Hedger(germination=1)}
 
     def picture(self, world: Row) -> np.ndarray:
-        from ecoenvs.display.boards import draw_seeds
+        from ecoenvs.display.canvas import BERRY, LEAF, PAPER, SOIL, SUN, Canvas, pygame
 
-        return draw_seeds(world)
+        is_over, waiting = world.decided == self.seeds, world.decided - world.germinated
+        year = "a good year" if world.good_year else "a bad year"
+        score = f"{world.germinated:,} germinated, {waiting:,} waiting"
+        canvas = Canvas(year if is_over else "the year is unknown", score)
+        canvas.fill(SOIL, (0, 150, *canvas.size))
+        shown = min(self.seeds, MOST_SHOWN)
+        for place, slot in enumerate(canvas.slots(shown, 150, 0)):
+            x, size, seed = slot.centerx, min(slot.width / 2, 12), place * self.seeds / shown
+            if seed < world.germinated:
+                colour, top = (BERRY, 120) if is_over and not world.good_year else (LEAF, 90)
+                pygame.draw.line(canvas, colour, (x, 160), (x, top), 3)
+                for left in (x - size, x):
+                    pygame.draw.ellipse(canvas, colour, (left, top - size / 2, size + 1, size))
+            depth = 205 if world.germinated <= seed < world.decided else 163
+            canvas.disc(SUN if seed < world.decided else PAPER, (x, depth), size / 2 + 1)
+        return canvas.to_array()

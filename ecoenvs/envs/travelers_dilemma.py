@@ -1,9 +1,4 @@
-"""TravelersDilemma-v0: does climbing towards a better reply lead anywhere good?
-
-Two travellers each claim a price for the same lost antique (Basu 2007). Both get the lower claim,
-with a bonus for whoever made it and an equal penalty for the other. Staddon notes that where
-undercutting ends depends on the size of its steps.
-"""
+"""TravelersDilemma-v0: Basu's game of claims for a lost antique."""
 
 from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, Self
@@ -15,7 +10,7 @@ from pydantic import Field, model_validator
 from ecoenvs import kit
 from ecoenvs.kit import Row, blank, bounded, kernel
 
-OWN, OTHERS, AFRESH = range(3)  # the observation
+OWN, OTHERS, NO_CLAIM = range(3)  # the observation
 Price = Annotated[int, Field(ge=1, le=10_000)]
 
 
@@ -27,7 +22,7 @@ def payoff(params: Row, own: int, others: int) -> float:
 @kernel
 def reset(world: Row) -> None:
     for traveler in range(2):
-        world.claim[traveler], world.paid[traveler] = 0, 0.0
+        world.claim[traveler] = world.paid[traveler] = 0
 
 
 @kernel
@@ -43,7 +38,7 @@ def step(world: Row) -> None:
 def observe(world: Row, agent: int, out: np.ndarray) -> None:
     out[OWN] = world.params.recall * world.claim[agent] / world.params.highest
     out[OTHERS] = world.params.recall * world.claim[1 - agent] / world.params.highest
-    out[AFRESH] = out[OWN] == 0
+    out[NO_CLAIM] = out[OWN] == 0
 
 
 @kernel
@@ -90,7 +85,16 @@ class BestReply(kit.Policy):
 
 
 class TravelersDilemma(kit.Population):
-    """Each step is one round, and the reward is what the airline pays."""
+    """Does climbing towards a better reply lead anywhere good?
+
+    Two travellers each claim a price for the same lost antique (Basu 2007). Staddon notes that
+    where undercutting ends depends on the size of its steps.
+
+    Observation: its own and the other's last claim, as shares of `highest`, and 1 if there is none.
+    Actions: the claims, from the least to the most.
+    Reward: the lower claim, plus `bonus` for whoever made it and minus `bonus` for the other.
+    Episode: each step is one round. It is truncated at `max_episode_steps`.
+    """
 
     keys: ClassVar[Mapping[str, int]] = {
         key: 10 * place + 8 for place, key in enumerate("qwertyuiop")
@@ -101,10 +105,13 @@ class TravelersDilemma(kit.Population):
 
     max_episode_steps: kit.Steps | None = 100
     lowest: Price = 2
+    """The least that may be claimed, in dollars."""
     highest: Price = 100
+    """The most that may be claimed, in dollars."""
     claim_step: Price = 1
-    """Claims go down from the highest in steps of this size."""
+    """Claims go down from the highest in steps of this many dollars."""
     bonus: Annotated[float, Field(ge=0, le=1e6)] = 2.0
+    """The dollars that the lower claimant gains and the higher one loses."""
     recall: bool = True
     """Whether the last round's claims are seen. Without it each round is a game of its own."""
 
@@ -155,6 +162,22 @@ class TravelersDilemma(kit.Population):
         return {"reference": Matching(), "best-reply": BestReply()}
 
     def picture(self, world: Row) -> np.ndarray:
-        from ecoenvs.display.claims import draw_claims
+        """Two claims on one scale, and what each was paid."""
+        from ecoenvs.display.canvas import MIST, PAPER, RAIN, SLATE, SUN, Canvas, pygame
 
-        return draw_claims(world)
+        canvas = Canvas(f"round {world.t:,}", f"bonus {world.params.bonus:g}")
+        for traveler, (top, colour) in enumerate(((76, SUN), (146, RAIN))):
+            bar = pygame.FRect(100, top, 420, 44)
+            canvas.box(SLATE, bar, 8)
+            canvas.box(colour, (40, top, 24, 14), 5, outline=3)  # a suitcase
+            canvas.box(colour, (20, top + 9, 64, 35), 7)
+            if claim := world.claim[traveler]:
+                canvas.write(f"paid {world.paid[traveler]:g}", 26, PAPER, midleft=(532, top + 22))
+                canvas.write(str(claim), 28, SLATE, center=(52, top + 27))
+                bar.width *= claim / self.highest
+                canvas.box(colour, bar, 8)
+        if lower := world.claim.min():
+            x = 100 + 420 * lower / self.highest
+            pygame.draw.line(canvas, PAPER, (x, 66), (x, 202), 2)
+            canvas.write("the lower claim", 22, MIST, midtop=(x, 208))
+        return canvas.to_array()

@@ -15,7 +15,8 @@ from ecoenvs.api.policies import policy
 from ecoenvs.core.progress import track
 from ecoenvs.core.run.compiled_runner import CompiledRunner
 from ecoenvs.display.charts import GREY, panels
-from ecoenvs.envs.robot_golf.env import ERRORS, RobotGolf
+from ecoenvs.envs.robot_golf.env import RobotGolf
+from ecoenvs.envs.robot_golf.rules import ERRORS
 from ecoenvs.learners.registry import find_policy
 from ecoenvs.studies.study import Claim, Estimate, estimate, write_rows
 

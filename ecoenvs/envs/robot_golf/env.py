@@ -1,8 +1,4 @@
-"""RobotGolf-v0: think ahead, remember what to do, or remember what each place is worth?
-
-Watkins's example of three kinds of control. The state is where the ball lies, an action is a
-setting for the stroke, and each stroke costs 1. The course and its numbers are this project's own.
-"""
+"""RobotGolf-v0: its course, parameters and spaces."""
 
 from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, Self
@@ -12,10 +8,9 @@ from gymnasium import spaces
 from pydantic import Field, model_validator
 
 from ecoenvs import kit
-from ecoenvs.kit import Row, bounded, kernel, outcome, sampler
+from ecoenvs.envs.robot_golf.policies import CostToGo, LookAhead, StoredPolicy
+from ecoenvs.envs.robot_golf.rules import BEARINGS, CLUBS, MARKS, RULES
 
-MARKS = ".:~TH"
-GRASS, SAND, WATER, TEE, HOLE = range(len(MARKS))
 COURSE = (
     "..........~~~~..........",
     "..........~~~~.....::...",
@@ -32,71 +27,18 @@ COURSE = (
 )
 LONGEST_SIDE = 100
 
-CLUBS = {"putt": 1, "chip": 3, "drive": 6}  # and how many cells each carries
-BEARINGS = (
-    "north",
-    "north-east",
-    "east",
-    "south-east",
-    "south",
-    "south-west",
-    "west",
-    "north-west",
-)
-DX, DY = np.array([0, 1, 1, 1, 0, -1, -1, -1]), np.array([-1, -1, 0, 1, 1, 1, 0, -1])
-CARRY = np.array(list(CLUBS.values()))
-ERRORS = np.array([(0, 0), (1, 0), (-1, 0), (0, 1), (0, -1)])  # the first is a true stroke
-
-
-@kernel
-def landings(params: Row, ball: int, action: int, out: np.ndarray) -> None:
-    """Where a stroke may leave the ball. From water or out of bounds, it is played again."""
-    height, width = params.ground.shape
-    club, bearing = action // len(DX), action % len(DX)
-    y, x = ball // width, ball % width
-    carry = 1 if params.ground[y, x] == SAND else CARRY[club]
-    mishit = params.mishit * CARRY[club] / CARRY[-1]
-    for error in range(len(ERRORS)):
-        to_x = x + carry * DX[bearing] + ERRORS[error, 0]
-        to_y = y + carry * DY[bearing] + ERRORS[error, 1]
-        lie = params.ground[to_y, to_x] if 0 <= to_x < width and 0 <= to_y < height else WATER
-        rest = ball if lie == WATER else to_y * width + to_x
-        outcome(out, mishit / (len(ERRORS) - 1) if error else 1 - mishit, rest, -1.0, lie == HOLE)
-
-
-@kernel
-def outcomes(world: Row, action: int, out: np.ndarray) -> None:
-    landings(world.params, world.ball, action, out)
-
-
-strike = sampler(landings)
-
-
-@kernel
-def reset(world: Row) -> None:
-    world.ball = world.last_lie = world.params.tee
-
-
-@kernel
-def step(world: Row) -> None:
-    world.last_lie = world.ball
-    stroke = strike(world.rng, world.params, world.ball, world.action[0])
-    world.ball, world.reward[0], world.terminated[0] = stroke
-
-
-@kernel
-def observe(world: Row, agent: int, out: np.ndarray) -> None:
-    height, width = world.params.ground.shape
-    out[0], out[1] = (world.ball % width + 0.5) / width, (world.ball // width + 0.5) / height
-
-
-@kernel
-def state_index(params: Row, seen: np.ndarray) -> int:
-    height, width = params.ground.shape
-    return min(int(seen[1] * height), height - 1) * width + min(int(seen[0] * width), width - 1)
-
 
 class RobotGolf(kit.Solvable):
+    """Think ahead, remember what to do, or remember what each place is worth?
+
+    Watkins's example of three kinds of control. The course and its numbers are this project's own.
+
+    Observation: where the ball lies, as shares of the course's width and height.
+    Actions: one of three clubs, on one of eight bearings.
+    Reward: -1 for each stroke.
+    Episode: it terminates in the hole, or is truncated at `max_episode_steps`.
+    """
+
     actions = tuple(f"{club} {bearing}" for club in CLUBS for bearing in BEARINGS)
     keys: ClassVar[Mapping[str, int]] = {
         key: action for action, key in enumerate("wedcxzaq" + "tyhnbvfr" + "iol.,mju")
@@ -128,10 +70,10 @@ class RobotGolf(kit.Solvable):
         return super().params() | {"ground": self.ground(), "tee": "".join(self.course).index("T")}
 
     def rules(self) -> kit.Rules:
-        return kit.Rules(reset, step, observe, state_index=state_index, outcomes=outcomes)
+        return RULES
 
     def state(self) -> kit.Fields:
-        return dict.fromkeys(("ball", "last_lie"), bounded(0, 0, self.state_count() - 1))
+        return dict.fromkeys(("ball", "last_lie"), kit.bounded(0, 0, self.state_count() - 1))
 
     def observation_space(self) -> spaces.Box:
         return spaces.Box(0, 1, (2,), np.float32)
@@ -144,11 +86,9 @@ class RobotGolf(kit.Solvable):
         return kit.Problem({"ball": self.state_count()}, tee, endings=("holed",), stationary=True)
 
     def policies(self) -> Mapping[str, kit.Policy]:
-        from ecoenvs.envs.robot_golf.policies import CostToGo, LookAhead, StoredPolicy
-
         return {"reference": StoredPolicy(), "value": CostToGo(), "look-ahead": LookAhead()}
 
-    def picture(self, world: Row) -> np.ndarray:
+    def picture(self, world: kit.Row) -> np.ndarray:
         from ecoenvs.envs.robot_golf.render import draw_course
 
-        return draw_course(self.course, world)
+        return draw_course(world)

@@ -8,7 +8,8 @@ import numpy as np
 from pydantic import Field
 
 from ecoenvs import kit
-from ecoenvs.envs.robot_golf.env import CARRY, DX, DY, ERRORS, HOLE, landings, state_index, strike
+from ecoenvs.envs.robot_golf import rules
+from ecoenvs.envs.robot_golf.rules import CARRY, DX, DY, HOLE, landings, state_index, strike
 from ecoenvs.kit import Row, kernel, large_kernel, scratch
 from ecoenvs.learners.solver.induction import backward_induction
 from ecoenvs.learners.solver.outcomes import CHANCE, COUNT, ENDING, HEADER, STATE, WIDTH
@@ -16,12 +17,12 @@ from ecoenvs.learners.solver.states import States
 from ecoenvs.learners.tabular import LookUp
 
 STROKES = len(CARRY) * len(DX)
-ROOM = HEADER + WIDTH * len(ERRORS)
+ROOM = HEADER + WIDTH * len(rules.ERRORS)
 LONG_ROUND = 300  # strokes: what is stored is worked out as if so many were left
 
 
 @functools.lru_cache(maxsize=8)
-def survey(model: Any) -> tuple[np.ndarray, np.ndarray]:
+def solve_course(model: Any) -> tuple[np.ndarray, np.ndarray]:
     """The strokes still needed from each cell, and the best one to play there."""
     value, policy = backward_induction(States(model.replace(max_episode_steps=LONG_ROUND)))
     return -value[0], policy[0]
@@ -31,7 +32,7 @@ class StoredPolicy(LookUp):
     """Has the best stroke stored for each cell, and does not think."""
 
     def entries(self, model: kit.Model) -> np.ndarray:
-        return survey(model)[1]
+        return solve_course(model)[1]
 
 
 @kernel
@@ -53,7 +54,7 @@ class CostToGo(kit.Policy):
     """Has a map of the strokes still needed, and plays for the lowest that it can expect."""
 
     def memory(self, model: kit.Model) -> kit.Fields:
-        return {"to_go": kit.Shared(survey(model)[0]), "imagined": 0}
+        return {"to_go": kit.Shared(solve_course(model)[0]), "imagined": 0}
 
     def behaviour(self, model: kit.Model) -> kit.Behaviour:
         return kit.Behaviour(look_one_stroke_ahead)
