@@ -14,6 +14,7 @@ def checks() -> dict[str, Callable[[Subject], None]]:
     """Every check by name. Those of the SB3 interface are left out if SB3 is not installed."""
     interfaces = [
         "rules",
+        "solvable",
         "storage",
         "single",
         "vector",

@@ -62,7 +62,7 @@ class Rules(NamedTuple):
     state_index: Kernel | None = None
     """`state_index(params, observation)` numbers the situations, for tabular learners."""
     outcomes: Kernel | None = None
-    """What can follow an action, for exact solvers: see `ecoenvs.learners.solver.induction`."""
+    """What can follow an action, for exact solvers: see `ecoenvs.learners.solver.outcomes`."""
     fetch: Kernel = fetch_nothing
     """`fetch(world)` may ask early for memory that the next step will read. It changes nothing."""
 

@@ -1,7 +1,4 @@
-"""Stochastic dynamic programming: backward induction and forward iteration.
-
-`ecoenvs.learners.solver.outcomes` says how a model states its rules for them.
-"""
+"""Stochastic dynamic programming: backward induction and forward iteration."""
 
 from collections.abc import Callable, Iterable
 

@@ -59,7 +59,7 @@ class Problem(NamedTuple):
     endings: tuple[str, ...] = ("ended",)
     """Names for the endings 1, 2 and so on."""
     stationary: bool = False
-    """True promises that `outcomes` ignores `world.t`, so that they are listed only once."""
+    """True lists the outcomes once and not at every stage, unless they read `world.t`."""
     observed: bool = True
     """False if what is observed does not follow from `world.t` and the state variables."""
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ecoenvs.core.jit.errors import ModelError
+from ecoenvs.core.jit.errors import ModelError, is_users
 from ecoenvs.core.jit.kernel import bind, kernel, unbound
 from ecoenvs.core.jit.lowering import row_at
 from ecoenvs.core.model import Model
@@ -202,8 +202,19 @@ class States:
                     ) from None
             raise
 
+    @cached_property
+    def _stationary(self) -> bool:
+        """A user's promise is taken up only if the outcomes compile with no `world.t` to read."""
+        if self.problem.stationary and is_users(type(self.model).problem):
+            fields = {name: self._worlds[name] for name in self._worlds.fields if name != "t"}
+            try:
+                self._list(State.holding(fields, self.count).row(), 1, self._out, np.empty(0, int))
+            except ModelError:
+                return False
+        return self.problem.stationary
+
     def transitions(self, t: int) -> Transitions:
-        if self._transitions is None or not self.problem.stationary:
+        if self._transitions is None or not self._stationary:
             self._transitions = self._find_transitions(t)
         return self._transitions
 

@@ -1,0 +1,38 @@
+"""A check that a solvable model's `step` and its `outcomes` describe the same problem."""
+
+import math
+
+import numpy as np
+
+from ecoenvs.api.rollouts import rollout
+from ecoenvs.api.solution import Solution
+from ecoenvs.conformance.subject import Subject, require
+from ecoenvs.core.registry import build_model
+from ecoenvs.learners.solver.outcomes import Solvable
+
+EPISODES = 10_000
+MOST_STAGES, MOST_CHOICES = 2000, 20_000_000  # a larger problem would take too long to check
+
+
+def check_simulation_agrees_with_solution(subject: Subject) -> None:
+    model = build_model(subject.env_id, **subject.keywords)
+    if not isinstance(model, Solvable) or model.rules().outcomes is None:
+        return
+    if (model.problem().horizon or model.max_episode_steps) is None:
+        model = subject.model
+    problem = model.problem()
+    stages = problem.horizon or model.max_episode_steps or 0
+    states = math.prod(len(one) if np.ndim(one) else one for one in problem.variables.values())
+    if stages > MOST_STAGES or stages * states * len(model.action_names()) > MOST_CHOICES:
+        return
+    solved = Solution(model).evaluate("random")
+    limited = model.replace(max_episode_steps=min(model.max_episode_steps or math.inf, stages + 1))
+    returns = rollout(limited, "random", EPISODES)["return"]
+    # Five standard errors, and an allowance for outcomes too rare to have been drawn.
+    error = 5 * returns.std() / EPISODES**0.5 + 10 * np.abs(solved.value).max() / EPISODES
+    require(
+        abs(returns.mean() - solved.start_value) <= error,
+        f"random play returns {returns.mean():.4g} when simulated, but {solved.start_value:.4g} "
+        "when solved: reset must follow Problem.start, and step must follow outcomes, pay "
+        "Problem.final_value at the horizon and end the episode there",
+    )
