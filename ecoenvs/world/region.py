@@ -23,8 +23,7 @@ from ecoenvs.world.chunks.grid import (
     WATER,
 )
 from ecoenvs.world.chunks.land import Landscape
-from ecoenvs.world.chunks.parts import climate_of
-from ecoenvs.world.chunks.patches import NONE, find
+from ecoenvs.world.chunks.patches import NONE, climate_of, find
 from ecoenvs.world.climate.tick import GAUGE_COUNT, GAUGE_WEIGHTS, NEVER, catch_up
 from ecoenvs.world.climate.water import LEVEL_PER_RAIN, LEVEL_PER_SOIL
 from ecoenvs.world.rain.kernels import rainfall

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ecoenvs import kit
-from ecoenvs.envs.megapode.env import CROUCH, HYDRATION, LOOMING, PAIN, PECK, PLEASURE, SENSES
+from ecoenvs.envs.megapode.rules import CROUCH, HYDRATION, LOOMING, PAIN, PECK, PLEASURE, SENSES
 from ecoenvs.kit import (
     EAST,
     GROUND,
@@ -71,8 +71,8 @@ def respond(mind: Row, observation: Any) -> int:
     view, body = scratch(VIEW_ROOM, np.uint8), scratch(BODY, np.float32)
     read(mind.task, observation, view, body)
     if mind.thing != NOTHING:  # it learns from how its last response felt
-        surprise = body[PLEASURE] - body[PAIN] - mind.urges[mind.thing, mind.response]
-        mind.urges[mind.thing, mind.response] += mind.params.step_size * surprise
+        error = body[PLEASURE] - body[PAIN] - mind.urges[mind.thing, mind.response]
+        mind.urges[mind.thing, mind.response] += mind.params.step_size * error
     here = view[(2 * mind.task.view_radius + 1) ** 2 // 2]
     mind.thing = SHADOW if body[LOOMING] else np.int64(here) if is_salient(here, body) else NOTHING
     mind.response = PASSING

@@ -6,9 +6,9 @@ import numpy as np
 
 from ecoenvs.core.jit.kernel import kernel, large_kernel
 from ecoenvs.core.jit.lowering import row_at
+from ecoenvs.core.jit.optional_fields import optional_field, without_last_field
 from ecoenvs.core.state import Row
 from ecoenvs.world.chunks.grid import GROUND, SHIFT, SIDE, Plot, in_frame, in_patch, wrap
-from ecoenvs.world.chunks.parts import climate_of, layout_of
 from ecoenvs.world.climate.plants import ticks_left
 from ecoenvs.world.climate.tick import NEVER, catch_up, keep_diary
 from ecoenvs.world.static_items.layout import begin_layout, lay, layout_needs_care, take_for_good
@@ -16,6 +16,9 @@ from ecoenvs.world.static_items.layout import begin_layout, lay, layout_needs_ca
 NONE = -1
 IDLE_TICKS = 2  # unseen for longer, a patch may be let go if its world holds too many
 SWEEP_TICKS = 64  # between searches for patches so stale that rebuilding costs no more
+
+layout_of = optional_field("layout")
+climate_of = without_last_field("layout", none_with="no_climate")  # one type, so compiled once
 
 
 @kernel

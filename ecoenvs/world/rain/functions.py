@@ -1,21 +1,13 @@
-"""Compiling a user's rain function, so that kernels can call it by its address."""
+"""A user's rain function: checking it, reporting its faults, and matching it to a stored run."""
 
-import dis
 import inspect
-import math
-from collections.abc import Callable, Collection
-from types import CellType, FunctionType, ModuleType
+import pickle
 from typing import Any, NoReturn
 
-import numba
 import numpy as np
-from numba.core import serialize
-from numba.extending import overload
 
-from ecoenvs.core.jit.cache import fingerprint, nested_code
-from ecoenvs.core.jit.extensions import is_library
-
-RainFunction = Callable[[int, int, int], float]
+from ecoenvs.core.jit.cache import fingerprint
+from ecoenvs.core.jit.callbacks import COMPILE_ERRORS, compile_guarded, pickle_by_value, reads
 
 # Where a function is tried, to check it and later to recognise it.
 PLACES = [
@@ -27,72 +19,6 @@ PLACES = [
 compiled_functions: dict[str, Any] = {}
 
 
-@overload(np.clip, strict=False)
-def clip_a_number(a: Any, a_min: Any, a_max: Any) -> Any:
-    """numba has np.clip for arrays only, but a rain function will use it on a number."""
-    if isinstance(a, numba.types.Number):
-        return lambda a, a_min, a_max: np.minimum(np.maximum(a, a_min), a_max)
-    return None
-
-
-def jit_with_helpers(value: Any, done: dict[Any, Any], names: Collection[str] = ()) -> Any:
-    """Compile a plain function and those it calls, and copy the arrays they read.
-
-    The originals are left alone. `names` are the attributes that may be read from a module.
-    """
-    if isinstance(value, np.ndarray):
-        return value.copy()  # numba would go on reading a large one where it lies
-    if isinstance(value, ModuleType) and not is_library(value.__name__):
-        module = ModuleType(value.__name__)
-        for name in vars(value).keys() & names:
-            setattr(module, name, jit_with_helpers(vars(value)[name], done, {*names} - {name}))
-        return module
-    value = getattr(value, "py_func", value)
-    if not isinstance(value, FunctionType) or is_library(value.__module__):
-        return value
-    if value not in done:
-        names = {name for part in nested_code(value.__code__) for name in part.co_names}
-        namespace = dict(value.__globals__)
-        cells = tuple(CellType() for _ in value.__closure__ or ())
-        defaults = tuple(jit_with_helpers(one, done) for one in value.__defaults__ or ())
-        copy = FunctionType(value.__code__, namespace, None, defaults, cells)
-        done[value] = numba.njit(boundscheck=True, no_cpython_wrapper=True)(copy)
-        for name in names & namespace.keys():
-            namespace[name] = jit_with_helpers(namespace[name], done, names)
-        for cell, original in zip(cells, value.__closure__ or (), strict=True):
-            cell.cell_contents = jit_with_helpers(original.cell_contents, done, names)
-    return done[value]
-
-
-def compile_guarded(function: RainFunction) -> Any:
-    """A C function that gives NaN where `function` raises, since C would swallow the error."""
-    inner = jit_with_helpers(function, {})
-
-    def guarded(t: int, x: int, y: int) -> float:
-        try:
-            return float(inner(t, x, y))
-        except Exception:
-            return math.nan
-
-    try:
-        return numba.cfunc("float64(int64, int64, int64)")(guarded)
-    except (numba.core.errors.NumbaError, numba.core.errors.UnsupportedBytecodeError) as error:
-        raise ValueError(
-            "numba cannot compile this rain function. It must take (t, x, y), return a number, "
-            f"and use only numbers, arrays, math, numpy and other such functions.\n{error}"
-        ) from None
-
-
-def reads(function: FunctionType, which: slice) -> bool:
-    """Whether a function uses any of some of its three arguments."""
-    code = function.__code__
-    if code.co_argcount < 3:  # it takes *args
-        return True
-    arguments = [step.argval for part in nested_code(code) for step in dis.get_instructions(part)]
-    named = [name for one in arguments for name in (one if isinstance(one, tuple) else [one])]
-    return any(name in named for name in code.co_varnames[which])
-
-
 class CompiledRain:
     """A rain function as it was when given: later changes to what it reads have no effect."""
 
@@ -101,12 +27,17 @@ class CompiledRain:
         if not inspect.isfunction(self.function):
             raise ValueError(f"a rain function is a plain def or lambda, not {function!r}")
         key = fingerprint(self.function)
-        if key not in compiled_functions:
-            compiled_functions[key] = compile_guarded(self.function)
+        try:
+            compiled_functions[key] = compiled_functions.get(key) or compile_guarded(self.function)
+        except COMPILE_ERRORS as error:
+            raise ValueError(
+                "numba cannot compile this rain function. It must take (t, x, y), return a number, "
+                f"and use only numbers, arrays, math, numpy and other such functions.\n{error}"
+            ) from None
         self.at, self.address = compiled_functions[key].ctypes, compiled_functions[key].address
         self.varies_in_time = reads(self.function, slice(0, 1))
         self.varies_in_space = reads(self.function, slice(1, 3))
-        self.pickled = serialize.dumps(self.function)  # lambdas too, with what they read now
+        self.pickled = pickle_by_value(self.function)
         self.samples = self.sample()
         if any(self.sample() != self.samples for _ in range(20)):
             raise ValueError(
@@ -145,7 +76,7 @@ class CompiledRain:
 
 
 def unpickle(function: bytes, samples: list[float | None]) -> CompiledRain:
-    return CompiledRain(serialize.loads(function), samples)
+    return CompiledRain(pickle.loads(function), samples)
 
 
 def notes_a_function(stored: Any) -> bool:
