@@ -14,7 +14,8 @@ from ecoenvs.api.policies import policy
 from ecoenvs.core.progress import track
 from ecoenvs.core.run.compiled_runner import CompiledRunner
 from ecoenvs.display.charts import panels
-from ecoenvs.envs.megapode.env import ALIVE, BLUE, FATES, RED, Megapode
+from ecoenvs.envs.megapode.env import Megapode
+from ecoenvs.envs.megapode.rules import ALIVE, BLUE, FATES, RED
 from ecoenvs.envs.megapode.policies import CROUCHING, PASSING, PECKING, THINGS
 from ecoenvs.learners.player import Player
 from ecoenvs.studies.helpers.replicates import evolve_quietly

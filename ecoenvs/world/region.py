@@ -15,7 +15,6 @@ from ecoenvs.world.chunks.grid import (
     FARTHEST,
     FIRST_ITEM,
     FRAME,
-    GAUGES,
     MARGIN,
     PATCH,
     PLOT,
@@ -24,8 +23,9 @@ from ecoenvs.world.chunks.grid import (
 )
 from ecoenvs.world.chunks.land import Landscape
 from ecoenvs.world.chunks.patches import NONE, climate_of, find
-from ecoenvs.world.climate.tick import GAUGE_COUNT, GAUGE_WEIGHTS, NEVER, catch_up
-from ecoenvs.world.climate.water import LEVEL_PER_RAIN, LEVEL_PER_SOIL
+from ecoenvs.world.climate.catch_up import NEVER, catch_up
+from ecoenvs.world.climate.soil_lattice import ACROSS, POINTS, WEIGHTS
+from ecoenvs.world.climate.tick import LEVEL_PER_RAIN, LEVEL_PER_SOIL
 from ecoenvs.world.rain.kernels import rainfall
 from ecoenvs.world.static_items.layout import lay, layout_for_survey
 
@@ -57,7 +57,7 @@ class Region:
 
 
 @large_kernel
-def look_ahead(land: Row, layout: Row | None, patches: np.ndarray, plots: np.ndarray) -> None:
+def simulate_copies(land: Row, layout: Row | None, patches: np.ndarray, plots: np.ndarray) -> None:
     """Fill in copies of the patches at the given places, as they are now."""
     for index in range(len(patches)):
         slot = find(land, patches[index].x * SIDE, patches[index].y * SIDE)
@@ -112,16 +112,14 @@ def survey(landscape: Landscape, land: Row, x: int, y: int, width: int, height: 
     layout = layout_for_survey(land, width)
     for row in np.unique(ys // SIDE):
         patches["x"], patches["y"] = columns, row
-        look_ahead(land, layout, patches, plots)
+        simulate_copies(land, layout, patches, plots)
         landscape.raise_any_fault(land._state)
         lines = np.flatnonzero(ys // SIDE == row)
         cells = (ys[lines, None] % SIDE + MARGIN) * FRAME + xs % SIDE + MARGIN
         for name, layer in layers.items():
             layer[lines] = plots[name][column_of, cells]
-        gauges = plots["soil"][:, :GAUGE_COUNT].reshape(-1, GAUGES, GAUGES)
-        soil[lines] = (GAUGE_WEIGHTS.T @ gauges @ GAUGE_WEIGHTS).reshape(-1, CELLS)[
-            column_of, cells
-        ]
+        lattice = plots["soil"][:, :POINTS].reshape(-1, ACROSS, ACROSS)
+        soil[lines] = (WEIGHTS.T @ lattice @ WEIGHTS).reshape(-1, CELLS)[column_of, cells]
     cell, elevation = layers["cell"], layers["elevation"] / np.float32(ELEVATION_STEPS)
     level = landscape.water_table + (LEVEL_PER_SOIL + LEVEL_PER_RAIN) * soil
     return Region(

@@ -41,7 +41,7 @@ class World:
 
     def __init__(self, seed: int = 0, **keywords: Any) -> None:
         self.landscape = Landscape.from_keywords(**keywords)
-        self._lands = State(self.landscape.land(watchers=1, patches_per_step=1), 1)
+        self._lands = State(self.landscape.land(agents=1, patches_per_step=1), 1)
         self._followed = np.zeros((0, 4), np.int64)
         create(self._lands.row(), np.uint64(check_seed(seed)))
         self.landscape.raise_any_fault(self._lands)
@@ -100,7 +100,7 @@ class World:
 
     def __setstate__(self, state: Any) -> None:
         self.landscape, self._followed, arrays = state
-        self._lands = State(self.landscape.land(watchers=1, patches_per_step=1), 1)
+        self._lands = State(self.landscape.land(agents=1, patches_per_step=1), 1)
         stored = Stored(arrays)
         stored.fill(self._lands, "land.")
         self.landscape.unpack_land(self._lands, stored)

@@ -80,10 +80,9 @@ def vector_instructions() -> str:
     code = r"""
 import re, ecoenvs
 from ecoenvs.world.chunks import grid
-from ecoenvs.world.climate import plants
-from ecoenvs.world.climate import water
+from ecoenvs.world.climate import tick
 ecoenvs.World().region(0, 0, 1, 1)
-for phase in (grid.count_around, water.humidify, water.flow, plants.wither):
+for phase in (grid.count_around, tick.update_humidity, tick.update_water, tick.wither):
     (assembly,) = phase.inspect_asm().values()
     wide = re.findall(r"^\s+(?:vp\w+.*%[yz]mm|p\w+.*%xmm|\w+\s+v\d+\.(?:16b|8h))", assembly, re.M)
     print(f"{phase.__name__} {len(wide)}", end=", ")

@@ -4,17 +4,8 @@ import pytest
 
 import ecoenvs
 from ecoenvs.core.run.compiled_runner import CompiledRunner
-from ecoenvs.envs.megapode.env import (
-    ALIVE,
-    BLUE,
-    CAUGHT,
-    CROUCH,
-    PARCHED,
-    PECK,
-    RED,
-    STARVED,
-    Megapode,
-)
+from ecoenvs.envs.megapode.env import Megapode
+from ecoenvs.envs.megapode.rules import ALIVE, BLUE, CAUGHT, CROUCH, PARCHED, PECK, RED, STARVED
 from ecoenvs.studies.study import reproduce
 
 

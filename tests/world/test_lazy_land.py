@@ -5,13 +5,13 @@ import copy
 import gymnasium as gym
 import numpy as np
 import pytest
-from scipy import ndimage
 
 import ecoenvs
 from ecoenvs.core.jit.kernel import kernel
 from ecoenvs.world.chunks import land as land_module
 from ecoenvs.world.chunks.grid import PATCH
-from ecoenvs.world.climate.water import QUADS, roll_dice
+from ecoenvs.world.climate import equations
+from ecoenvs.world.climate.draws import QUADS, roll_dice
 
 TICK = 50
 FRONT = {"kind": "front", "speed": 0.1, "direction": 120}
@@ -52,7 +52,7 @@ def dice_of(land, patches, tick, dice):
         roll_dice(land, patches[index], tick, dice[index])
 
 
-def test_water_matches_the_documented_rule_run_on_one_grid_with_no_patches():
+def test_water_matches_the_plain_equations_run_on_one_grid_with_no_patches():
     across, side = 8, 8 * 32
     world = ecoenvs.World(2, items=[])
     patches = np.zeros(across * across, PATCH)
@@ -62,11 +62,9 @@ def test_water_matches_the_documented_rule_run_on_one_grid_with_no_patches():
     water, soil, inner = np.zeros((side, side), bool), 0.2, np.s_[8:-8, 8:-8]
     for tick in range(-160, 160):
         rain = np.mean([world.rain(t=tick * TICK - back) for back in range(TICK)])
-        soil += (0.3 if rain > soil else 0.03) * (rain - soil)
-        humidity = 0.8 * soil + (1 - 0.8 * soil) * ndimage.uniform_filter(water * 1.0, 9)
-        neighbours = 9 * ndimage.uniform_filter(water * 1.0, 3) - water
-        depth = -2.1 + 1.6 * soil + 0.1 * rain - elevation
-        chance = 0.5 + 1.406 * depth + 0.08 * (neighbours - 4) + 0.25 * (humidity - 0.5)
+        soil = equations.soaked(world.landscape, soil, rain)
+        humidity = equations.humidity(soil, water)
+        chance = equations.water_chance(world.landscape, soil, rain, water, elevation)
         quads = np.zeros((len(patches), QUADS), np.uint32)
         dice_of(world._lands.row(), patches, tick, quads)
         dice = quads.view(np.uint8).reshape(across, across, 40, 40)[..., 4:-4, 4:-4]
@@ -77,6 +75,20 @@ def test_water_matches_the_documented_rule_run_on_one_grid_with_no_patches():
             seen = world.region(*area)
             assert overlap(seen.water[inner], water[inner]) >= 0.95
             assert np.abs(seen.humidity - humidity)[inner].mean() < 0.01
+
+
+@pytest.mark.parametrize(
+    "response", [{"humidity": 2}, {"lake": 4}, {"elevation": 0.6}, {"near": {"tree": 0.15}}]
+)
+def test_plants_are_as_dense_as_the_plain_equations_say(response):
+    world = ecoenvs.World(2, precipitation=0.7, items={"herb": {"intensity": -6.5, **response}})
+    land = world.region(0, 0, 1024, 1024)
+    herb, trees = world.landscape.items[-1], {"tree": land.has("tree")}
+    density = equations.plant_density(herb, 0.7, land.water, land.elevation, trees)
+    free = ~land.water & ~land.has("tree")
+    favoured = density > np.quantile(density[free], 0.8)
+    for cells in (free & favoured, free & ~favoured):
+        assert land.has("herb")[cells].sum() == pytest.approx(density[cells].sum(), rel=0.2)
 
 
 @pytest.mark.parametrize("corner", [0, -2048, 10**9])

@@ -31,7 +31,7 @@ WINDOW_ROOM = 80 * (2 * FARTHEST_SCENT + 2)
 CELLS_START, PLOT_BYTES = dict(PLOT.fields or ())["cell"][1], PLOT.itemsize
 
 EATEN = record(x=np.int64, y=np.int64, t=np.int64, code=np.uint8)
-OCCASION = record(x=np.int64, y=np.int64, tick=np.int64, ever_eaten=np.int64, key=np.uint64)
+SCENT_CACHE_KEY = record(x=np.int64, y=np.int64, tick=np.int64, ever_eaten=np.int64, key=np.uint64)
 
 
 @functools.lru_cache(maxsize=4)
@@ -119,7 +119,7 @@ class Scented(GridModel):
             "smelt": transient(
                 {
                     "sums": blank(np.int32, slots, len(self.items)),
-                    "at": blank(OCCASION, slots),
+                    "at": blank(SCENT_CACHE_KEY, slots),
                 }
             ),
         }

@@ -36,10 +36,9 @@ PATCH = record(
 )
 Patch = Any  # a PATCH record
 
-GAUGES = 3  # a side; they stand on the patch's corners and half way between
 PLOT = record(
     shown=(np.uint8, SIDE * SIDE + 32),  # the patch's own cells, with bodies; and room to overrun
-    soil=(np.float32, 24),  # at each gauge; the length keeps what follows on whole cache lines
+    soil=(np.float32, 24),  # on the soil lattice, padded to a whole line of the cache
     humidity=(np.uint8, CELLS),  # in 255ths
     cell=(np.uint8, CELLS),
     elevation=(np.int8, CELLS),
@@ -65,6 +64,11 @@ def on_land(land: Row, coordinate: int) -> int:
     """As `wrap`, from any distance."""
     size = land.params.size
     return coordinate % size if size and not 0 <= coordinate < size else coordinate
+
+
+@kernel
+def ticks_ago(land: Row, tick: int) -> int:
+    return land.tick - tick
 
 
 @kernel

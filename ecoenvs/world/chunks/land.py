@@ -7,12 +7,12 @@ import numpy as np
 from numpy.lib.recfunctions import repack_fields
 from pydantic import Field, field_validator, model_validator
 
-from ecoenvs.core.state import Constant, Fields, State, blank, bounded, transient
+from ecoenvs.core.state import Constant, Fields, State, blank, bounded, record, transient
 from ecoenvs.core.storage.logical_state import Stored
 from ecoenvs.world.chunks.grid import FARTHEST, FIRST_ITEM, FRAME, MARGIN, PATCH, PLOT, SIDE
 from ecoenvs.world.chunks.patches import reindex_all
-from ecoenvs.world.climate.tick import NEVER, READING
-from ecoenvs.world.climate.water import Hydrology
+from ecoenvs.world.climate.catch_up import NEVER
+from ecoenvs.world.climate.equations import Hydrology
 from ecoenvs.world.items import (
     BANANA,
     JELLY_BEAN,
@@ -91,7 +91,7 @@ class Landscape(Hydrology):
             [RECENT_TICKS, *(reach(item, self.items, self.tick_steps) for item in self.items)]
         )
 
-    def land_params(self, watchers: int, patches_per_step: int) -> Fields:
+    def land_params(self, agents: int, patches_per_step: int) -> Fields:
         feedback = [item for item in self.items if feeds_back(item, self.items)]
         eaten = [item for item in self.items if item.edible]
         return {
@@ -110,7 +110,7 @@ class Landscape(Hydrology):
                 ]
             ),
             "first_body": FIRST_ITEM + len(self.items),
-            "patches_kept": PATCHES_KEPT * watchers,
+            "patches_kept": PATCHES_KEPT * agents,
             "patches_per_step": patches_per_step,
             "patches_in_all": self.patches_in_all(),
         }
@@ -118,17 +118,17 @@ class Landscape(Hydrology):
     def patches_in_all(self) -> int:
         return min(math.ceil(self.size / SIDE) ** 2, FARTHEST) if self.size else FARTHEST
 
-    def land(self, watchers: int, patches_per_step: int) -> Fields:
+    def land(self, agents: int, patches_per_step: int) -> Fields:
         """One world's land by example, for agents who may newly see so many patches in a step."""
         slots = min(patches_per_step + SPARE_SLOTS, self.patches_in_all())
         slots = self.patches_in_all() if self.kept_whole else slots
         parts: dict[str, Any] = {} if self.climate else {"no_climate": True}
         if not self.climate or any(item.laid for item in self.items):
             parts["layout"] = transient(
-                layout_fields(self.items, self.size, self.proposals, self.climate, watchers)
+                layout_fields(self.items, self.size, self.proposals, self.climate, agents)
             )
         return {
-            "params": Constant(self.land_params(watchers, patches_per_step)),
+            "params": Constant(self.land_params(agents, patches_per_step)),
             "key": np.uint64(0),
             "clock": bounded(0, 0, LATEST),
             "tick": transient(0),
@@ -136,7 +136,7 @@ class Landscape(Hydrology):
             "uniform": False,
             "fault": transient(blank(FAULT)),
             "era_ends": bounded(blank(np.int64, len(self.past_precipitation)), NEVER, LATEST),
-            "diary": blank(READING, self.horizon() + 1),
+            "soil_history": blank(record(soil=np.float32, rain=np.float32), self.horizon() + 1),
             # Files hold only what is in use of these pools: see `export_land`.
             "patches": transient(blank(PATCH, slots)),
             "plots": transient(blank(PLOT, slots)),

@@ -9,9 +9,9 @@ from ecoenvs.core.jit.lowering import row_at
 from ecoenvs.core.jit.optional_fields import optional_field, without_last_field
 from ecoenvs.core.state import Row
 from ecoenvs.world.chunks.grid import GROUND, SHIFT, SIDE, Plot, in_frame, in_patch, wrap
-from ecoenvs.world.climate.plants import ticks_left
-from ecoenvs.world.climate.tick import NEVER, catch_up, keep_diary
-from ecoenvs.world.static_items.layout import begin_layout, lay, layout_needs_care, take_for_good
+from ecoenvs.world.climate.catch_up import NEVER, catch_up, record_soil_history
+from ecoenvs.world.climate.tick import ticks_left
+from ecoenvs.world.static_items.layout import begin_layout, lay, layout_needs_care, take_if_laid
 
 NONE = -1
 IDLE_TICKS = 2  # unseen for longer, a patch may be let go if its world holds too many
@@ -50,7 +50,7 @@ def plot_at(land: Row, x: int, y: int) -> Plot:
 
 
 @kernel
-def enlist(land: Row, slot: int) -> None:
+def add_to_directory(land: Row, slot: int) -> None:
     patch = land.patches[slot]
     bucket = bucket_of(land, patch.x, patch.y)
     patch.next, land.directory[bucket] = land.directory[bucket], slot
@@ -65,7 +65,7 @@ def reindex(land: Row) -> None:
     land.free, land.resident = NONE, 0
     for slot in range(len(land.patches) - 1, -1, -1):
         if land.patches[slot].used:
-            enlist(land, slot)
+            add_to_directory(land, slot)
         else:
             land.patches[slot].next, land.free = land.free, slot
 
@@ -86,7 +86,7 @@ def refresh(land: Row, slot: int, x: int, y: int) -> None:
         land.free = patch.next
         patch.x, patch.y, patch.used = x >> SHIFT, y >> SHIFT, True
         patch.tick = patch.regrown = NEVER
-        enlist(land, slot)
+        add_to_directory(land, slot)
     patch, plot = land.patches[slot], land.plots[slot]
     is_new = patch.tick == NEVER
     catch_up(climate_of(land), patch, plot)
@@ -137,7 +137,7 @@ def next_tick(land: Row) -> None:
     since, land.tick = land.tick, land.clock // land.params.tick_steps
     land.next_tick_at = (land.tick + 1) * land.params.tick_steps
     if land.uniform:
-        keep_diary(climate_of(land), since)
+        record_soil_history(climate_of(land), since)
     crowded = land.resident > land.params.patches_kept
     if not land.params.across and (crowded or land.tick % SWEEP_TICKS == 0):
         last_seen = since - (IDLE_TICKS if crowded else land.params.horizon)
@@ -184,7 +184,7 @@ def harvest(land: Row, x: int, y: int) -> None:
     """Remove the item in a cell. A plant's patch is kept until it would have died anyway."""
     slot = np.uint64(find(land, x, y))
     patch, plot, i = land.patches[slot], land.plots[slot], in_frame(x, y)
-    if not take_for_good(layout_of(land), plot, x, y):
+    if not take_if_laid(layout_of(land), plot, x, y):
         patch.regrown = max(patch.regrown, land.tick + ticks_left(plot, i, land.tick))
     plot.cell[i] = GROUND
     if plot.shown[in_patch(x, y)] < land.params.first_body:

@@ -89,7 +89,7 @@ def add_blend(
 
 
 @large_kernel
-def raise_terrain(land: Row, patch: Patch, plot: Plot) -> None:
+def generate_terrain(land: Row, patch: Patch, plot: Plot) -> None:
     """Fill a frame with elevation of mean 0 and variance 1, which wraps round on a torus."""
     across, down = scratch(LINES, np.float32), scratch(LINES, np.float32)
     column_keys, row_keys = scratch(MOST_KNOTS, np.uint32), scratch(MOST_KNOTS, np.uint32)

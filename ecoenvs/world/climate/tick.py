@@ -1,192 +1,259 @@
-"""Climate ticks, and catching a patch up on those that passed while nobody was looking."""
+"""A tick of the climate: the four steps of Nisioti et al. (2021), section 3.2. Begin at `tick`.
+
+The rules count in small integers, which is three times as fast as in floats. `equations` has them
+in plain NumPy, and `catch_up` decides which ticks a patch needs.
+"""
+
+from typing import Any
 
 import numpy as np
 
-from ecoenvs.core.jit.blocks import move_16
 from ecoenvs.core.jit.kernel import kernel, large_kernel
 from ecoenvs.core.jit.lowering import scratch
-from ecoenvs.core.state import Row, record
+from ecoenvs.core.state import Row
 from ecoenvs.world.chunks.grid import (
     CELLS,
-    FRAME,
-    GAUGES,
+    ELEVATION_STEPS,
+    FIRST_ITEM,
     GROUND,
-    MARGIN,
-    SIDE,
     WATER,
     Patch,
     Plot,
     count_around,
+    ticks_ago,
 )
-from ecoenvs.world.climate.plants import BLOCK_COUNT, key_blocks, sow, wither
-from ecoenvs.world.climate.terrain import raise_terrain
-from ecoenvs.world.climate.water import dampness, fill_basins, flow, humidify, lake_level, soak
+from ecoenvs.world.climate import draws, soil_lattice
+from ecoenvs.world.climate.draws import BATCH, QUADS, SEED_ROOM
+from ecoenvs.world.climate.soil_lattice import POINTS
+from ecoenvs.world.items import MOST_COMPANIONS
 from ecoenvs.world.rain.kernels import rainfall
 
-NEVER = -(2**62)  # the tick of a patch that has not been simulated
-STRIDE_SHARE = 4  # in the far past, a stride is this fraction of the way to the present
-LONGEST_STRIDE = 12  # ticks, unless lives are very long
+u8, i16, f32 = np.uint8, np.int16, np.float32
+Ticks = tuple[int, int]  # after the first and up to the second: one tick, but for `stride`
 
-READING = record(soil=np.float32, rain=np.float32)
-
-SIDE_SQUARED = SIDE * SIDE
-GAUGE_COUNT = GAUGES * GAUGES
-GAUGE_SPACING = SIDE // (GAUGES - 1)
-# The weight of each gauge along a frame: straight lines between them, and level in the margin.
-GAUGE_WEIGHTS = np.array(
-    [np.interp(np.arange(FRAME) - MARGIN, [0, GAUGE_SPACING, SIDE], one) for one in np.eye(GAUGES)],
-    np.float32,
-)
+SOIL_HUMIDITY = 0.8  # the humidity of sodden soil far from any lake
+LEVEL_PER_SOIL, LEVEL_PER_RAIN = 1.6, 0.1  # in standard deviations of the terrain
+CERTAIN = 2048  # a chance of 1
+PER_DEPTH = round(1.41 * CERTAIN / ELEVATION_STEPS)  # chance, for each step of elevation
+PER_HUMIDITY = round(0.25 * CERTAIN / 255)  # chance, for each 255th of humidity
+NEARBY_ROOM = MOST_COMPANIONS * CELLS
 
 
 @kernel
-def tick_rain(land: Row, tick: int, x: int, y: int) -> float:
-    steps = land.params.tick_steps
-    return rainfall(land, tick * steps, steps, x, y)
+def tick(land: Row, patch: Patch, plot: Plot, seed_keys: np.ndarray) -> None:
+    """Move a patch on by one tick. `lake` is the share of water in the 9 x 9 round a cell.
 
-
-@kernel
-def starting_soil(land: Row, tick: int, x: int, y: int) -> float:
-    """The soil at a tick, from the rain that fell for as long as it remembers."""
-    first = tick - land.params.soil_memory
-    soil = tick_rain(land, first, x, y)
-    for earlier in range(first + 1, tick + 1):
-        soil = soak(land, soil, tick_rain(land, earlier, x, y))
-    return soil
-
-
-@large_kernel
-def keep_diary(land: Row | None, since: int) -> None:
-    """Where rain is the same everywhere, record soil and rain once for all patches."""
-    if land is None:
-        return
-    diary = land.diary
-    if land.tick - since >= len(diary):
-        since = land.tick - len(diary)
-        diary[since % len(diary)].soil = starting_soil(land, since, 0, 0)
-    soil = diary[since % len(diary)].soil
-    for tick in range(since + 1, land.tick + 1):
-        reading = diary[tick % len(diary)]
-        reading.rain = tick_rain(land, tick, 0, 0)
-        reading.soil = soil = np.float32(soak(land, soil, reading.rain))
-
-
-@kernel
-def gauge_place(patch: Patch, gauge: int) -> tuple[int, int]:
-    row, column = divmod(gauge, GAUGES)
-    return patch.x * SIDE + column * GAUGE_SPACING, patch.y * SIDE + row * GAUGE_SPACING
-
-
-@kernel
-def interpolate(gauges: np.ndarray, field: np.ndarray) -> None:
-    for y in range(FRAME):
-        west = middle = east = np.float32(0)
-        for row in range(GAUGES):
-            west += GAUGE_WEIGHTS[row, y] * gauges[row * GAUGES]
-            middle += GAUGE_WEIGHTS[row, y] * gauges[row * GAUGES + 1]
-            east += GAUGE_WEIGHTS[row, y] * gauges[row * GAUGES + 2]
-        for x in range(FRAME):
-            field[y * FRAME + x] = (
-                GAUGE_WEIGHTS[0, x] * west
-                + GAUGE_WEIGHTS[1, x] * middle
-                + GAUGE_WEIGHTS[2, x] * east
-            )
-
-
-@large_kernel
-def read_gauges(
-    land: Row, patch: Patch, plot: Plot, tick: int, damp: np.ndarray, level: np.ndarray
-) -> None:
-    """The dampness and the lake level in each cell at a tick, where rain differs by place.
-
-    Over a stride of several ticks, they are those of its middle.
+    1. Precipitation P, a function of time and place, soaks the soil.
+           soil += (soil_wetting if P > soil else soil_drying) * (P - soil)
+    2. Humidity follows the soil, which buffers the rain, and the nearness of lakes.
+           humidity = 0.8 soil + (1 - 0.8 soil) * lake
+    3. Water is born and dies by rain and humidity, and lasts longer in clusters.
+           depth  = water_table + 1.6 soil + 0.1 P - elevation
+           chance = 0.5 + 1.41 depth + cohesion * (wet neighbours - 4) + 0.25 (humidity - 0.5)
+    4. Plants die of age or drought, and are born by humidity, lakes and other plants.
+           score = intensity + the item's responses to humidity, lake, elevation and plants near
     """
-    damps, levels = scratch(GAUGE_COUNT, np.float32), scratch(GAUGE_COUNT, np.float32)
-    middle = (patch.tick + tick + 1) // 2
-    for gauge in range(GAUGE_COUNT):
-        x, y = gauge_place(patch, gauge)
-        for passing in range(patch.tick + 1, tick + 1):
-            rain = np.float32(tick_rain(land, passing, x, y))
-            plot.soil[gauge] = soak(land, plot.soil[gauge], rain)
-            if passing == middle:
-                damps[gauge] = dampness(plot.soil[gauge])
-                levels[gauge] = lake_level(land, plot.soil[gauge], rain)
-    interpolate(damps, damp)
-    interpolate(levels, level)
+    since, now = patch.tick, patch.tick + 1
+    soil_humidity, level = scratch(CELLS, np.uint8), scratch(CELLS, np.int16)
+    water_3x3, water_9x9 = scratch(CELLS, np.uint8), scratch(CELLS, np.uint8)
+    count_around(plot, WATER, water_3x3, water_9x9)
+
+    update_soil(land, patch, plot, (since, now), soil_humidity, level)
+    update_humidity(plot, soil_humidity, water_9x9)
+    update_water(land, patch, plot, now, level, water_3x3)
+    update_plants(land, plot, (since, now), water_9x9, seed_keys)
+    patch.tick = now
+
+
+# Step 1: precipitation.
 
 
 @kernel
-def read_diary(
-    land: Row, patch: Patch, plot: Plot, tick: int, damp: np.ndarray, level: np.ndarray
+def rain_in_tick(land: Row, now: int, x: int, y: int) -> float:
+    return rainfall(land, now * land.params.tick_steps, land.params.tick_steps, x, y)
+
+
+@kernel
+def soak(land: Row, soil: Any, rain: Any) -> float:
+    """The soil after a tick of rain: it wets quickly and dries slowly."""
+    rate = land.params.soil_wetting if rain > soil else land.params.soil_drying
+    return soil + rate * (rain - soil)
+
+
+@kernel
+def soil_effects(land: Row, soil: Any, rain: Any) -> tuple[float, float]:
+    """The humidity far from any lake, in 255ths, and the level of lakes, in units of chance."""
+    level = land.params.water_table + LEVEL_PER_SOIL * soil + LEVEL_PER_RAIN * rain
+    return 255 * SOIL_HUMIDITY * soil + 0.5, level * (ELEVATION_STEPS * PER_DEPTH)
+
+
+@large_kernel
+def soak_lattice(
+    land: Row, patch: Patch, plot: Plot, ticks: Ticks, soil_humidity: np.ndarray, level: np.ndarray
 ) -> None:
-    """As `read_gauges`, where rain is the same everywhere."""
-    reading = land.diary[(patch.tick + tick + 1) // 2 % len(land.diary)]
-    same_damp = np.uint8(dampness(reading.soil))
-    same_level = np.int16(lake_level(land, reading.soil, reading.rain))
-    for i in range(CELLS):
-        damp[i], level[i] = same_damp, same_level
-    soil = land.diary[tick % len(land.diary)].soil
-    for gauge in range(len(plot.soil)):
-        plot.soil[gauge] = soil
-
-
-@large_kernel
-def clear_plot(land: Row, patch: Patch, plot: Plot) -> None:
-    """Take a patch back to bare ground, as long ago as anything now in it can have begun."""
-    if patch.tick == NEVER:
-        raise_terrain(land, patch, plot)
-        for i in range(len(plot.shown)):
-            plot.shown[i] = GROUND
-    patch.tick = land.tick - land.params.horizon
-    for i in range(CELLS):
-        plot.cell[i] = GROUND
-    for gauge in range(0 if land.uniform else GAUGE_COUNT):
-        x, y = gauge_place(patch, gauge)
-        plot.soil[gauge] = starting_soil(land, patch.tick, x, y)
+    """Rain that differs by place soaks a lattice of points, and cells lie between those."""
+    since, now = ticks
+    humidities, levels = scratch(POINTS, np.float32), scratch(POINTS, np.float32)
+    for point in range(POINTS):
+        x, y = soil_lattice.place(patch, point)
+        for passing in range(since + 1, now + 1):
+            rain = f32(rain_in_tick(land, passing, x, y))
+            plot.soil[point] = soak(land, plot.soil[point], rain)
+            if passing == (since + now + 1) // 2:
+                humidities[point], levels[point] = soil_effects(land, plot.soil[point], rain)
+    soil_lattice.interpolate(humidities, soil_humidity)
+    soil_lattice.interpolate(levels, level)
 
 
 @kernel
-def show(land: Row, plot: Plot) -> None:
-    """Let the patch's own cells be seen, except where a body stands."""
-    own = scratch(SIDE_SQUARED, np.uint8)
-    for y in range(SIDE):
-        for x in range(0, SIDE, 16):
-            move_16(own, y * SIDE + x, plot.cell, (y + MARGIN) * FRAME + MARGIN + x)
-    first_body = np.uint8(land.params.first_body)
-    for i in range(SIDE_SQUARED):
-        shown, beneath = plot.shown[i], own[i]
-        plot.shown[i] = shown if shown >= first_body else beneath
+def update_soil(
+    land: Row, patch: Patch, plot: Plot, ticks: Ticks, soil_humidity: np.ndarray, level: np.ndarray
+) -> None:
+    """Soak the soil, and give each cell its `soil_effects`: over several ticks, the middle's."""
+    if not land.uniform:
+        soak_lattice(land, patch, plot, ticks, soil_humidity, level)
+        return
+    since, now = ticks
+    history = land.soil_history  # rain that is the same everywhere is soaked once for all patches
+    middle = history[(since + now + 1) // 2 % len(history)]
+    same_humidity, same_level = soil_effects(land, middle.soil, middle.rain)
+    for i in range(CELLS):
+        soil_humidity[i], level[i] = u8(same_humidity), i16(same_level)
+    soil = history[now % len(history)].soil
+    for point in range(len(plot.soil)):
+        plot.soil[point] = soil
+
+
+# Step 2: humidity.
+
+
+@kernel
+def update_humidity(plot: Plot, soil_humidity: np.ndarray, water_9x9: np.ndarray) -> None:
+    for i in range(CELLS):
+        from_lakes = np.uint16(u8(255 - soil_humidity[i]) * water_9x9[i])
+        plot.humidity[i] = u8(soil_humidity[i]) + u8(from_lakes * (65536 // 81 + 1) >> 16)  # / 81
+
+
+# Step 3: the birth and death of water.
+
+
+@kernel
+def depth_at(plot: Plot, level: np.ndarray, i: int) -> Any:
+    """How far a cell lies below the level of lakes, in units of chance."""
+    return i16(level[i] - PER_DEPTH * plot.elevation[i])
+
+
+@kernel
+def set_water(plot: Plot, i: int, wet: Any) -> None:
+    """Water drowns whatever stood in the cell, and leaves bare ground behind."""
+    cell = plot.cell[i]
+    plot.cell[i] = u8(WATER) if wet else u8(GROUND) if cell == WATER else cell
+
+
+@kernel
+def update_water(
+    land: Row, patch: Patch, plot: Plot, now: int, level: np.ndarray, water_3x3: np.ndarray
+) -> None:
+    """Half the cells, at random, are drawn afresh, and are water with their `chance`."""
+    quads = scratch(QUADS, np.uint32)
+    draws.roll_dice(land, patch, now, quads)
+    dice = quads.view(np.uint8)
+    cohesion = i16(land.params.cohesion * CERTAIN + 0.5)
+    for i in range(CELLS):
+        wet = plot.cell[i] == WATER
+        wet_neighbours = water_3x3[i] - wet
+        chance = i16(
+            CERTAIN // 2
+            + depth_at(plot, level, i)
+            + cohesion * (wet_neighbours - 4)
+            + PER_HUMIDITY * (plot.humidity[i] - 128)
+        )
+        is_drawn, draw = dice[i] < 128, i16(dice[i] * (CERTAIN // 128) + CERTAIN // 256)
+        set_water(plot, i, draw < chance if is_drawn else wet)
+
+
+# Step 4: the birth and death of plants.
 
 
 @large_kernel
-def catch_up(land: Row | None, patch: Patch, plot: Plot) -> None:
-    """Simulate a patch up to the present: in strides through the far past, then tick by tick."""
-    if land is None:
-        return
-    damp, level = scratch(CELLS, np.uint8), scratch(CELLS, np.int16)
-    pool, lake = scratch(CELLS, np.uint8), scratch(CELLS, np.uint8)
-    keys = scratch(BLOCK_COUNT, np.uint64)
-    key_blocks(land, patch, keys)
-    now, horizon, recent = land.tick, land.params.horizon, land.params.recent
-    is_bare = now - patch.tick > horizon
-    if is_bare:
-        clear_plot(land, patch, plot)
-    while patch.tick < now:
-        behind = now - patch.tick
-        longest = max(LONGEST_STRIDE, horizon // 8)
-        tick = patch.tick + max(1, min(behind // STRIDE_SHARE, longest, behind - recent))
-        if land.uniform:
-            read_diary(land, patch, plot, tick, damp, level)
-        else:
-            read_gauges(land, patch, plot, tick, damp, level)
-        striding = is_bare or tick - patch.tick > 1
-        if striding:
-            fill_basins(plot, level)
-        count_around(plot, WATER, pool, lake)
-        humidify(plot, damp, lake)
-        if not striding:
-            flow(land, patch, plot, tick, level, pool)
-        wither(plot, tick)
-        sow(land, plot, keys, lake, patch.tick, tick, now)
-        patch.tick, is_bare = tick, False
-    show(land, plot)
+def update_plants(
+    land: Row, plot: Plot, ticks: Ticks, water_9x9: np.ndarray, seed_keys: np.ndarray
+) -> None:
+    """Plants wither. Then seeds fall at a steady rate, and each sprouts by its cell's `score`."""
+    since, now = ticks
+    wither(plot, now)
+    nearby = scratch(NEARBY_ROOM, np.uint8)
+    companions = count_companions(land, plot, now, nearby)
+    seeds, cells = scratch(SEED_ROOM, np.uint64), scratch(BATCH, np.uint32)
+    log_draws, lucky = scratch(BATCH, np.float32), scratch(BATCH, np.uint8)
+    for kind in range(len(land.params.species)):
+        species = land.params.species[kind]
+        for batch in range(draws.seed_batches(land, species, since, now)):
+            fallen = draws.drop_seeds(species, kind, seed_keys, since, now, batch, seeds)
+            draws.place_seeds(seeds, cells, log_draws)
+            count = np.uint64(0)
+            for seed in range(fallen):  # lists the lucky ones, with no branch to mispredict
+                lucky[count], i = seed, np.uint64(cells[seed])
+                log_chance = score(species, plot, i, water_9x9, nearby, companions)
+                count += np.uint64(log_draws[seed] < log_chance)
+            for seed in lucky[:count]:
+                expiry, wilting = draws.seedling(species, seeds, seed, since, now)
+                sprout(land, plot, cells[seed], kind, expiry, wilting, now)
+
+
+@kernel
+def ticks_left(plot: Plot, i: int, now: int) -> Any:
+    return i16(plot.expiry[i] - np.uint16(now))
+
+
+@kernel
+def wither(plot: Plot, now: int) -> None:
+    for i in range(CELLS):
+        cell = plot.cell[i]
+        is_old = ticks_left(plot, i, now) <= 0
+        is_parched = plot.humidity[i] < plot.wilting[i]
+        plot.cell[i] = u8(GROUND) if (is_old | is_parched) & (cell >= FIRST_ITEM) else cell
+
+
+@kernel
+def count_companions(land: Row, plot: Plot, now: int, nearby: np.ndarray) -> int:
+    """Count, in each 9 x 9, each type that some `near` names. Returns how many types matter."""
+    in_3x3 = scratch(CELLS, np.uint8)
+    matters = ticks_ago(land, now) < land.params.company_reach
+    companions = len(land.params.companions) if matters else 0
+    for index in range(companions):
+        count_around(plot, land.params.companions[index], in_3x3, nearby[index * CELLS :])
+    return companions
+
+
+@kernel
+def score(
+    species: Any, plot: Plot, i: Any, water_9x9: np.ndarray, nearby: np.ndarray, companions: int
+) -> Any:
+    """The log of a seed's chance. `germination` is the intensity, less the log of the seeding."""
+    total = (
+        species.germination
+        + species.humidity * f32(1 / 255) * f32(plot.humidity[i])
+        + species.lake * f32(1 / 81) * f32(water_9x9[i])
+        + species.elevation * f32(1 / ELEVATION_STEPS) * f32(plot.elevation[i])
+    )
+    for companion in range(companions):
+        total += species.near[companion] * f32(nearby[np.uint64(companion * CELLS) + i])
+    return total
+
+
+@kernel
+def sprout(land: Row, plot: Plot, i: Any, kind: int, expiry: int, wilting: Any, now: int) -> None:
+    """A seed takes bare ground, shades out a shorter-lived species, or succeeds an equal.
+
+    So no plant is kept out by an older one, whose own past would then have to be known too.
+    """
+    species, there = land.params.species, plot.cell[i]
+    if there < FIRST_ITEM:
+        has_room = there == GROUND
+    elif species[there - FIRST_ITEM].lifetime == species[kind].lifetime:
+        has_room = ticks_left(plot, i, expiry) < 0
+    else:
+        has_room = species[there - FIRST_ITEM].lifetime < species[kind].lifetime
+    if has_room & (plot.humidity[i] >= wilting) & (expiry > now):
+        plot.cell[i], plot.wilting[i], plot.expiry[i] = FIRST_ITEM + kind, wilting, expiry

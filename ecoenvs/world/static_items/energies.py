@@ -62,8 +62,8 @@ def pair_energy(one: Item, other: Item, size: int | None) -> np.ndarray:
 
 def energy_tables(items: Sequence[Item], size: int | None) -> Fields:
     """The laid types, those that interact first, and what each of those adds to each field."""
-    social = [item for item in items if item.laid and interacts(item, items)]
-    laid = social + [item for item in items if item.laid and item not in social]
+    interacting = [item for item in items if item.laid and interacts(item, items)]
+    laid = interacting + [item for item in items if item.laid and item not in interacting]
     kinds = np.zeros(len(laid), KIND)
     for kind, item in zip(kinds, laid, strict=True):
         kind["code"], kind["intensity"] = FIRST_ITEM + items.index(item), item.intensity
@@ -73,12 +73,14 @@ def energy_tables(items: Sequence[Item], size: int | None) -> Fields:
     stretched = np.array(
         [
             (first, second, one.reach(), one.cross, one.stretch, one.scale)
-            for (first, item), (second, other) in itertools.product(enumerate(social), repeat=2)
+            for (first, item), (second, other) in itertools.product(
+                enumerate(interacting), repeat=2
+            )
             if (one := item.interactions.get(other.name)) and one.stretch
         ],
         STRETCHED,
     )
-    energies = [[pair_energy(one, other, size) for other in social] for one in social]
+    energies = [[pair_energy(one, other, size) for other in interacting] for one in interacting]
     for field, row in enumerate(energies):  # as fine a unit as can never overflow
         own = stretched[(stretched["first"] == field) | (stretched["second"] == field)]
         most = sum(abs(energy).sum() for energy in row) + STRONGEST_INTENSITY
@@ -94,10 +96,10 @@ def energy_tables(items: Sequence[Item], size: int | None) -> Fields:
                 values.append(np.pad(energy / kinds["unit"][field], [(0, 0), (0, LANES)]).ravel())
         kind["end_stamp"] = len(stamps)
     field_of = np.full(FIRST_ITEM + len(items), -1)
-    field_of[kinds["code"][: len(social)]] = range(len(social))
+    field_of[kinds["code"][: len(interacting)]] = range(len(interacting))
     return {
         "kinds": kinds,
-        "interacting": len(social),
+        "interacting": len(interacting),
         "field_of": field_of,
         "has_rings": any(item.rings for item in laid),
         "stamps": np.array(stamps, STAMP),

@@ -35,14 +35,14 @@ TILE_MEMORY = 256_000_000  # bytes, beyond which a batch's worlds remember no mo
 
 
 def layout_fields(
-    items: Sequence[Item], size: int | None, proposals: float, climate: bool, watchers: int
+    items: Sequence[Item], size: int | None, proposals: float, climate: bool, agents: int
 ) -> Fields:
     geometry, tables = tile_geometry(size), energy_tables(items, size)
     widest = geometry.pop("widest")
     # Wide enough that no pair of items interacts both ways round it.
     period = 0 if geometry["across"] == 1 else 2 * longest_reach(items)
     side = max(widest, period)
-    taken_per_step = 4 * watchers + 28
+    taken_per_step = 4 * agents + 28
     return {
         "params": {
             **tables,
@@ -99,7 +99,7 @@ def copy_from_map(layout: Row, patch: Patch, plot: Plot) -> None:
 
 
 @large_kernel
-def set_out_items(layout: Row, patch: Patch, plot: Plot, is_new: bool) -> None:
+def place_laid_items(layout: Row, patch: Patch, plot: Plot, is_new: bool) -> None:
     """Laid items take the place of plants, but a lake hides them for as long as it lasts."""
     if is_new:
         copy_from_map(layout, patch, plot)
@@ -121,12 +121,12 @@ def set_out_items(layout: Row, patch: Patch, plot: Plot, is_new: bool) -> None:
 @kernel
 def lay(layout: Row | None, patch: Patch, plot: Plot, is_new: bool, tick: int) -> None:
     if layout is not None:
-        set_out_items(layout, patch, plot, is_new)
+        place_laid_items(layout, patch, plot, is_new)
         patch.tick = tick
 
 
 @kernel
-def take_for_good(layout: Row | None, plot: Plot, x: int, y: int) -> bool:
+def take_if_laid(layout: Row | None, plot: Plot, x: int, y: int) -> bool:
     """If the item in a cell was laid, put it in the ledger, and say so."""
     if layout is not None and plot.laid[in_patch(x, y)] == plot.cell[in_frame(x, y)] != GROUND:
         plot.laid[in_patch(x, y)] = GROUND
@@ -148,12 +148,12 @@ def care_for_layout(layouts: State) -> None:
     room = layouts["tiles"].shape[1]
     if (layouts["remembered"] == room).any():
         if 2 * room <= MOST_TILES and 2 * layouts["tile_cells"].nbytes <= TILE_MEMORY:
-            remember_more(layouts, 2 * room)
+            grow_tile_cache(layouts, 2 * room)
         else:
             layouts["may_grow"][:] = False
 
 
-def remember_more(layouts: State, tiles: int) -> None:
+def grow_tile_cache(layouts: State, tiles: int) -> None:
     layouts.resize("tile_cells", tiles)
     layouts.resize("tiles", tiles)
 
@@ -166,7 +166,7 @@ def layout_for_survey(land: Row, width: int) -> Row | None:
     if wanted <= len(land.layout.tiles):
         return land.layout
     roomy = State(land._state["layout"].example(land._index), 1)
-    remember_more(roomy, wanted)
+    grow_tile_cache(roomy, wanted)
     return roomy.row()
 
 

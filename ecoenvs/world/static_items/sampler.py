@@ -14,7 +14,7 @@ from ecoenvs.core.jit.kernel import kernel, large_kernel
 from ecoenvs.core.jit.lowering import flat, scratch
 from ecoenvs.core.random import fraction, mix, mix32
 from ecoenvs.core.state import Row, record
-from ecoenvs.world.climate.plants import log_of
+from ecoenvs.world.climate.draws import log_of
 from ecoenvs.world.interactions import cross_energy, noise
 from ecoenvs.world.items import MOST_ITEMS
 from ecoenvs.world.static_items.energies import LANES
@@ -152,7 +152,7 @@ def share(bits: Any, count: Any) -> Any:
 
 
 @large_kernel
-def draw_round(
+def draw_proposals(
     layout: Row, key: Any, items: np.ndarray, picks: np.ndarray, needed: np.ndarray
 ) -> None:
     """For each of some proposals: an item that might be born, the bits that choose between that
@@ -170,7 +170,7 @@ def draw_round(
 
 
 @large_kernel
-def settle_items(layout: Row, key: Any) -> None:
+def metropolis_hastings(layout: Row, key: Any) -> None:
     """Propose, with equal chances, a random type in a random cell or the end of a random item."""
     odds, draft, kinds = layout.odds, layout.draft, layout.params.kinds
     cells, (fields, rows, stride) = flat(odds), odds.shape
@@ -185,7 +185,7 @@ def settle_items(layout: Row, key: Any) -> None:
     log_choices = f32(math.log(fields * area))
     items[ROUND], bonus[0], bonus[1] = 0, -np.inf, log_choices
     for turn in range(math.ceil(layout.params.proposals * area / ROUND)):
-        draw_round(layout, mix(key, turn), items, picks, needed)
+        draw_proposals(layout, mix(key, turn), items, picks, needed)
         for i in range(u64(ROUND)):
             is_birth = u64(picks[i]) & u64(1)  # as a number, it costs no branch
             victim = u64(ROUND) + u64(share(picks[i], count))
@@ -211,7 +211,7 @@ def settle_items(layout: Row, key: Any) -> None:
 
 
 @large_kernel
-def sprinkle(layout: Row, key: Any) -> None:
+def lay_independent_items(layout: Row, key: Any) -> None:
     """Give empty cells to the types that interact with nothing."""
     kinds, first = layout.params.kinds, layout.params.interacting
     chances = scratch(MOST_ITEMS, np.float64)

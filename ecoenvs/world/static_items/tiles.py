@@ -18,8 +18,8 @@ from ecoenvs.world.static_items.sampler import (
     NO_WRAP,
     WIDEST_FRAME,
     clear_frame,
-    settle_items,
-    sprinkle,
+    lay_independent_items,
+    metropolis_hastings,
     stamp,
 )
 
@@ -81,7 +81,7 @@ def neighbour(layout: Row, x: int, y: int, which: int) -> tuple[int, int, bool]:
 
 
 @large_kernel
-def recall(layout: Row, x: int, y: int) -> Any:
+def cached_slot(layout: Row, x: int, y: int) -> Any:
     """The slot in which a tile is remembered, or MISSING."""
     layout.uses += 1
     for slot in range(layout.remembered):
@@ -139,10 +139,10 @@ def sample_tile(layout: Row, x: int, y: int) -> None:
         if matters:
             west = left + (-tile_length(layout, other_x), 0, width)[which % 3]
             north = top + (-tile_length(layout, other_y), 0, height)[which // 3]
-            stamp_neighbour(layout, recall(layout, other_x, other_y), west, north)
+            stamp_neighbour(layout, cached_slot(layout, other_x, other_y), west, north)
     if layout.params.interacting:
-        settle_items(layout, mix(key, 0))
-    sprinkle(layout, mix(key, 1))
+        metropolis_hastings(layout, mix(key, 0))
+    lay_independent_items(layout, mix(key, 1))
     slot = make_room(layout)
     tile, cells = layout.tiles[slot], layout.tile_cells[slot]
     tile.x, tile.y, tile.last_used = x, y, layout.uses
@@ -155,15 +155,15 @@ def sample_tile(layout: Row, x: int, y: int) -> None:
 def tile_slot(layout: Row, x: int, y: int) -> Any:
     """The slot of a tile, which is first sampled if need be, after any that it depends on."""
     xs, ys = scratch(TURNS, np.int64), scratch(TURNS, np.int64)
-    xs[0], ys[0], waiting = x, y, int(recall(layout, x, y) == MISSING)
+    xs[0], ys[0], waiting = x, y, int(cached_slot(layout, x, y) == MISSING)
     while waiting:
         for which in range(9):
             other_x, other_y, matters = neighbour(layout, xs[waiting - 1], ys[waiting - 1], which)
-            if matters and recall(layout, other_x, other_y) == MISSING:
+            if matters and cached_slot(layout, other_x, other_y) == MISSING:
                 xs[waiting], ys[waiting] = other_x, other_y
                 waiting += 1
                 break
         else:
             waiting -= 1
             sample_tile(layout, xs[waiting], ys[waiting])
-    return recall(layout, x, y)
+    return cached_slot(layout, x, y)
