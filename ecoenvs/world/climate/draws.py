@@ -49,7 +49,7 @@ def key_blocks(land: Row, patch: Patch, keys: np.ndarray) -> None:
 
 @kernel
 def seed_batches(land: Row, species: Any, since: int, now: int) -> int:
-    """The most seeds that fall on a block between two ticks, or 0 if none can matter by the present."""
+    """The most seeds that fall on a block between two ticks, or 0 if none can still matter."""
     most = (species.seeding * (now - since) + ONE_SEED - 1) >> 16
     return most if ticks_ago(land, now) < species.reach else 0
 
