@@ -65,10 +65,10 @@ def check_views(
         land = row_at(lands, index)
         for body in range(xs.shape[1]):
             west, north = xs[index, body] - radius, ys[index, body] - radius
-            if seeing[index, body] and not patches.holds(land, west, north, side):
+            if seeing[index, body] and not patches.has_square(land, west, north, side):
                 raise ValueError("it lacks the land round an agent")
             if seeing[index, body] and not dying[index, body]:
-                patches.attend(land, west, north, side, side)
+                patches.catch_up_area(land, west, north, side, side)
 
 
 class GridModel(Model, Landscape):

@@ -11,7 +11,7 @@ from ecoenvs.core.state import Row, State
 from ecoenvs.core.storage.logical_state import Stored, logical_arrays
 from ecoenvs.world.chunks.grid import SIDE
 from ecoenvs.world.chunks.land import Landscape, resize_pool
-from ecoenvs.world.chunks.patches import attend, begin_land, pass_time
+from ecoenvs.world.chunks.patches import begin_land, catch_up_area, pass_time
 from ecoenvs.world.region import Region, check_rectangle, rain_gauge, survey
 
 TICKS_PER_CALL = 64  # between chances for Ctrl-C
@@ -27,7 +27,7 @@ def run(land: Row, steps: int, followed: np.ndarray) -> None:
     end = land.clock + steps
     while True:
         for west, north, width, height in followed:
-            attend(land, west, north, width, height)
+            catch_up_area(land, west, north, width, height)
         if land.clock == end:
             return
         pass_time(land, (min(end, land.next_tick_at) if len(followed) else end) - land.clock)

@@ -6,7 +6,7 @@ from ecoenvs.core.jit.kernel import kernel, large_kernel
 from ecoenvs.core.random import chance
 from ecoenvs.core.state import Row
 from ecoenvs.world.chunks.grid import SIDE, WATER, Plot, in_frame, in_patch, on_land, wrap
-from ecoenvs.world.chunks.patches import NONE, attend, find, harvest
+from ecoenvs.world.chunks.patches import NONE, catch_up_area, find, harvest
 from ecoenvs.world.rain.kernels import rainfall
 
 MOVES = ("stay", "north", "east", "south", "west")
@@ -52,7 +52,7 @@ def can_enter(world: Row, x: int, y: int) -> bool:
     slot = find(land, x, y)
     if is_stale(land, slot):
         x, y = on_land(land, x), on_land(land, y)
-        attend(land, x, y, 1, 1)
+        catch_up_area(land, x, y, 1, 1)
         slot = find(land, x, y)
     there = land.plots[np.uint64(slot)].shown[np.uint64(in_patch(x, y))]
     if there == WATER:
@@ -86,7 +86,7 @@ def look_round(world: Row, agent: int) -> None:
     land, radius = world.land, world.params.view_radius
     x = world.x[agent] = on_land(land, world.x[agent])
     y = world.y[agent] = on_land(land, world.y[agent])
-    attend(land, x - radius, y - radius, 2 * radius + 1, 2 * radius + 1)
+    catch_up_area(land, x - radius, y - radius, 2 * radius + 1, 2 * radius + 1)
 
 
 @kernel

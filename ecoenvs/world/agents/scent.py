@@ -19,7 +19,7 @@ from ecoenvs.core.jit.lowering import as_bytes, scratch
 from ecoenvs.core.parameters import LONGEST_TIME
 from ecoenvs.core.state import Fields, Row, Shared, blank, bounded, record, transient
 from ecoenvs.world.chunks.grid import FIRST_ITEM, FRAME, PLOT, in_frame, wrap
-from ecoenvs.world.chunks.patches import attend, find, run_length
+from ecoenvs.world.chunks.patches import catch_up_area, find, run_length
 from ecoenvs.world.items import by_channel
 from ecoenvs.world.model import GridModel
 
@@ -175,7 +175,7 @@ def smell_items(world: Row, agent: int) -> None:
     if now != (last.x, last.y, last.tick, last.ever_eaten, last.key):
         last.x, last.y, last.tick, last.ever_eaten, last.key = now
         window = scratch(WINDOW_ROOM, np.uint8)
-        attend(land, x - radius, y - radius, 2 * radius + 1, 2 * radius + 1)
+        catch_up_area(land, x - radius, y - radius, 2 * radius + 1, 2 * radius + 1)
         copy_items(land, x - radius, y - radius, 2 * radius + 1, window)
         for index, code in enumerate(air.smelly):
             smelt[index] = sum_where(window, np.uint8(code), air.steady)

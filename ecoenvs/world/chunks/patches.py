@@ -45,7 +45,7 @@ def find(land: Row, x: int, y: int) -> Any:
 
 @kernel
 def plot_at(land: Row, x: int, y: int) -> Plot:
-    """The cells of the patch that owns a cell. Some agent must be attending to it."""
+    """The cells of the patch that owns a cell. It must be in some agent's view."""
     return land.plots[np.uint64(find(land, x, y))]
 
 
@@ -101,7 +101,7 @@ def run_length(land: Row, coordinate: int, wanted: int) -> int:
 
 
 @large_kernel
-def attend(land: Row, west: int, north: int, width: int, height: int) -> None:
+def catch_up_area(land: Row, west: int, north: int, width: int, height: int) -> None:
     """Bring a rectangle of land up to the present."""
     row = 0
     while row < height:
@@ -116,7 +116,7 @@ def attend(land: Row, west: int, north: int, width: int, height: int) -> None:
 
 
 @large_kernel
-def holds(land: Row, west: int, north: int, side: int) -> bool:
+def has_square(land: Row, west: int, north: int, side: int) -> bool:
     """Whether the pool has a patch for every cell of a square."""
     row = 0
     while row < side:

@@ -13,7 +13,7 @@ from ecoenvs.core.state import Row, blank
 from ecoenvs.world.agents.crowd import CrowdModel, settle_crowd
 from ecoenvs.world.agents.senses import USUAL_SIDE
 from ecoenvs.world.chunks.grid import FRAME, MARGIN, SIDE, Plot, in_frame, in_patch, wrap
-from ecoenvs.world.chunks.patches import attend, find, pass_time, plot_at, run_length
+from ecoenvs.world.chunks.patches import catch_up_area, find, pass_time, plot_at, run_length
 
 MOST_AGENTS = 1_000_000
 
@@ -98,7 +98,7 @@ def share_margins(land: Row) -> None:
 
 @kernel
 def update_torus(land: Row) -> None:
-    attend(land, 0, 0, land.params.size, land.params.size)
+    catch_up_area(land, 0, 0, land.params.size, land.params.size)
 
 
 @kernel
