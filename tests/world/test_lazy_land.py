@@ -82,13 +82,14 @@ def test_water_matches_the_plain_equations_run_on_one_grid_with_no_patches():
 )
 def test_plants_are_as_dense_as_the_plain_equations_say(response):
     world = ecoenvs.World(2, precipitation=0.7, items={"herb": {"intensity": -6.5, **response}})
-    land = world.region(0, 0, 1024, 1024)
+    land = world.region(0, 0, 1536, 1536)
     herb, trees = world.landscape.items[-1], {"tree": land.has("tree")}
     density = equations.plant_density(herb, 0.7, land.water, land.elevation, trees)
-    free = ~land.water & ~land.has("tree")
+    floods = equations.water_chance(world.landscape, 0.7, 0.7, land.water, land.elevation) > 0
+    free = ~floods & ~land.water & ~land.has("tree")
     favoured = density > np.quantile(density[free], 0.8)
     for cells in (free & favoured, free & ~favoured):
-        assert land.has("herb")[cells].sum() == pytest.approx(density[cells].sum(), rel=0.2)
+        assert land.has("herb")[cells].sum() == pytest.approx(density[cells].sum(), rel=0.1)
 
 
 @pytest.mark.parametrize("corner", [0, -2048, 10**9])

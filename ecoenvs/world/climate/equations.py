@@ -60,7 +60,7 @@ def water_chance(land: Hydrology, soil: Any, rain: Any, water: np.ndarray, eleva
 def plant_density(
     item: Item, soil: Any, water: np.ndarray, elevation: Any, plants: Mapping[str, np.ndarray]
 ) -> np.ndarray:
-    """Step 4: a plant's steady density on dry land, where it is sparse and does not wilt."""
+    """Step 4: a plant's steady density where it is sparse, and neither wilts nor is flooded."""
     score = item.intensity + item.humidity * humidity(soil, water) + item.elevation * elevation
     score += item.lake * count_in_square(water, 9) / 81
     score += sum(each * count_in_square(plants[name], 9) for name, each in item.near.items())
