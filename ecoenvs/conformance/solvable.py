@@ -6,11 +6,11 @@ import numpy as np
 
 from ecoenvs.api.rollouts import rollout
 from ecoenvs.api.solution import Solution
-from ecoenvs.conformance.subject import Subject, require
+from ecoenvs.conformance.subject import EPISODE, Subject, require
 from ecoenvs.core.registry import build_model
 from ecoenvs.learners.solver.outcomes import Solvable
 
-EPISODES = 10_000
+SAMPLES = 10_000  # episodes
 MOST_STAGES, MOST_CHOICES = 2000, 20_000_000  # a larger problem would take too long to check
 
 
@@ -19,7 +19,7 @@ def check_simulation_agrees_with_solution(subject: Subject) -> None:
     if not isinstance(model, Solvable) or model.rules().outcomes is None:
         return
     if (model.problem().horizon or model.max_episode_steps) is None:
-        model = subject.model
+        model = model.replace(max_episode_steps=EPISODE)
     problem = model.problem()
     stages = problem.horizon or model.max_episode_steps or 0
     states = math.prod(len(one) if np.ndim(one) else one for one in problem.variables.values())
@@ -27,9 +27,9 @@ def check_simulation_agrees_with_solution(subject: Subject) -> None:
         return
     solved = Solution(model).evaluate("random")
     limited = model.replace(max_episode_steps=min(model.max_episode_steps or math.inf, stages + 1))
-    returns = rollout(limited, "random", EPISODES)["return"]
+    returns = rollout(limited, "random", SAMPLES)["return"]
     # Five standard errors, and an allowance for outcomes too rare to have been drawn.
-    error = 5 * returns.std() / EPISODES**0.5 + 10 * np.abs(solved.value).max() / EPISODES
+    error = 5 * returns.std() / SAMPLES**0.5 + 10 * np.abs(solved.value).max() / SAMPLES
     require(
         abs(returns.mean() - solved.start_value) <= error,
         f"random play returns {returns.mean():.4g} when simulated, but {solved.start_value:.4g} "
