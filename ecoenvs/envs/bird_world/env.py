@@ -86,7 +86,7 @@ class BirdForagingWorld(Habitat):
         return kit.Rules(rules.reset, rules.step, observe, rules.describe, land_needs_care)
 
     def tidy_up(self) -> kit.Kernel:
-        return rules.count_terminated
+        return rules.record_added_deaths
 
     def state(self) -> kit.Fields:
         body = {

@@ -95,7 +95,7 @@ def count_deaths(world: Row) -> None:
 
 
 @large_kernel
-def count_terminated(world: Row) -> None:
+def record_added_deaths(world: Row) -> None:
     """Until the season's last step, a bird that has terminated is dead."""
     if world.t + 1 < world.params.days * world.params.day_steps:
         remove_terminated(world)
