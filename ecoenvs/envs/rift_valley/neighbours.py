@@ -35,11 +35,17 @@ def cell_index_fields(slots: int) -> kit.Fields:
 
 
 @kernel
+def item_at(world: Row, x: int, y: int) -> int:
+    """The ground, water or item in a cell that a body can see, which is always up to date."""
+    return plot_at(world.land, x, y).cell[np.uint64(in_frame(x, y))]
+
+
+@kernel
 def by_water(world: Row, body: int) -> bool:
     wet = False
     for move in range(len(MOVES)):
         x, y = ahead(world, body, move)
-        wet |= plot_at(world.land, x, y).cell[np.uint64(in_frame(x, y))] == WATER
+        wet |= item_at(world, x, y) == WATER
     return wet
 
 

@@ -3,9 +3,9 @@
 from ecoenvs.envs.rift_valley import game, life, predators, tools
 from ecoenvs.envs.rift_valley.codes import CALL, HUNT, OTHER
 from ecoenvs.envs.rift_valley.events import log_is_filling
+from ecoenvs.envs.rift_valley.neighbours import item_at
 from ecoenvs.kit import STAY, Row, kernel, land_needs_care, large_kernel, open_land, pass_time
 from ecoenvs.world.agents import crowd
-from ecoenvs.world.agents.bodies import underfoot
 from ecoenvs.world.agents.crowd import ABSENT
 from ecoenvs.world.rain.kernels import rainfall
 
@@ -70,7 +70,7 @@ def apply_actions(world: Row) -> bool:
 def forage_and_metabolise(world: Row) -> None:
     for agent in range(len(world.alive)):
         if world.symbol[agent] != ABSENT:
-            item = underfoot(world, agent)
+            item = item_at(world, world.x[agent], world.y[agent])
             if world.params.edible[item]:
                 life.eat_plant(world, agent)
             if world.params.tools:

@@ -7,9 +7,9 @@ import numpy as np
 from ecoenvs import kit
 from ecoenvs.envs.rift_valley import codes
 from ecoenvs.envs.rift_valley.codes import ACHIEVEMENTS, BIRTH, FORAGER, KIN, MOST_TAGS, STRANGER
+from ecoenvs.envs.rift_valley.neighbours import item_at
 from ecoenvs.kit import Row, blank, humidity_at, kernel
-from ecoenvs.world.agents.crowd import see_others
-from ecoenvs.world.agents.senses import view_cells
+from ecoenvs.world.agents.senses import see_surroundings, view_cells
 
 u8 = np.uint8
 
@@ -34,7 +34,8 @@ def distance(params: Row, cell: int) -> int:
 def see(world: Row, agent: int, view: np.ndarray) -> None:
     """Other foragers are kin if they bear its tag. At night, what is far off looks like ground."""
     params, first_body = world.params, world.land.params.first_body
-    see_others(world, agent, view)
+    see_surroundings(world, agent, view)
+    view[np.uint64(view_cells(params) >> 1)] = item_at(world, world.x[agent], world.y[agent])
     own = u8(FORAGER // 2 + world.tag[agent] if params.kin else FORAGER // 2 + MOST_TAGS)
     kin, stranger = u8(first_body + KIN), u8(first_body + STRANGER)
     for i in range(np.uint64(view_cells(params) + 31 & ~31)):  # whole vectors, as there is room
