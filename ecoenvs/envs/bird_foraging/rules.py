@@ -9,7 +9,6 @@ Here beta is `predation`, lambda `food_chance`, Y `food`, alpha `cost` and C `ca
 x is at or below `critical`, and otherwise `terminal_fitness` once the season is over.
 """
 
-import math
 from typing import Any
 
 import numpy as np
@@ -36,11 +35,13 @@ def day_outcomes(day: Day, foods: Any, chances: Any, joint: Joint, out: np.ndarr
     if reserves <= critical:  # the solver asks about the dead too
         return joint_outcome(out, joint, 1.0, reserves, STARVED)
     joint_outcome(out, joint, predation, reserves, EATEN)
+    fraction = cost - int(cost)
     for meal in range(len(foods)):
-        for spent in range(int(cost), math.ceil(cost) + 1):
-            chance = (1 - predation) * chances[meal] * (1 - abs(cost - spent))
-            left = max(0, min(reserves + foods[meal] - spent, capacity))
-            joint_outcome(out, joint, chance, left, STARVED if left <= critical else ALIVE)
+        for spent, share in ((int(cost), 1 - fraction), (int(cost) + 1, fraction)):
+            if share > 0:
+                left = max(0, min(reserves + foods[meal] - spent, capacity))
+                fate = STARVED if left <= critical else ALIVE
+                joint_outcome(out, joint, (1 - predation) * chances[meal] * share, left, fate)
 
 
 draw_day = sampler(day_outcomes)
