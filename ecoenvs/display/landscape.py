@@ -7,9 +7,9 @@ import numpy as np
 from PIL import Image
 
 from ecoenvs.display.canvas import Colour, pygame, to_surface
-from ecoenvs.display.sprites import Painter, item_painter, sprite
+from ecoenvs.display.sprites import Painter, item_look, sprite
 from ecoenvs.world.chunks.grid import FIRST_ITEM
-from ecoenvs.world.items import Item, colour_of
+from ecoenvs.world.items import Item
 from ecoenvs.world.region import Region
 
 # Ground by humidity, and water by depth.
@@ -42,16 +42,13 @@ def enlarge(cells: np.ndarray, pixels: int) -> Image.Image:
 
 def draw_terrain(region: Region, pixels: int) -> pygame.Surface:
     down, across = np.gradient(np.pad(region.elevation, 1, mode="edge"))
-    sunlight = (
-        1 + 0.22 * (down + across)[1:-1, 1:-1] + 0.02 * region.elevation
-    )  # from the north-west
+    facing_north_west = (down + across)[1:-1, 1:-1]
+    sunlight = 1 + 0.22 * facing_north_west + 0.02 * region.elevation
     image = enlarge(ramp(region.humidity, HUMIDITIES, GROUND) * sunlight[..., None], pixels)
     wetness, edge = enlarge(40 + region.water * 175, pixels), max(2, 160 // pixels)
     if pixels >= 8:
-        image.paste(
-            SHORE,
-            mask=wetness.point(lambda wet: (wet - 98) * 150 // edge if wet < 98 + edge else 150),
-        )
+        shore = wetness.point(lambda wet: (wet - 98) * 150 // edge if wet < 98 + edge else 150)
+        image.paste(SHORE, mask=shore)
     water = enlarge(ramp(region.depth, DEPTHS, WATER), pixels)
     image.paste(water, mask=wetness.point(lambda wet: 128 + (wet - 122) * 255 // edge))
     return to_surface(np.asarray(image))
@@ -62,10 +59,7 @@ def draw_land(
 ) -> pygame.Surface:
     """`pixels` to a cell. Figures are placed by their coordinates in the world."""
     surface = draw_terrain(region, pixels)
-    looks = [
-        (item_painter(item.name, item.blocks), colour_of(item, index))
-        for index, item in enumerate(items)
-    ]
+    looks = [item_look(item, index) for index, item in enumerate(items)]
     plants = [
         Figure(painter, region.x + x, region.y + y, colour)
         for y, x in np.argwhere(region.items).tolist()

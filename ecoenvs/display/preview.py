@@ -6,8 +6,8 @@ import numpy as np
 
 from ecoenvs.display.canvas import NIGHT, PAPER, pygame, to_array, write
 from ecoenvs.display.landscape import draw_land
-from ecoenvs.display.sprites import item_painter, sprite
-from ecoenvs.world.items import Item, colour_of
+from ecoenvs.display.sprites import item_look, sprite
+from ecoenvs.world.items import Item
 from ecoenvs.world.region import Region
 
 WIDTH, KEY_COLUMNS, KEY_ROW = 1024, 4, 34  # pixels, but for the columns
@@ -22,7 +22,7 @@ def draw_preview(region: Region, items: Sequence[Item]) -> np.ndarray:
     for index, item in enumerate(items):
         row, column = divmod(index, KEY_COLUMNS)
         x, y = 26 + column * WIDTH // KEY_COLUMNS, land.get_height() + 23 + row * KEY_ROW
-        image = sprite(item_painter(item.name, item.blocks), colour_of(item, index), 24)
+        image = sprite(*item_look(item, index), 24)
         surface.blit(image, image.get_rect(center=(x, y)))
         share = region.has(item.name).mean()
         write(surface, f"{item.name}  {share:.2%}", 24, PAPER, midleft=(x + 22, y))

@@ -98,13 +98,7 @@ def draw_strip(surface: pygame.Surface, rain: np.ndarray, span: int, t: int, cap
     surface.fill(SLATE, chart)
     for x, height in enumerate(np.rint(rain * chart.height).tolist()):
         surface.fill(RAIN, (chart.left + x, chart.bottom - height, 1, height))
-    write(
-        surface,
-        f"rain in the last {span:,} steps",
-        18,
-        MIST,
-        topleft=(chart.left, chart.bottom + 5),
-    )
+    write(surface, f"rain in the last {span:,} steps", 18, MIST, topleft=(14, chart.bottom + 5))
     write(surface, spell, 28, colour, topleft=(chart.right + 14, HEIGHT + 13))
     write(surface, f"rain {rain[-1]:.2f}", 20, MIST, topleft=(chart.right + 14, HEIGHT + 39))
     write(surface, caption, 28, PAPER, topright=(WIDTH - 14, HEIGHT + 13))

@@ -1,11 +1,12 @@
 """Sprites. Each is a function that paints one on a large square, which is then scaled down."""
 
 import functools
+import itertools
 import math
 from collections.abc import Callable
 
 from ecoenvs.display.canvas import Colour, pygame
-from ecoenvs.display.laid_sprites import onion, truffle, wall
+from ecoenvs.world.items import Item, colour_of
 
 SQUARE = 128  # pixels; a sprite may overhang its cell, which is the middle two thirds
 OVERHANG = 1.5
@@ -65,11 +66,8 @@ def tree(square: pygame.Surface, colour: Colour) -> None:
     crown = [(64, 38, 30), (40, 56, 24), (88, 56, 24), (64, 62, 24)]
     stroke(square, shade(colour, 0.65), [(x, y, r + 3) for x, y, r in crown])
     stroke(square, colour, [(x, y - 1, r) for x, y, r in crown])
-    stroke(
-        square,
-        (colour[0] + 34, min(colour[1] + 44, 255), colour[2] + 12) if max(colour) < 220 else colour,
-        [(56, 30, 15), (37, 51, 12)],
-    )
+    sunlit = colour[0] + 34, min(colour[1] + 44, 255), colour[2] + 12
+    stroke(square, sunlit if max(colour) < 220 else colour, [(56, 30, 15), (37, 51, 12)])
 
 
 def berries(square: pygame.Surface, colour: Colour) -> None:
@@ -112,19 +110,44 @@ def stick(square: pygame.Surface, colour: Colour) -> None:
     pygame.draw.line(square, colour, (66, 68), (68, 42), 7)
 
 
+def towards(colour: Colour, other: str, share: float) -> pygame.Color:
+    return pygame.Color(colour).lerp(other, share)
+
+
+def onion(square: pygame.Surface, colour: Colour) -> None:
+    skin, dark = towards(colour, "gray60", 0.35), towards(colour, "black", 0.5)
+    pygame.draw.polygon(square, (70, 140, 64), [(58, 48), (50, 22), (64, 36), (76, 20), (70, 48)])
+    pygame.draw.polygon(square, dark, [(44, 58), (64, 38), (84, 58)])
+    pygame.draw.ellipse(square, dark, (36, 48, 56, 50))
+    pygame.draw.ellipse(square, skin, (40, 52, 48, 42))
+    pygame.draw.ellipse(square, towards(colour, "white", 0.6), (52, 52, 24, 42), 3)
+
+
+def wall(square: pygame.Surface, colour: Colour) -> None:
+    square.fill(towards(colour, "black", 0.45), (21, 21, 86, 86))
+    for row, joints in enumerate([(21, 64, 107), (21, 42, 86, 107), (21, 64, 107)]):
+        for left, right in itertools.pairwise(joints):
+            square.fill(colour, (left + 2, 23 + 28 * row, right - left - 4, 25))
+
+
+def truffle(square: pygame.Surface, colour: Colour) -> None:
+    lumps = [(56, 62, 22), (74, 60, 18), (66, 76, 20)]
+    for paint, extra in ((towards(colour, "wheat", 0.8), 5), (colour, 0)):
+        for x, y, radius in lumps:
+            pygame.draw.circle(square, paint, (x, y), radius + extra)
+    for wart in ((50, 56), (70, 54), (60, 72), (78, 70), (68, 86)):
+        pygame.draw.circle(square, towards(colour, "black", 0.5), wart, 4)
+
+
 def forager(square: pygame.Surface, colour: Colour) -> None:
     """A small ape."""
-    face = (252, 222, 180)
     shadow(square, 70, 110)
     stroke(square, colour, arc(96, 86, 17, -80, 140, lambda _: 4))
     for paint, extra in ((INK, 4), (colour, 0)):
         pygame.draw.ellipse(square, paint, (41 - extra, 64 - extra, 46 + 2 * extra, 46 + 2 * extra))
         stroke(square, paint, [(33, 44, 11 + extra), (95, 44, 11 + extra), (64, 44, 29 + extra)])
-    stroke(
-        square,
-        face,
-        [(32, 44, 6), (96, 44, 6), (54, 42, 13), (74, 42, 13), (64, 55, 14), (64, 92, 12)],
-    )
+    bare = [(32, 44, 6), (96, 44, 6), (54, 42, 13), (74, 42, 13), (64, 55, 14), (64, 92, 12)]
+    stroke(square, (252, 222, 180), bare)
     stroke(square, INK, [(55, 42, 4.5), (73, 42, 4.5)])
     stroke(square, INK, arc(64, 52, 9, 35, 145, lambda _: 2))
 
@@ -150,8 +173,8 @@ def leopard(square: pygame.Surface, colour: Colour) -> None:
     stroke(square, INK, [(30, 58, 4)])
 
 
-def item_painter(name: str, blocks: bool) -> Painter:
-    return ITEM_PAINTERS.get(name, boulder if blocks else berries)
+def item_look(item: Item, index: int) -> tuple[Painter, Colour]:
+    return ITEM_PAINTERS.get(item.name, boulder if item.blocks else berries), colour_of(item, index)
 
 
 @functools.lru_cache(maxsize=1024)

@@ -1,9 +1,4 @@
-"""Climate-v0: can one forager keep up with a climate that changes what is wise?
-
-The world is that of Nisioti, Jodogne-del Litto and Moulin-Frier (2021). In wet spells the best food
-is bananas, in the groves on high ground. A drought kills them, and leaves only the jelly beans on
-the shores of the lakes that last.
-"""
+"""Climate-v0: can one forager keep up with a climate that changes what is wise?"""
 
 from collections.abc import Mapping
 
@@ -11,24 +6,7 @@ import numpy as np
 
 from ecoenvs import kit
 from ecoenvs.envs.forager import Forager
-from ecoenvs.kit import (
-    STAY,
-    Row,
-    ahead,
-    arrive,
-    blank,
-    bounded,
-    can_enter,
-    eat,
-    humidity_at,
-    kernel,
-    land_needs_care,
-    observer,
-    open_land,
-    pass_time,
-    rain_on,
-    settle,
-)
+from ecoenvs.kit import STAY, Row, ahead, arrive, can_enter, eat, kernel, pass_time, rain_on, settle
 from ecoenvs.world.agents.bodies import MOVES
 from ecoenvs.world.agents.senses import fetch_surroundings
 from ecoenvs.world.rain.kernels import WET_REGIME
@@ -38,7 +16,7 @@ FORAGER = 0
 
 @kernel
 def reset(world: Row) -> None:
-    open_land(world)
+    kit.open_land(world)
     world.x[FORAGER] = world.y[FORAGER] = 0
     world.last_move, world.eaten, world.score = STAY, 0, 0.0
     settle(world, FORAGER)
@@ -61,7 +39,7 @@ def step(world: Row) -> None:
 
 @kernel
 def feel(world: Row, agent: int, body: np.ndarray) -> None:
-    body[0] = humidity_at(world, agent)
+    body[0] = kit.humidity_at(world, agent)
     for move in range(1, len(MOVES)):
         body[move] = world.last_move == move
     if world.params.senses_rain:
@@ -77,23 +55,35 @@ def describe(world: Row, agent: int, info: Row) -> None:
 
 
 class Climate(kit.GridModel):
+    """Forage in the world of Nisioti, Jodogne-del Litto and Moulin-Frier (2021).
+
+    In wet spells the best food is bananas, in the groves on high ground. A drought kills them, and
+    leaves only the jelly beans on the shores of the lakes that last.
+
+    Observation: the cells round the forager, the humidity of its own, and its last move.
+    Actions: stay, north, east, south and west. Trees block the way, and water slows it.
+    Reward: the food in the cell where it ends the step: 1 for a jelly bean and 4 for a banana.
+    Episode: never terminates, and is truncated after `max_episode_steps`.
+    """
+
     render_fps = 15
 
     max_episode_steps: kit.Steps | None = 16_000
-    """Two cycles of the default rain, so that any phase meets a whole spell of each kind."""
+    """Steps in an episode: two cycles of the default rain, so that it meets whole spells."""
     senses_rain: bool = False
+    """Whether the observation includes the rain at its cell."""
 
     def rules(self) -> kit.Rules:
-        observe = observer(self.observation, feel)
-        return kit.Rules(reset, step, observe, describe, land_needs_care, fetch=fetch_surroundings)
+        observe, needs_care = kit.observer(self.observation, feel), kit.land_needs_care
+        return kit.Rules(reset, step, observe, describe, needs_care, fetch=fetch_surroundings)
 
     def state(self) -> kit.Fields:
         return {
             **super().state(),
-            "last_move": bounded(0, 0, len(self.actions) - 1),
-            "eaten": bounded(0, 0, len(self.legend()) - 1),
+            "last_move": kit.bounded(0, 0, len(self.actions) - 1),
+            "eaten": kit.bounded(0, 0, len(self.legend()) - 1),
             "score": 0.0,
-            "rain": bounded(0.0, 0, 1),
+            "rain": kit.bounded(0.0, 0, 1),
         }
 
     def body_senses(self) -> tuple[str, ...]:
@@ -101,7 +91,7 @@ class Climate(kit.GridModel):
         return ("humidity", *moves, *(["rain"] if self.senses_rain else []))
 
     def info(self) -> kit.Fields:
-        return {"position": blank(np.int64, 2), "rain": 0.0, "regime": 0, "eaten": 0}
+        return {"position": kit.blank(np.int64, 2), "rain": 0.0, "regime": 0, "eaten": 0}
 
     def policies(self) -> Mapping[str, kit.Policy]:
         return {

@@ -42,8 +42,9 @@ class Forager(kit.Policy):
     diet: tuple[str, ...] | None = None
     """The foods that it goes for. With None, all that pay."""
     wet_haunt: str | None = "tree"
+    """The symbol that it makes for in wet spells. With no trees, the default is none."""
     dry_haunt: str | None = "water"
-    """A haunt is a symbol. In a world with no trees, the default for wet spells is none."""
+    """The symbol that it makes for in dry spells."""
     humid: kit.Chance = 0.45
     """The humidity, away from lakes, above which it takes the spell to be wet."""
     leaves: kit.Chance = 0.0

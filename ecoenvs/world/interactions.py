@@ -25,9 +25,11 @@ class Rings(Parameters):
     """Takes from an intensity up to `depth`, by noise along the distance from the origin."""
 
     depth: Response
+    """The most that is taken from the intensity, in log-odds."""
     scale: Scale
     """The cells between the noise's random values."""
     shift: Annotated[int, Field(ge=0, le=10**12)] = 0
+    """Cells added to the distance, so that types can have different rings."""
 
 
 @kernel

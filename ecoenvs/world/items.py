@@ -18,6 +18,7 @@ from ecoenvs.world.interactions import Interaction, Response, Rings
 MOST_ITEMS = 64
 MOST_COMPANIONS = 8  # item types that others may name in `near`
 LONGEST_LIFE = 4096  # ticks
+RECENT_TICKS = 8  # the fewest that are replayed one by one
 GENERATIONS_REPLAYED = 6  # of plants that affect one another
 BLOCK = 8  # seeds fall on each square of this side at a steady rate
 ONE_SEED = 1 << 16  # the fixed-point unit of that rate
@@ -48,12 +49,18 @@ class Item(Parameters):
     """
 
     name: Annotated[str, Field(pattern=r"^\w[\w -]{0,39}$")]
+    """What the legend, `near` and `rewards` call it."""
     reward: Annotated[float, Field(ge=-1e9, le=1e9)] = 1.0
+    """The reward for eating one."""
     edible: bool = True
+    """Whether an agent can eat it or pick it up."""
     blocks: bool = False
+    """Whether it keeps bodies out of its cell."""
     colour: tuple[Byte, Byte, Byte] | None = None
+    """Red, green and blue, from 0 to 255. With None, one is chosen."""
 
     intensity: Response = -4.0
+    """The log of its density, in items a cell, where every response is 0."""
     humidity: Response = 0.0
     """Added in proportion to the cell's humidity."""
     lake: Response = 0.0
@@ -65,17 +72,19 @@ class Item(Parameters):
     densest: Annotated[float, Field(gt=0, le=0.9)] = 0.085
     """The share of cells that it fills where every seed grows."""
     lifetime: Annotated[int, Field(ge=1)] = 400
-    """Steps. Each plant lives between half of this and all of it."""
+    """The longest that a plant lives, in steps. Each lives at least half of this."""
     wilting: Chance = 0.0
     """The humidity below which it dies. Each plant's own is within a quarter of this."""
 
     laid: bool = False
     """True if it is there from the start, whatever the climate, and never dies or comes back."""
     rings: Rings | None = None
+    """How a laid item's intensity varies with the distance from the origin."""
     interactions: dict[str, Interaction] = {}  # noqa: RUF012
-    """With each named type of laid item."""
+    """How it attracts or repels each named type of laid item."""
 
     scent: Channels = ()
+    """The scent that it gives off in each step, by channel."""
     appearance: Channels = ()
     """What colour vision sees. By default its `colour`, from 0 to 1."""
     occlusion: Chance = 0.0
@@ -96,6 +105,8 @@ class Item(Parameters):
     def life_ticks(self, tick_steps: int) -> int:
         return 0 if self.laid else math.ceil(self.lifetime / tick_steps)
 
+
+Items = Annotated[tuple[Item, ...], Field(max_length=MOST_ITEMS)]
 
 JELLY_BEAN = Item(
     name="jelly_bean",
@@ -130,6 +141,7 @@ TREE = Item(
     lifetime=3000,
     wilting=0.1,
 )
+PLANTS = JELLY_BEAN, BANANA, TREE
 
 
 def edited(standard: Sequence[Item], given: Any) -> Any:
@@ -172,6 +184,13 @@ def reach(item: Item, items: Sequence[Item], tick_steps: int) -> int:
         )
         return GENERATIONS_REPLAYED * generation
     return item.life_ticks(tick_steps)
+
+
+def replayed_ticks(items: Sequence[Item], tick_steps: int) -> dict[str, int]:
+    """How far back a patch is caught up from, and how much of that goes tick by tick."""
+    reaches = [reach(item, items, tick_steps) for item in items]
+    exact = itertools.compress(reaches, [item.edible or feeds_back(item, items) for item in items])
+    return {"horizon": max([RECENT_TICKS, *reaches]), "recent": max([RECENT_TICKS, *exact])}
 
 
 def check_items(items: Sequence[Item], tick_steps: int) -> None:

@@ -25,6 +25,7 @@ from ecoenvs.world.rain.functions import CompiledRain, notes_a_function, put_fun
 from ecoenvs.world.rain.tables import has_own_calendar
 from ecoenvs.world.region import Region, survey
 
+ViewRadius = Annotated[int, Field(ge=1, le=FARTHEST_SIGHT)]
 rule = tidy_up = unbound
 
 GROUND_COLOUR, WATER_COLOUR = (196, 178, 128), (48, 118, 200)
@@ -85,7 +86,9 @@ class GridModel(Model, Landscape):
     has_inventory: ClassVar[bool] = False
 
     observation: ObservationKind = "flat"
-    view_radius: Annotated[int, Field(ge=1, le=FARTHEST_SIGHT)] = 5
+    """The view's form: one flat array, planes of 0 and 1, a grid of symbols, or an image."""
+    view_radius: ViewRadius = 5
+    """How many cells an agent sees each way."""
     phase: Annotated[float, Field(ge=0, le=1)] | Literal["random"] | None = None
     """Where in the rain's cycle episodes begin. None is random, but 0 for arrays and functions."""
     wading: Annotated[float, Field(gt=0, le=1)] = 0.5
@@ -140,12 +143,8 @@ class GridModel(Model, Landscape):
         cycle = self.precipitation.cycle()
         usual: Literal[0, "random"] = 0 if has_own_calendar(self.precipitation) else "random"
         phase = usual if self.phase is None else self.phase
-        own = {
-            name: value
-            for name, value in super().params().items()
-            if name not in Landscape.model_fields
-        }
-        own.pop("phase", None)
+        not_own = {*Landscape.model_fields, "phase"}
+        own = {name: value for name, value in super().params().items() if name not in not_own}
         return own | {
             "first_step": 0 if phase == "random" else round(phase * cycle),
             "random_steps": cycle if phase == "random" else 0,

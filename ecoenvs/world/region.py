@@ -9,18 +9,8 @@ from ecoenvs.core.jit.kernel import large_kernel
 from ecoenvs.core.parameters import whole_number
 from ecoenvs.core.resources import require_memory
 from ecoenvs.core.state import Row
-from ecoenvs.world.chunks.grid import (
-    CELLS,
-    ELEVATION_STEPS,
-    FARTHEST,
-    FIRST_ITEM,
-    FRAME,
-    MARGIN,
-    PATCH,
-    PLOT,
-    SIDE,
-    WATER,
-)
+from ecoenvs.world.chunks import grid
+from ecoenvs.world.chunks.grid import FARTHEST, FIRST_ITEM, PATCH, PLOT, SIDE, WATER
 from ecoenvs.world.chunks.land import Landscape
 from ecoenvs.world.chunks.patches import NONE, climate_of, find
 from ecoenvs.world.climate.catch_up import NEVER, catch_up
@@ -88,12 +78,8 @@ def rain_gauge(landscape: Landscape, land: Row, times: Any, x: int, y: int) -> n
 
 def check_rectangle(x: Any, y: Any, width: Any, height: Any) -> tuple[int, int, int, int]:
     x, y = (whole_number(name, at, -FARTHEST, FARTHEST) for name, at in (("x", x), ("y", y)))
-    return (
-        x,
-        y,
-        whole_number("width", width, 1, LONGEST_SIDE),
-        whole_number("height", height, 1, LONGEST_SIDE),
-    )
+    width = whole_number("width", width, 1, LONGEST_SIDE)
+    return x, y, width, whole_number("height", height, 1, LONGEST_SIDE)
 
 
 def survey(landscape: Landscape, land: Row, x: int, y: int, width: int, height: int) -> Region:
@@ -115,12 +101,12 @@ def survey(landscape: Landscape, land: Row, x: int, y: int, width: int, height: 
         simulate_copies(land, layout, patches, plots)
         landscape.raise_any_fault(land._state)
         lines = np.flatnonzero(ys // SIDE == row)
-        cells = (ys[lines, None] % SIDE + MARGIN) * FRAME + xs % SIDE + MARGIN
+        cells = grid.in_frame.py_func(xs, ys[lines, None])  # type: ignore[attr-defined]
         for name, layer in layers.items():
             layer[lines] = plots[name][column_of, cells]
         lattice = plots["soil"][:, :POINTS].reshape(-1, ACROSS, ACROSS)
-        soil[lines] = (WEIGHTS.T @ lattice @ WEIGHTS).reshape(-1, CELLS)[column_of, cells]
-    cell, elevation = layers["cell"], layers["elevation"] / np.float32(ELEVATION_STEPS)
+        soil[lines] = (WEIGHTS.T @ lattice @ WEIGHTS).reshape(len(plots), -1)[column_of, cells]
+    cell, elevation = layers["cell"], layers["elevation"] / np.float32(grid.ELEVATION_STEPS)
     level = landscape.water_table + (LEVEL_PER_SOIL + LEVEL_PER_RAIN) * soil
     return Region(
         x,

@@ -41,13 +41,16 @@ class Reward(Parameters):
 
 class Stage(Reward):
     steps: Steps | None = None
+    """How many steps it lasts. A curriculum's last stage needs none."""
 
 
 class RewardSchedule(Parameters):
-    """Rewards that take turns. A curriculum stays at its last stage, and a cycle starts again."""
+    """Rewards that take turns."""
 
     schedule: Literal["fixed", "cyclical", "curriculum"] = "fixed"
+    """Whether there is one stage, or they start again after the last, or stay at the last."""
     stages: Annotated[tuple[Stage, ...], Field(min_length=1, max_length=MOST_STAGES)]
+    """The rewards, in order."""
 
     @model_validator(mode="before")
     @classmethod

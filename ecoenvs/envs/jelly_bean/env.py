@@ -1,7 +1,4 @@
-"""JellyBean-v0: can an agent go on learning in a world with no end and no second start?
-
-The world, senses and tasks are those of Jelly Bean World (Platanios, Saparov and Mitchell 2020).
-"""
+"""JellyBean-v0: can an agent go on learning in a world with no end and no second start?"""
 
 import math
 from collections.abc import Mapping
@@ -14,21 +11,7 @@ from pydantic import Field, model_validator
 from ecoenvs import kit
 from ecoenvs.envs.jelly_bean.items import STANDARD_ITEMS
 from ecoenvs.envs.jelly_bean.policies import JellyBeanForager
-from ecoenvs.kit import (
-    NORTH,
-    STAY,
-    Row,
-    blank,
-    bounded,
-    flat,
-    kernel,
-    land_needs_care,
-    large_kernel,
-    observer,
-    open_land,
-    pass_time,
-    transient,
-)
+from ecoenvs.kit import NORTH, STAY, Row, flat, kernel, large_kernel, open_land, pass_time
 from ecoenvs.world.agents.crowd import (
     CrowdModel,
     clear_crowd,
@@ -41,7 +24,7 @@ from ecoenvs.world.agents.inventory import Inventory, empty_inventories, pick_up
 from ecoenvs.world.agents.scent import Scented, clear_air, leave_scent, sniff, sniff_again
 from ecoenvs.world.agents.vision import Sighted, see_ahead, see_colours
 from ecoenvs.world.chunks.grid import wrap
-from ecoenvs.world.items import MOST_ITEMS, Item
+from ecoenvs.world.items import Items
 from ecoenvs.world.rewards import Rewarded, clear_scores, pay, rate_of, stage_at
 
 # Each action's step, in quarter turns clockwise from the heading (-1 for none), turn and keys.
@@ -55,6 +38,7 @@ ACTIONS = {
     "turn_round": (-1, 2, ("r",)),
     "stay": (-1, 0, ("space",)),
 }
+USUAL_ACTIONS = ("forward", "turn_left", "turn_right")
 
 
 @large_kernel
@@ -138,6 +122,14 @@ def describe(world: Row, agent: int, info: Row) -> None:
 
 
 class JellyBean(Inventory, Rewarded, Scented, Sighted, CrowdModel):
+    """Collect items in Jelly Bean World (Platanios, Saparov and Mitchell 2020).
+
+    Observation: colour vision that turns with the agent, scent, and whether it moved.
+    Actions: those of `action_set`, which by default are forward, turn left and turn right.
+    Reward: 1 for a jelly bean and -1 for an onion, or whatever `rewards` schedules.
+    Episode: never ends, unless `max_episode_steps` is given.
+    """
+
     body_colours = {"agent": (40, 60, 220)}  # noqa: RUF012
     fixed_agents = True
     unaveraged_info = ("position", "heading", "collected", "stage")
@@ -145,14 +137,13 @@ class JellyBean(Inventory, Rewarded, Scented, Sighted, CrowdModel):
     render_fps = 15
 
     climate: bool = False
-    items: Annotated[tuple[Item, ...], Field(max_length=MOST_ITEMS)] = STANDARD_ITEMS
+    items: Items = STANDARD_ITEMS
     num_agents: Annotated[int, Field(ge=1, le=4096)] = 1
-    action_set: Annotated[tuple[str, ...], Field(min_length=1)] = (
-        "forward",
-        "turn_left",
-        "turn_right",
-    )
+    """How many agents there are. They begin side by side round the origin."""
+    action_set: Annotated[tuple[str, ...], Field(min_length=1)] = USUAL_ACTIONS
+    """Any of these and backward, left, right, turn_round and stay, in the order given."""
     observation: Literal["flat", "senses", "planes", "symbols", "rgb"] = "flat"  # type: ignore[assignment]
+    """Colours and scent, as one array or (senses) a dict, or else a kind of view of symbols."""
 
     @model_validator(mode="after")
     def _check_agents(self) -> Self:
@@ -180,8 +171,8 @@ class JellyBean(Inventory, Rewarded, Scented, Sighted, CrowdModel):
         elif self.observation == "senses":
             observe = observe_senses if self.scent_channels() else observe_sight
         else:
-            observe = observer(self.observation, feel, see_ahead)
-        return kit.Rules(reset, step, observe, describe, land_needs_care)
+            observe = kit.observer(self.observation, feel, see_ahead)
+        return kit.Rules(reset, step, observe, describe, kit.land_needs_care)
 
     def params(self) -> dict[str, Any]:
         steps, turns = np.array([ACTIONS[name][:2] for name in self.action_set]).T
@@ -189,12 +180,12 @@ class JellyBean(Inventory, Rewarded, Scented, Sighted, CrowdModel):
         return super().params() | {"steps": steps, "turns": turns, "band_width": band_width}
 
     def state(self) -> kit.Fields:
-        each = blank(np.int64, self.num_agents)
+        each = kit.blank(np.int64, self.num_agents)
         return {
             **super().state(),
-            "collected": bounded(each, 0, len(self.legend()) - 1),
-            "last_x": transient(each),
-            "last_y": transient(each),
+            "collected": kit.bounded(each, 0, len(self.legend()) - 1),
+            "last_x": kit.transient(each),
+            "last_y": kit.transient(each),
         }
 
     def body_senses(self) -> tuple[str, ...]:
@@ -212,10 +203,10 @@ class JellyBean(Inventory, Rewarded, Scented, Sighted, CrowdModel):
 
     def info(self) -> kit.Fields:
         return {
-            "position": blank(np.int64, 2),
+            "position": kit.blank(np.int64, 2),
             "heading": 0,
             "collected": 0,
-            "inventory": blank(np.int64, len(self.items)),
+            "inventory": kit.blank(np.int64, len(self.items)),
             "stage": 0,
             "reward_rate": 0.0,
         }

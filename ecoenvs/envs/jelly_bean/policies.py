@@ -6,26 +6,12 @@ import numpy as np
 from pydantic import Field
 
 from ecoenvs import kit
-from ecoenvs.kit import (
-    GROUND,
-    NORTH,
-    Row,
-    bind,
-    bounded,
-    chance,
-    flat,
-    integer,
-    kernel,
-    large_kernel,
-    scratch,
-    transient,
-    unbound,
-)
+from ecoenvs.kit import GROUND, NORTH, Row, chance, flat, integer, kernel, large_kernel, scratch
 from ecoenvs.world.agents.bodies import DX, DY
 from ecoenvs.world.agents.senses import READERS, VIEW_ROOM, view_cells
 from ecoenvs.world.rewards import stage_at
 
-read = unbound
+read = kit.unbound
 
 POSES = 4 * VIEW_ROOM
 NO_WAY = -1
@@ -111,6 +97,7 @@ class JellyBeanForager(kit.Policy):
     """
 
     forages: bool = True
+    """With False it only holds its course, whatever lies there."""
     course: Annotated[int, Field(ge=0, le=3)] = 0
     """Clockwise from north. Each further agent's is a quarter turn on."""
 
@@ -120,9 +107,9 @@ class JellyBeanForager(kit.Policy):
         }
         is_free = np.array([name in free for name in model.symbols()])
         counters = dict.fromkeys(("t", "detour_ends", "pursuit"), 0)
-        quarter_turns = dict.fromkeys(("heading", "detour"), bounded(0, 0, 3))
-        return {"is_free": transient(is_free), **counters, **quarter_turns}
+        quarter_turns = dict.fromkeys(("heading", "detour"), kit.bounded(0, 0, 3))
+        return {"is_free": kit.transient(is_free), **counters, **quarter_turns}
 
     def behaviour(self, model: Any) -> kit.Behaviour:
         readers = READERS | {"flat": read_colours, "senses": read_senses}
-        return kit.Behaviour(bind(travel, read=readers[model.observation]), set_out)
+        return kit.Behaviour(kit.bind(travel, read=readers[model.observation]), set_out)

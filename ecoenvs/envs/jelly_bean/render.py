@@ -1,32 +1,33 @@
 """The picture of JellyBean-v0: the land round the first agent, beside what that agent senses."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from ecoenvs.display.canvas import (
-    MIST,
-    NIGHT,
-    PAPER,
-    SLATE,
-    SUN,
-    pygame,
-    to_array,
-    to_surface,
-    write,
-)
-from ecoenvs.display.laid_sprites import ARROWS
+from ecoenvs.display import canvas
+from ecoenvs.display.canvas import MIST, NIGHT, PAPER, SLATE, SUN, Colour, pygame, write
 from ecoenvs.display.landscape import Figure, draw_land
-from ecoenvs.display.sprites import item_painter, sprite
+from ecoenvs.display.sprites import item_look, sprite
 from ecoenvs.kit import Row
 from ecoenvs.world.agents.vision import RGB, see_colours
-from ecoenvs.world.items import colour_of
 from ecoenvs.world.rewards import rate_of, stage_at
 
 MAP, PANEL, EDGE = 560, 204, 14  # pixels
 INNER = PANEL - 2 * EDGE
 LEFT = MAP + EDGE
+MIDDLE = 64, 64  # of a sprite
 MOST_LISTED = 6  # items, and channels of scent
+
+
+def arrow(heading: int, square: pygame.Surface, colour: Colour) -> None:
+    corners = [(0, -48), (38, 40), (0, 20), (-38, 40)]
+    outline = [pygame.Vector2(corner).rotate(90 * heading) + MIDDLE for corner in corners]
+    pygame.draw.polygon(square, colour, outline)
+    pygame.draw.polygon(square, "white", outline, 7)
+
+
+ARROWS = [partial(arrow, heading) for heading in range(4)]
 
 
 def draw_jelly_world(model: Any, world: Row) -> np.ndarray:
@@ -39,7 +40,7 @@ def draw_jelly_world(model: Any, world: Row) -> np.ndarray:
     write(surface, f"score {world.score[0]:,.6g}", 28, PAPER, topleft=(LEFT, MAP - 76))
     write(surface, f"reward rate {rate_of(world, 0):.3f}", 20, MIST, topleft=(LEFT, MAP - 48))
     write(surface, f"step {world.t:,}", 20, MIST, topleft=(LEFT, MAP - 28))
-    return to_array(surface)
+    return canvas.to_array(surface)
 
 
 def draw_map(surface: pygame.Surface, model: Any, world: Row) -> None:
@@ -48,10 +49,8 @@ def draw_map(surface: pygame.Surface, model: Any, world: Row) -> None:
     region = model.region(world, x - half, y - half, 2 * half + 1, 2 * half + 1)
     xs, ys = world.x, world.y
     if size := model.size:  # each agent is drawn where it is nearest to the first
-        xs, ys = (
-            (xs - x + size // 2) % size + x - size // 2,
-            (ys - y + size // 2) % size + y - size // 2,
-        )
+        xs = (xs - x + size // 2) % size + x - size // 2
+        ys = (ys - y + size // 2) % size + y - size // 2
     agents = [
         Figure(ARROWS[heading & 3], x, y, model.body_colours["agent"])
         for heading, x, y in zip(world.heading.tolist(), xs.tolist(), ys.tolist(), strict=True)
@@ -67,8 +66,8 @@ def draw_vision(surface: pygame.Surface, model: Any, world: Row) -> None:
     side = 2 * model.view_radius + 1
     colours = np.zeros((side, side, world.params.eye.appearances.shape[1]), np.float32)
     see_colours(world, 0, colours.ravel())
-    shown = np.pad(colours, [(0, 0), (0, 0), (0, RGB)])[..., :RGB].clip(0, 1)
-    image = pygame.transform.scale(to_surface((255 * shown).astype(np.uint8)), (INNER, INNER))
+    shown = (255 * np.pad(colours, [(0, 0), (0, 0), (0, RGB)])[..., :RGB].clip(0, 1)).astype("u1")
+    image = pygame.transform.scale(canvas.to_surface(shown), (INNER, INNER))
     write(surface, "vision", 20, MIST, topleft=(LEFT, 12))
     pygame.draw.rect(surface, SLATE, surface.blit(image, (LEFT, 32)).inflate(2, 2), 1)
 
@@ -91,7 +90,7 @@ def draw_inventory(surface: pygame.Surface, model: Any, world: Row) -> None:
     foods = [(index, item) for index, item in enumerate(model.items) if item.edible]
     for row, (index, item) in enumerate(foods[:MOST_LISTED]):
         y = 326 + 27 * row
-        image = sprite(item_painter(item.name, item.blocks), colour_of(item, index), 22)
+        image = sprite(*item_look(item, index), 22)
         surface.blit(image, image.get_rect(center=(LEFT + 11, y)))
         write(surface, f"{world.inventory[0, index]:,}", 24, PAPER, midleft=(LEFT + 34, y))
         if worth[item.name]:

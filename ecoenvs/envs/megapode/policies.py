@@ -6,26 +6,11 @@ import numpy as np
 
 from ecoenvs import kit
 from ecoenvs.envs.megapode.rules import CROUCH, HYDRATION, LOOMING, PAIN, PECK, PLEASURE, SENSES
-from ecoenvs.kit import (
-    EAST,
-    GROUND,
-    NORTH,
-    SOUTH,
-    WATER,
-    WEST,
-    Row,
-    bind,
-    bounded,
-    chance,
-    integer,
-    kernel,
-    scratch,
-    unbound,
-)
+from ecoenvs.kit import EAST, GROUND, NORTH, SOUTH, WATER, WEST, Row, chance, integer, kernel
 from ecoenvs.learners.q_learning import best_action, highest
 from ecoenvs.world.agents.senses import READERS, VIEW_ROOM
 
-read = unbound
+read = kit.unbound
 
 THINGS = ("looming", "water", "red berry", "blue berry", "stone")  # past the first, as in a view
 RESPONSES = ("pass", "peck", "crouch")
@@ -68,7 +53,7 @@ def hatch(mind: Row) -> None:
 
 @kernel
 def respond(mind: Row, observation: Any) -> int:
-    view, body = scratch(VIEW_ROOM, np.uint8), scratch(BODY, np.float32)
+    view, body = kit.scratch(VIEW_ROOM, np.uint8), kit.scratch(BODY, np.float32)
     read(mind.task, observation, view, body)
     if mind.thing != NOTHING:  # it learns from how its last response felt
         error = body[PLEASURE] - body[PAIN] - mind.urges[mind.thing, mind.response]
@@ -97,10 +82,10 @@ class Chick(kit.Policy):
         urges[SHADOW, :CROUCHING] = -1.0 * self.wary
         return {
             "urges": urges,
-            "thing": bounded(NOTHING, NOTHING, len(THINGS) - 1),
-            "response": bounded(PASSING, PASSING, CROUCHING),
-            "heading": bounded(NORTH, NORTH, WEST),
+            "thing": kit.bounded(NOTHING, NOTHING, len(THINGS) - 1),
+            "response": kit.bounded(PASSING, PASSING, CROUCHING),
+            "heading": kit.bounded(NORTH, NORTH, WEST),
         }
 
     def behaviour(self, model: Any) -> kit.Behaviour:
-        return kit.Behaviour(bind(respond, read=READERS[model.observation]), hatch)
+        return kit.Behaviour(kit.bind(respond, read=READERS[model.observation]), hatch)

@@ -53,7 +53,9 @@ class Scented(GridModel):
     """Call `clear_air` in `reset`, `leave_scent` on eating, and `sniff` to fill `world.scent`."""
 
     scent_decay: float = 0.4
+    """The share of a cell's scent that stays there in a step."""
     scent_diffusion: float = 0.14
+    """The share of a cell's scent that reaches each of its four neighbours in a step."""
     scent_radius: Annotated[int, Field(ge=0, le=FARTHEST_SCENT)] = 15
     """Items more rows or columns away than this are not smelt."""
 
@@ -94,9 +96,7 @@ class Scented(GridModel):
         ages = self.scent_responses()
         apart = abs(np.arange(1 - ages.shape[1], ages.shape[1]))
         steady = np.pad(ages[0][np.ix_(apart, apart)], [(0, 0), (0, -len(apart) % 16)])
-        unit = (
-            abs(steady).sum() / 2e9
-        )  # sums of whole numbers vectorise, and those of floats do not
+        unit = abs(steady).sum() / 2e9  # sums of whole numbers vectorise, unlike those of floats
         scents = np.pad(self.scents(), [(FIRST_ITEM, 256 - FIRST_ITEM - len(self.items)), (0, 0)])
         return super().params() | {
             "air": {
@@ -111,17 +111,13 @@ class Scented(GridModel):
 
     def state(self) -> Fields:
         slots = self.agent_slots()
+        sums = blank(np.int32, slots, len(self.items))
         return {
             **super().state(),
             "scent": bounded(blank(np.float32, slots, self.scent_channels()), *self.scent_bounds()),
             "lately_eaten": blank(EATEN, 1 << (slots * len(self.scent_responses())).bit_length()),
             "ever_eaten": bounded(0, 0, LONGEST_TIME),
-            "smelt": transient(
-                {
-                    "sums": blank(np.int32, slots, len(self.items)),
-                    "at": blank(SCENT_CACHE_KEY, slots),
-                }
-            ),
+            "smelt": transient({"sums": sums, "at": blank(SCENT_CACHE_KEY, slots)}),
         }
 
 

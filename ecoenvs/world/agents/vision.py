@@ -55,9 +55,11 @@ class Sighted(GridModel):
     """The model sets `world.heading[agent]`: 0 to 3, clockwise from north."""
 
     field_of_view: Annotated[float, Field(gt=0, le=360)] = 360.0
-    """Degrees."""
+    """The angle that it sees, in degrees."""
     agent_appearance: Channels = (0.0, 0.0, 1.0)
+    """What colour vision sees of an agent, by channel."""
     water_appearance: Channels = (0.19, 0.46, 0.78)
+    """What colour vision sees of water, by channel."""
 
     @model_validator(mode="after")
     def _check_appearances(self) -> Self:

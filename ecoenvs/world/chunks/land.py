@@ -13,18 +13,7 @@ from ecoenvs.world.chunks.grid import FARTHEST, FIRST_ITEM, FRAME, MARGIN, PATCH
 from ecoenvs.world.chunks.patches import reindex_all
 from ecoenvs.world.climate.catch_up import NEVER
 from ecoenvs.world.climate.equations import Hydrology
-from ecoenvs.world.items import (
-    BANANA,
-    JELLY_BEAN,
-    MOST_ITEMS,
-    TREE,
-    Item,
-    check_items,
-    edited,
-    feeds_back,
-    item_tables,
-    reach,
-)
+from ecoenvs.world.items import PLANTS, Items, check_items, edited, item_tables, replayed_ticks
 from ecoenvs.world.rain.functions import CompiledRain
 from ecoenvs.world.rain.kernels import FAULT
 from ecoenvs.world.rain.patterns import Function, Precipitation, Pulse
@@ -36,7 +25,6 @@ from ecoenvs.world.static_items.layout import (
     unpack_layout,
 )
 
-RECENT_TICKS = 8  # replayed one by one when a patch is caught up
 PATCHES_KEPT = 12  # for each agent, before idle ones are let go
 SPARE_SLOTS = 20  # as many as a lone forager comes to hold
 MOST_CHANGES = 500  # of rain, within what the land remembers
@@ -58,9 +46,11 @@ class Landscape(Hydrology):
     climate: bool = True
     """Without one there is no water and nothing grows: the land has only laid items."""
     precipitation: Precipitation = Pulse()
+    """The rain, from 0 to 1: a number, a pattern, an array, a record or a function."""
     size: Annotated[int, Field(ge=3, le=FARTHEST)] | None = None
-    """The side of a torus. With None the land has no end."""
-    items: Annotated[tuple[Item, ...], Field(max_length=MOST_ITEMS)] = (JELLY_BEAN, BANANA, TREE)
+    """The side of a torus, in cells. With None the land has no end."""
+    items: Items = PLANTS
+    """The types of plant and laid item. A table edits the standard ones; a list replaces them."""
     proposals: Annotated[float, Field(gt=0, le=10_000)] = 25.0
     """The sampler's proposals for each cell, in laying items that interact."""
     past_precipitation: tuple[Precipitation, ...] = ()
@@ -87,13 +77,9 @@ class Landscape(Hydrology):
 
     def horizon(self) -> int:
         """How many ticks ago the oldest thing that matters to a patch can have happened."""
-        return max(
-            [RECENT_TICKS, *(reach(item, self.items, self.tick_steps) for item in self.items)]
-        )
+        return replayed_ticks(self.items, self.tick_steps)["horizon"]
 
     def land_params(self, agents: int, patches_per_step: int) -> Fields:
-        feedback = [item for item in self.items if feeds_back(item, self.items)]
-        eaten = [item for item in self.items if item.edible]
         return {
             **{name: getattr(self, name) for name in Hydrology.model_fields},
             **rain_tables([*self.past_precipitation, self.precipitation]),
@@ -102,13 +88,7 @@ class Landscape(Hydrology):
             "across": math.isqrt(self.patches_in_all()) * self.kept_whole,
             "uniform": not self.precipitation.varies_in_space(),
             "soil_memory": self.soil_memory(),
-            "horizon": self.horizon(),
-            "recent": max(
-                [
-                    RECENT_TICKS,
-                    *(reach(item, self.items, self.tick_steps) for item in feedback + eaten),
-                ]
-            ),
+            **replayed_ticks(self.items, self.tick_steps),
             "first_body": FIRST_ITEM + len(self.items),
             "patches_kept": PATCHES_KEPT * agents,
             "patches_per_step": patches_per_step,

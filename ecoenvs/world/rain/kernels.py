@@ -1,4 +1,4 @@
-"""Computing the rain at any step and place, from the tables that `precipitation` builds."""
+"""Computing the rain at any step and place, from the tables that `rain_tables` builds."""
 
 import math
 from typing import Any

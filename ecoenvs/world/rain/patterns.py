@@ -63,6 +63,7 @@ class Steady(Pattern):
     shape = rain.STEADY
     kind: Literal["steady"] = "steady"
     level: Chance
+    """The rain, from 0 to 1."""
 
     def row(self) -> dict[str, Any]:
         return {"wet": self.level}
@@ -72,7 +73,9 @@ class Swing(Pattern):
     """A pattern that moves between two levels."""
 
     wet: Chance = 0.9
+    """The rain at its wettest, from 0 to 1."""
     dry: Chance = 0.2
+    """The rain at its driest, from 0 to 1."""
 
 
 class Pulse(Swing):
@@ -81,7 +84,9 @@ class Pulse(Swing):
     shape = rain.PULSE
     kind: Literal["pulse"] = "pulse"
     wet_steps: Steps = 3000
+    """The length of a wet spell, in steps."""
     dry_steps: Steps = 5000
+    """The length of a dry spell, in steps."""
 
     def cycle(self) -> int:
         return self.wet_steps + self.dry_steps
@@ -96,18 +101,21 @@ class Seasons(Swing):
     shape = rain.SEASONS
     kind: Literal["seasons"] = "seasons"
     period: Steps = 8000
+    """The length of a cycle, in steps."""
 
     def cycle(self) -> int:
         return self.period
 
 
 class Noise(Swing):
-    """Smooth random weather that changes over `period` steps and, if given, `width` cells."""
+    """Smooth random weather."""
 
     shape = rain.NOISE
     kind: Literal["noise"] = "noise"
     period: Steps = 2000
+    """The steps over which it changes."""
     width: Cells | None = None
+    """The cells over which it changes. With None it is the same everywhere."""
 
     def varies_in_space(self) -> bool:
         return self.width is not None
@@ -123,28 +131,31 @@ class Spatial(Swing):
 
 
 class Gradient(Spatial):
-    """A ramp `width` cells long, centred on the origin, that gets wetter towards `direction`."""
+    """A ramp, centred on the origin, that gets wetter towards `direction`."""
 
     shape = rain.GRADIENT
     kind: Literal["gradient"] = "gradient"
     width: Cells = 256
+    """The length of the ramp, in cells."""
     direction: Degrees = 90
 
 
 class Valley(Spatial):
-    """Wet within `width` / 2 of the origin, and fading to dry at twice that distance."""
+    """Wet round the origin, and dry beyond."""
 
     shape = rain.VALLEY
     kind: Literal["valley"] = "valley"
     width: Cells = 128
+    """The cells from the origin at which it is dry. Within half of this it is wet."""
 
 
 class Front(Spatial, Pulse):
-    """A pulse that travels towards `direction` at `speed` cells a step."""
+    """A pulse that travels towards `direction`."""
 
     shape = rain.FRONT
     kind: Literal["front"] = "front"  # type: ignore[assignment]
     speed: Annotated[float, Field(ge=1e-4)] = 0.05
+    """How fast it travels, in cells a step."""
     direction: Degrees = 90
 
 
@@ -154,13 +165,16 @@ UNTIL_START = SINCE_START.replace(wet=0, dry=1)
 
 
 class Array(Pattern):
-    """An array: (time,), or (time, y, x) with each value covering `width` cells each way."""
+    """Rain that is read from an array."""
 
     shape = rain.RECORD
     kind: Literal["array"] = "array"
     values: Annotated[InstanceOf[np.ndarray], BeforeValidator(unit_rain)]
+    """Rain from 0 to 1, of shape (time,) or (time, y, x)."""
     steps_per_value: Steps = 1
+    """The steps that each value lasts."""
     width: Cells = 32
+    """The cells that each value of a grid covers, each way."""
     repeat: bool = True
     """Past its end it starts again, or else its last value holds."""
     before: "Precipitation | None" = None
@@ -196,6 +210,7 @@ class Function(Pattern):
     shape = rain.FUNCTION
     kind: Literal["function"] = "function"
     function: InstanceOf[CompiledRain]
+    """It takes the step and the cell, and gives rain from 0 to 1."""
 
     @field_validator("function", mode="before")
     @classmethod
@@ -252,6 +267,7 @@ Precipitation = Annotated[SerializeAsAny[Pattern], BeforeValidator(as_pattern)]
 
 class Combination(Pattern):
     of: Annotated[tuple[Precipitation, ...], Field(min_length=1, max_length=MOST_FACTORS)]
+    """The kinds of rain that are combined."""
 
     @model_validator(mode="after")
     def _check_size(self) -> "Combination":
@@ -284,19 +300,5 @@ class Product(Combination):
         return [list(itertools.chain(*choice)) for choice in enough]
 
 
-KINDS: dict[str, type[Pattern]] = {
-    kind.model_fields["kind"].default: kind
-    for kind in (
-        Steady,
-        Pulse,
-        Seasons,
-        Noise,
-        Gradient,
-        Valley,
-        Front,
-        Array,
-        Function,
-        Sum,
-        Product,
-    )
-}
+SIMPLE = Steady, Pulse, Seasons, Noise, Gradient, Valley, Front, Array, Function
+KINDS: dict[str, Any] = {one.model_fields["kind"].default: one for one in (*SIMPLE, Sum, Product)}

@@ -51,7 +51,7 @@ def weigh(layout: Row, x: int, y: int, weights: np.ndarray) -> None:
     """For a cell of the frame, the log-odds of each type that interacts, and for the rest the
     chance that it or an earlier one takes the cell if that is left empty.
 
-    Those are sprinkled afterwards. That is exact once the others' odds allow for them.
+    Those are laid afterwards. That is exact once the others' odds allow for them.
     """
     kinds, interacting = layout.params.kinds, layout.params.interacting
     x, y = from_origin(layout, layout.frame.west + x), from_origin(layout, layout.frame.north + y)

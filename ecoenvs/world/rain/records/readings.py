@@ -16,11 +16,15 @@ class Source(Parameters):
     """Where the numbers are, and how they are written."""
 
     path: Path | None = None
+    """A CSV file. In a config it is relative to that file."""
     column: str | None = None
+    """The name of the rain's column."""
     date_column: Literal[False] | str | tuple[str, ...] | None = None
     """Several are joined, as year, month and day. With None it is looked for."""
     date_format: str | None = None
+    """Such as "%d/%m/%Y". With None it is told from the column."""
     decimal: Literal[".", ","] | None = None
+    """The decimal mark. With None it is told from the column."""
     codes: dict[str | float, NonNegativeFloat | Literal["gap"]] = {}  # noqa: RUF012
     """What each mark or special number stands for."""
 

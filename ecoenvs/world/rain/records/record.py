@@ -23,18 +23,23 @@ class Record(Source):
 
     kind: Literal["record"] = "record"
     values: Any = None
+    """In place of a file: an array, or a pandas or xarray object."""
     every: Literal["hour", "day", "pentad", "week", "dekad", "month", "year"] | Days | None = None
     """How long each value covers. With None, the dates tell."""
     rates: bool | None = None
     """Whether values are rates, not totals. With None they are totals, unless their units say."""
     gaps: Filling = "error"
+    """What a missing reading is: an error, its calendar month's mean, or dry."""
     full_rain: PositiveFloat | None = None
     """What counts as rain of 1: an amount a day, or a rate. With None it suits the record."""
     soak_days: Annotated[float, Field(ge=0, le=3653)] = 30
     """The longest that heavier rain may wait to soak in."""
     steps_per_day: Annotated[int, Field(ge=1, le=1_000_000)] = 24
+    """The steps that a day of the record lasts."""
     width: Annotated[float, Field(ge=1)] = 32
+    """The cells that each value of a grid covers, each way."""
     repeat: bool = True
+    """Past its end it starts again, or else its mean holds."""
 
     @model_validator(mode="after")
     def _check_source(self) -> Self:
