@@ -8,7 +8,7 @@ from ecoenvs.core.configs import read_config
 from ecoenvs.core.files import FilePath, write_atomically
 from ecoenvs.core.parameters import whole_number
 from ecoenvs.core.registry import ENTRIES, full_id, model_class
-from ecoenvs.display.preview import WIDTH, draw_preview
+from ecoenvs.display.landscape import WIDTH, draw_preview
 from ecoenvs.world.chunks.land import Landscape
 from ecoenvs.world.world import World
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from ecoenvs.display.canvas import Colour, pygame, to_surface
+from ecoenvs.display.canvas import NIGHT, PAPER, Colour, pygame, to_array, to_surface, write
 from ecoenvs.display.sprites import Painter, item_look, sprite
 from ecoenvs.world.chunks.grid import FIRST_ITEM
 from ecoenvs.world.items import Item
@@ -20,6 +20,7 @@ GROUND = np.array(
 DEPTHS = (0.0, 0.4, 1.6)
 WATER = np.array([(104, 184, 214), (58, 140, 200), (24, 72, 146)])
 SHORE = (222, 236, 226)
+WIDTH, KEY_COLUMNS, KEY_ROW = 1024, 4, 34  # of a preview; in pixels, but for the columns
 
 
 class Figure(NamedTuple):
@@ -70,3 +71,20 @@ def draw_land(
         centre = (figure.x - region.x + 0.5) * pixels, (figure.y - region.y + 0.5) * pixels
         surface.blit(image, image.get_rect(center=centre))
     return surface
+
+
+def draw_preview(region: Region, items: Sequence[Item]) -> np.ndarray:
+    """A map, over a key that gives the share of cells that each item fills."""
+    land = draw_land(region, items, max(1, min(WIDTH // max(region.items.shape), 32)))
+    key_rows = -(-len(items) // KEY_COLUMNS)
+    surface = pygame.Surface((WIDTH, land.get_height() + key_rows * KEY_ROW + 12))
+    surface.fill(NIGHT)
+    surface.blit(land, land.get_rect(midtop=(WIDTH // 2, 0)))
+    for index, item in enumerate(items):
+        row, column = divmod(index, KEY_COLUMNS)
+        x, y = 26 + column * WIDTH // KEY_COLUMNS, land.get_height() + 23 + row * KEY_ROW
+        image = sprite(*item_look(item, index), 24)
+        surface.blit(image, image.get_rect(center=(x, y)))
+        share = region.has(item.name).mean()
+        write(surface, f"{item.name}  {share:.2%}", 24, PAPER, midleft=(x + 22, y))
+    return to_array(surface)

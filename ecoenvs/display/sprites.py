@@ -3,7 +3,7 @@
 import functools
 import itertools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from ecoenvs.display.canvas import Colour, pygame
 from ecoenvs.world.items import Item, colour_of
@@ -11,6 +11,7 @@ from ecoenvs.world.items import Item, colour_of
 SQUARE = 128  # pixels; a sprite may overhang its cell, which is the middle two thirds
 OVERHANG = 1.5
 
+Dab = tuple[float, float, float]  # x, y and radius
 Painter = Callable[[pygame.Surface, Colour], None]
 
 INK: Colour = (38, 30, 28)
@@ -28,15 +29,14 @@ def shadow(square: pygame.Surface, width: int, y: int = 98) -> None:
     pygame.draw.ellipse(square, (20, 24, 16, 70), (64 - width // 2, y - 9, width, 18))
 
 
-def stroke(square: pygame.Surface, colour: Colour, path: list[tuple[float, float, float]]) -> None:
-    """A brush stroke through points (x, y, radius)."""
+def stroke(square: pygame.Surface, colour: Colour, path: Iterable[Dab]) -> None:
     for x, y, radius in path:
         pygame.draw.circle(square, colour, (x, y), radius)
 
 
 def arc(
     x: float, y: float, radius: float, start: float, end: float, width: Callable[[float], float]
-) -> list[tuple[float, float, float]]:
+) -> list[Dab]:
     """A path round a circle, between bearings in degrees, whose width varies along it."""
     turns = [(math.radians(start + (end - start) * i / 40), i / 40) for i in range(41)]
     return [(x + radius * math.cos(a), y + radius * math.sin(a), width(s)) for a, s in turns]

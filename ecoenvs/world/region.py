@@ -10,7 +10,7 @@ from ecoenvs.core.parameters import whole_number
 from ecoenvs.core.resources import require_memory
 from ecoenvs.core.state import Row
 from ecoenvs.world.chunks import grid
-from ecoenvs.world.chunks.grid import FARTHEST, FIRST_ITEM, PATCH, PLOT, SIDE, WATER
+from ecoenvs.world.chunks.grid import FARTHEST, FIRST_ITEM, MARGIN, PATCH, PLOT, SIDE, WATER
 from ecoenvs.world.chunks.land import Landscape
 from ecoenvs.world.chunks.patches import NONE, climate_of, find
 from ecoenvs.world.climate.catch_up import NEVER, catch_up
@@ -101,7 +101,7 @@ def survey(landscape: Landscape, land: Row, x: int, y: int, width: int, height: 
         simulate_copies(land, layout, patches, plots)
         landscape.raise_any_fault(land._state)
         lines = np.flatnonzero(ys // SIDE == row)
-        cells = grid.in_frame.py_func(xs, ys[lines, None])  # type: ignore[attr-defined]
+        cells = (ys[lines, None] % SIDE + MARGIN) * grid.FRAME + xs % SIDE + MARGIN
         for name, layer in layers.items():
             layer[lines] = plots[name][column_of, cells]
         lattice = plots["soil"][:, :POINTS].reshape(-1, ACROSS, ACROSS)

@@ -18,12 +18,7 @@ from ecoenvs.world.rain.functions import CompiledRain
 from ecoenvs.world.rain.kernels import FAULT
 from ecoenvs.world.rain.patterns import Function, Precipitation, Pulse
 from ecoenvs.world.rain.tables import rain_tables
-from ecoenvs.world.static_items.layout import (
-    care_for_layout,
-    export_layout,
-    layout_fields,
-    unpack_layout,
-)
+from ecoenvs.world.static_items import layout
 
 PATCHES_KEPT = 12  # for each agent, before idle ones are let go
 SPARE_SLOTS = 20  # as many as a lone forager comes to hold
@@ -104,9 +99,8 @@ class Landscape(Hydrology):
         slots = self.patches_in_all() if self.kept_whole else slots
         parts: dict[str, Any] = {} if self.climate else {"no_climate": True}
         if not self.climate or any(item.laid for item in self.items):
-            parts["layout"] = transient(
-                layout_fields(self.items, self.size, self.proposals, self.climate, agents)
-            )
+            laid = layout.layout_fields(self.items, self.size, self.proposals, self.climate, agents)
+            parts["layout"] = transient(laid)
         return {
             "params": Constant(self.land_params(agents, patches_per_step)),
             "key": np.uint64(0),
@@ -144,7 +138,7 @@ class Landscape(Hydrology):
     def care_for_land(self, lands: State) -> None:
         self.raise_any_fault(lands)
         if "layout" in lands:
-            care_for_layout(lands["layout"])
+            layout.care_for_layout(lands["layout"])
         wanted = int((lands["resident"] + lands["params.patches_per_step"]).max())
         if wanted > lands["patches"].shape[1]:
             resize_pool(lands, min(math.ceil(1.5 * wanted), self.patches_in_all()))
@@ -176,11 +170,10 @@ class Landscape(Hydrology):
     def export_land(self, lands: State) -> dict[str, np.ndarray]:
         """What the pools hold: only the patches in use, world after world."""
         used = lands["patches"]["used"]
-        return (
-            (export_layout(lands["layout"]) if "layout" in lands else {})
-            | {f"land.{pool}": repack_fields(lands[pool][used][STORED[pool]]) for pool in STORED}
-            | {"land.patch_counts": used.sum(axis=1)}
-        )
+        arrays = layout.export_layout(lands["layout"]) if "layout" in lands else {}
+        for pool, names in STORED.items():
+            arrays[f"land.{pool}"] = repack_fields(lands[pool][used][names])
+        return arrays | {"land.patch_counts": used.sum(axis=1)}
 
     def unpack_land(self, lands: State, stored: Stored) -> None:
         """Take back what `export_land` gave, once the clock is set, and derive the rest."""
@@ -212,7 +205,7 @@ class Landscape(Hydrology):
         own_cells = frames[:, MARGIN:-MARGIN, MARGIN:-MARGIN].reshape(-1, SIDE * SIDE)
         lands["plots"]["shown"][used, : SIDE * SIDE] = own_cells
         if "layout" in lands:
-            unpack_layout(lands["layout"], stored)
+            layout.unpack_layout(lands["layout"], stored)
         reindex_all(lands.row(), lands.rows)
 
     def check_places(self, patches: np.ndarray) -> None:

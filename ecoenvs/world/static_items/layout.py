@@ -15,17 +15,9 @@ from ecoenvs.core.state import Fields, Row, State, blank
 from ecoenvs.core.storage.logical_state import Stored
 from ecoenvs.world.chunks.grid import CELLS, GROUND, SIDE, WATER, Patch, Plot, in_frame, in_patch
 from ecoenvs.world.items import Item
+from ecoenvs.world.static_items import ledger
 from ecoenvs.world.static_items.energies import LANES, energy_tables, longest_reach
-from ecoenvs.world.static_items.ledger import (
-    ENTRY,
-    SQUARE,
-    bit_of,
-    enter,
-    entry_for,
-    ledger_entries,
-    ledger_is_crowded,
-    rebuild_ledger,
-)
+from ecoenvs.world.static_items.ledger import SQUARE, bit_of, enter, entry_for, ledger_is_crowded
 from ecoenvs.world.static_items.sampler import FRAME, FRAME_CELLS
 from ecoenvs.world.static_items.tiles import TILE, TILE_SIDE, locate, tile_geometry, tile_slot
 
@@ -55,7 +47,7 @@ def layout_fields(
             "taken_per_step": taken_per_step,
         },
         "key": np.uint64(0),
-        "ledger": blank(ENTRY, 4 << taken_per_step.bit_length()),
+        "ledger": blank(ledger.ENTRY, 4 << taken_per_step.bit_length()),
         "entries": 0,
         "tiles": blank(TILE, FIRST_TILES),
         "tile_cells": blank(np.uint8, FIRST_TILES, widest, widest),
@@ -144,7 +136,7 @@ def layout_needs_care(layout: Row | None) -> bool:
 
 def care_for_layout(layouts: State) -> None:
     if ledger_is_crowded(layouts.row(int(layouts["entries"].argmax()))):
-        rebuild_ledger(layouts, *ledger_entries(layouts))
+        ledger.rebuild(layouts, *ledger.sorted_entries(layouts))
     room = layouts["tiles"].shape[1]
     if (layouts["remembered"] == room).any():
         if 2 * room <= MOST_TILES and 2 * layouts["tile_cells"].nbytes <= TILE_MEMORY:
@@ -171,17 +163,17 @@ def layout_for_survey(land: Row, width: int) -> Row | None:
 
 
 def export_layout(layouts: State) -> dict[str, np.ndarray]:
-    entries, counts = ledger_entries(layouts)
+    entries, counts = ledger.sorted_entries(layouts)
     arrays = {"key": layouts["key"], "ledger": entries, "ledger_counts": counts}
     return {f"land.layout.{name}": array for name, array in arrays.items()}
 
 
 def unpack_layout(layouts: State, stored: Stored) -> None:
     length = stored.length("land.layout.ledger")
-    entries = stored.take("land.layout.ledger", blank(ENTRY, length))
+    entries = stored.take("land.layout.ledger", blank(ledger.ENTRY, length))
     counts = stored.take("land.layout.ledger_counts", layouts["entries"], {"": (0, length)})
     if counts.sum() != length:
         raise ValueError("its record of what has been eaten is not all there")
     layouts["key"][:] = stored.take("land.layout.key", layouts["key"])
-    rebuild_ledger(layouts, entries, counts)
+    ledger.rebuild(layouts, entries, counts)
     layouts["remembered"][:] = 0

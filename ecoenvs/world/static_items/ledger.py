@@ -48,15 +48,15 @@ def enter_all(layouts: Row, entries: np.ndarray, worlds: np.ndarray) -> None:
         enter(row_at(layouts, worlds[index]), entry.x, entry.y, entry.taken)
 
 
-def ledger_entries(layouts: State) -> tuple[np.ndarray, np.ndarray]:
+def sorted_entries(layouts: State) -> tuple[np.ndarray, np.ndarray]:
     """The entries in order of world and place, and how many each world has."""
     used = layouts["ledger"]["taken"] != 0
     entries = layouts["ledger"][used]
     return entries[np.lexsort([entries["x"], entries["y"], np.nonzero(used)[0]])], used.sum(axis=1)
 
 
-def rebuild_ledger(layouts: State, entries: np.ndarray, counts: np.ndarray) -> None:
-    """Put what `ledger_entries` gave into tables with room for more."""
+def rebuild(layouts: State, entries: np.ndarray, counts: np.ndarray) -> None:
+    """Put what `sorted_entries` gave into tables with room for more."""
     length = 1 << int(2 * (counts + layouts["params.taken_per_step"]).max()).bit_length()
     require_memory(layouts.rows * length * ENTRY.itemsize, "The record of what has been eaten")
     layouts.replace("ledger", aligned_zeros((layouts.rows, length), ENTRY))
