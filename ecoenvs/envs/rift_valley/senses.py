@@ -8,8 +8,10 @@ from ecoenvs import kit
 from ecoenvs.envs.rift_valley import codes
 from ecoenvs.envs.rift_valley.codes import ACHIEVEMENTS, BIRTH, FORAGER, KIN, MOST_TAGS, STRANGER
 from ecoenvs.envs.rift_valley.neighbours import item_at
-from ecoenvs.kit import Row, blank, humidity_at, kernel
+from ecoenvs.kit import Row, blank, kernel
 from ecoenvs.world.agents.senses import see_surroundings, view_cells
+from ecoenvs.world.chunks.grid import in_frame
+from ecoenvs.world.chunks.patches import plot_at
 
 u8 = np.uint8
 
@@ -50,11 +52,11 @@ def see(world: Row, agent: int, view: np.ndarray) -> None:
 
 @kernel
 def feel(world: Row, agent: int, body: np.ndarray) -> None:
-    params = world.params
+    params, x, y = world.params, world.x[agent], world.y[agent]
     body[codes.ENERGY] = world.energy[agent] / params.max_energy
     body[codes.HYDRATION] = world.hydration[agent]
     body[codes.AGE] = min(world.age[agent] / params.lifespan, 1.0)
-    body[codes.HUMIDITY] = humidity_at(world, agent)
+    body[codes.HUMIDITY] = plot_at(world.land, x, y).humidity[np.uint64(in_frame(x, y))] * (1 / 255)
     body[codes.DAYLIGHT] = world.daylight
     body[codes.STONE], body[codes.STICK] = world.stones[agent], world.sticks[agent]
     body[codes.TOOL] = world.tool[agent] / params.tool_uses
