@@ -14,7 +14,7 @@ from ecoenvs.core.jit.lowering import row_at
 from ecoenvs.core.model import Model, Rules
 from ecoenvs.core.random import LAND, mix, uniform
 from ecoenvs.core.state import Fields, Row, Shared, State, blank, bounded
-from ecoenvs.core.storage.logical_state import Renamed, Stored
+from ecoenvs.core.storage.logical_state import Migration, Renamed, Stored
 from ecoenvs.world.agents.bodies import MOVE_KEYS, MOVES, STAY, look_round
 from ecoenvs.world.agents.senses import FARTHEST_SIGHT, STROKE, ObservationKind, grid_space
 from ecoenvs.world.chunks import patches
@@ -79,7 +79,7 @@ class GridModel(Model, Landscape):
     keys = MOVE_KEYS
     idle_action: ClassVar[int | None] = STAY
     endless = True
-    migrations = (Renamed("land.diary", "land.soil_history"),)
+    migrations: ClassVar[tuple[Migration, ...]] = (Renamed("land.diary", "land.soil_history"),)
     unaveraged_info: ClassVar[tuple[str, ...]] = ("position", "rain")
     body_colours: ClassVar[Mapping[str, tuple[int, int, int]]] = {}
     """The kinds of body that agents can see, whose symbols follow those of the items."""
