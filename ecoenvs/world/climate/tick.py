@@ -175,7 +175,7 @@ def update_water(
 # Step 4: the birth and death of plants.
 
 
-@large_kernel
+@kernel
 def update_plants(
     land: Row, plot: Plot, ticks: Ticks, water_9x9: np.ndarray, seed_keys: np.ndarray
 ) -> None:
