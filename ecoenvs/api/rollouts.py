@@ -7,7 +7,7 @@ import numpy as np
 
 from ecoenvs.api.adapters.base import model_of
 from ecoenvs.core.jit.kernel import bind, kernel, unbound
-from ecoenvs.core.jit.sums import add_fields
+from ecoenvs.core.jit.rows import add_fields
 from ecoenvs.core.model import Model
 from ecoenvs.core.observations import select
 from ecoenvs.core.parameters import whole_number

@@ -63,13 +63,9 @@ def frames_of_clones(
     """Pictures of a world in which each founder and each newborn begins with the player's mind."""
     lives = CompiledRunner(model, player.policy, 1, like=player.minds)
     lives.reseed(np.uint64(seed))
-    world, known = lives.worlds.row(), lives.state["known_id"][0]
+    world = lives.worlds.row()
     for step in itertools.count(1) if steps is None else range(1, steps + 1):
         lives.run(steps=step)
-        newborn = np.flatnonzero(world.alive & (world.id != known))
-        for path, inborn in player.minds.arrays():
-            if inborn.flags.writeable and path not in ("rng", "slot"):
-                lives.minds[path][newborn] = inborn
         if step % every == 0:
             yield model.picture(world)
 

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from ecoenvs.core.jit.kernel import Kernel, kernel
+from ecoenvs.core.jit.kernel import Kernel, kernel, large_kernel
+from ecoenvs.core.jit.rows import copy_row
 from ecoenvs.core.parameters import Parameters
 from ecoenvs.core.random import MINDS, STREAM, integer, mix, start_stream
 from ecoenvs.core.state import Fields, Row, State, blank, bounded, transient
@@ -75,6 +76,14 @@ class Policy(Parameters):
 def seed_mind(mind: Row, seed: Any, agent: int) -> None:
     start_stream(mind.rng, mix(mix(mix(np.uint64(MINDS), 0), seed), agent))
     mind.slot = agent
+
+
+@large_kernel
+def renew_mind(mind: Row, inborn: Row) -> None:
+    """A newborn knows nothing of what the last agent in its slot had learned."""
+    key, draws, slot = mind.rng.key, mind.rng.draws, mind.slot
+    copy_row(mind, inborn)
+    mind.rng.key, mind.rng.draws, mind.slot = key, draws, slot
 
 
 @kernel

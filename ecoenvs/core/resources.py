@@ -5,7 +5,6 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-import loky
 import psutil
 
 MEMBERSHIPS, CONTROL_GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
@@ -18,6 +17,8 @@ MEMORY_FILES = {
 
 def all_cores() -> int:
     """How many cores this process may use."""
+    import loky  # which is slow to import
+
     cores = loky.cpu_count()  # which heeds affinity and Docker's quota
     return min(cores, slurm("CPUS_PER_TASK") or slurm("CPUS_ON_NODE") or cores)
 

@@ -228,6 +228,18 @@ class State:
 
         return {name: one(field) for name, field in self.fields.items()}
 
+    def every(self, step: int) -> "State":
+        """A copy of every so many rows."""
+        fields = {
+            name: field.every(step)
+            if isinstance(field, State)
+            else field[::step].copy()
+            if field.flags.writeable
+            else field[::step]
+            for name, field in self.fields.items()
+        }
+        return State.holding(fields, math.ceil(self.rows / step), self.type.is_constant)
+
     def row(self, index: int = 0) -> "Row":
         return Row(self, index)
 

@@ -15,8 +15,8 @@ from ecoenvs.core.progress import track
 from ecoenvs.core.run.compiled_runner import CompiledRunner
 from ecoenvs.display.charts import panels
 from ecoenvs.envs.megapode.env import Megapode
-from ecoenvs.envs.megapode.rules import ALIVE, BLUE, FATES, RED
 from ecoenvs.envs.megapode.policies import CROUCHING, PASSING, PECKING, THINGS
+from ecoenvs.envs.megapode.rules import ALIVE, BLUE, FATES, RED
 from ecoenvs.learners.player import Player
 from ecoenvs.studies.helpers.replicates import evolve_quietly
 from ecoenvs.studies.study import Claim, estimate, write_rows

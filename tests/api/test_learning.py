@@ -7,6 +7,8 @@ import pytest
 from toy import Gambler
 
 import ecoenvs
+from ecoenvs import kit
+from ecoenvs.core.registry import build_model
 from ecoenvs.core.run import compiled_runner as lives
 from ecoenvs.envs.bird_foraging.env import BirdForaging
 from ecoenvs.learners.q_learning import QLearning
@@ -136,3 +138,30 @@ def test_a_state_index_outside_the_table_is_an_error():
 
     with pytest.raises(IndexError, match="state_index"):
         ecoenvs.learn(Miscounted(), lives=2, episodes=5)
+
+
+@kit.kernel
+def count_steps(mind, observation):
+    mind.steps[0] += 1
+    return kit.integer(mind.rng, 4)
+
+
+class Counting(kit.Policy):
+    def memory(self, model):
+        return {"steps": np.array([1000]), "shared": kit.Shared(np.ones(3))}
+
+    def behaviour(self, model):
+        return kit.Behaviour(count_steps)
+
+
+def test_the_newborn_begin_with_the_founders_mind():
+    model = build_model("WorldAL", max_agents=110)
+    runner = lives.CompiledRunner(model, Counting(), 2)
+    runner.minds["steps"][110:] = 5000
+    runner.run(steps=600)
+    worlds = runner.worlds
+    ages = runner.outputs["info.age"].reshape(2, 110)
+    is_young = worlds["alive"] & (worlds["parent"] >= 0) & (ages > 0)
+    counted = runner.minds["steps"].reshape(2, 110) - [[1000], [5000]]
+    assert (worlds["id"][is_young] >= 110).any()  # so some were born where another had died
+    assert (counted == ages)[is_young].all()

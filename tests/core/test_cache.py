@@ -259,3 +259,21 @@ def test_a_kernel_cannot_change_a_parameter():
 
     with pytest.raises(ModelError, match="'cost' is a parameter"):
         cheat(State({"params": Constant(cost=1)}, 1).row())
+
+
+def test_a_field_may_share_its_name_with_a_kernel(tmp_path):
+    script = """
+from ecoenvs import kit
+from ecoenvs.core.state import State
+
+@kit.kernel
+def helper(world):
+    return world.step + 1
+
+@kit.kernel
+def step(world):
+    return helper(world)
+
+print(step(State({"step": 4}, 1).row()))
+"""
+    assert run_script(tmp_path, tmp_path, script)[0] == ["5"]

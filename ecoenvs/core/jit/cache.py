@@ -6,6 +6,7 @@ calls, in whichever file or notebook cell they were written.
 """
 
 import contextlib
+import dis
 import functools
 import hashlib
 import inspect
@@ -54,7 +55,7 @@ def fingerprint(value: Any, seen: dict[int, str] | None = None) -> str:
     """A hash that changes whenever code compiled against `value` could."""
     seen = {} if seen is None else seen
     if is_jitted(value):
-        if SETTLED in seen and is_ours(value.py_func) and "compiled_from" in vars(value):
+        if SETTLED in seen and is_settled(value) and "compiled_from" in vars(value):
             return value.compiled_from
         is_recursive = seen.get(id(value.py_func)) == value.py_func.__name__
         options = sorted(value.targetoptions.items()), value.locals
@@ -127,8 +128,11 @@ def quick_fingerprint(value: Any) -> str:
     return fingerprint(value, {SETTLED: ""})
 
 
-def is_ours(function: FunctionType) -> bool:
-    """True for a function of this package as it was written, and so not for a bound copy."""
+def is_settled(dispatcher: Any) -> bool:
+    """True for a kernel of this package as it was written, or bound only to others of those."""
+    if "is_settled" in vars(dispatcher):
+        return True
+    function = dispatcher.py_func
     name = function.__module__ or ""
     return (
         name.startswith("ecoenvs.")
@@ -179,14 +183,22 @@ def bytecode(code: CodeType) -> list[tuple[object, ...]]:
     ]
 
 
+@functools.cache
+def names_in(code: CodeType) -> tuple[list[str], list[str]]:
+    """All that it uses, and those that it loads as globals and not as attributes."""
+    names = {name for part in nested_code(code) for name in part.co_names}
+    loads = (one for part in nested_code(code) for one in dis.get_instructions(part))
+    return sorted(names), sorted({one.argval for one in loads if one.opname == "LOAD_GLOBAL"})
+
+
 def values_read(function: FunctionType) -> Iterator[tuple[str, Any]]:
     """The defaults, enclosed variables, globals and attributes that a function names."""
     code = function.__code__
     yield "defaults", (function.__defaults__, function.__kwdefaults__)
-    names = sorted({name for part in nested_code(code) for name in part.co_names})
+    names, loaded = names_in(code)
     cells = zip(code.co_freevars, function.__closure__ or (), strict=True)
     found = [(name, cell.cell_contents) for name, cell in cells]
-    found += [(name, function.__globals__[name]) for name in names if name in function.__globals__]
+    found += [(name, function.__globals__[name]) for name in loaded if name in function.__globals__]
     searched = set()
     for name, value in found:  # grows as modules and the user's objects are met
         yield name, value

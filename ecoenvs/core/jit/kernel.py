@@ -1,5 +1,6 @@
 """The one decorator that compiles rules, and the way generic code is bound to a model's rules."""
 
+import functools
 import inspect
 from collections.abc import Callable
 from types import FunctionType
@@ -12,9 +13,16 @@ from numba.core.dispatcher import Dispatcher
 from numba.core.errors import ForceLiteralArg
 from numba.core.registry import CPUDispatcher
 from numba.core.types.misc import unliteral
+from numba.extending import is_jitted
 
 from ecoenvs.core.jit import errors
-from ecoenvs.core.jit.cache import KernelCache, fingerprint, quick_fingerprint, source_digest
+from ecoenvs.core.jit.cache import (
+    KernelCache,
+    fingerprint,
+    is_settled,
+    quick_fingerprint,
+    source_digest,
+)
 from ecoenvs.core.jit.errors import ModelError
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -108,8 +116,23 @@ def bind(generic: Kernel, **values: Any) -> Kernel:
 
     This is how code that is written once comes to call one model's or one policy's kernels.
     """
+    parts = generic, *values.values()
+    if all(is_settled(one) if is_jitted(one) else type(one) in (bool, int, str) for one in parts):
+        return bind_for_good(generic, **values)
     for role, value in values.items():
         errors.require_kernel(role, value)
+    return bind_afresh(generic, values)
+
+
+@functools.lru_cache(maxsize=None, typed=True)
+def bind_for_good(generic: Kernel, **values: Any) -> Kernel:
+    """Nothing in these can be redefined, so they need no looking through a second time."""
+    bound = bind_afresh(generic, values)
+    vars(bound)["is_settled"] = True
+    return bound
+
+
+def bind_afresh(generic: Kernel, values: dict[str, Any]) -> Kernel:
     source = cast(Dispatcher, generic).py_func
     namespace = {**source.__globals__, **values}
     copy = FunctionType(source.__code__, namespace, None, source.__defaults__, source.__closure__)

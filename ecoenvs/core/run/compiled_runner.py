@@ -11,7 +11,7 @@ from ecoenvs.core.jit.lowering import row_at
 from ecoenvs.core.model import Model
 from ecoenvs.core.observations import observation_field
 from ecoenvs.core.parameters import LONGEST_TIME, whole_number
-from ecoenvs.core.policy import Policy, seed_mind
+from ecoenvs.core.policy import Policy, renew_mind, seed_mind
 from ecoenvs.core.random import replicate_seeds
 from ecoenvs.core.resources import require_memory
 from ecoenvs.core.run import driver
@@ -19,7 +19,7 @@ from ecoenvs.core.run.threads import ThreadPool
 from ecoenvs.core.state import Fields, Row, State, blank, row_bytes
 
 begin_episode = take_step = observe = describe = needs_care = begin = act = learn = unbound
-after_step = unbound
+after_step = renew = unbound
 solitary = False  # bound to True for a model that never has more than one agent
 
 UNFINISHED, BAD_ACTION = 4, 8  # flags, beside the driver's
@@ -37,7 +37,14 @@ def nothing_more(life: Row, minds: Row, first: int) -> None:
 
 
 @kernel
-def live(life: Row, minds: Row, outputs: Row, first: int, episodes: int, steps: int) -> int:
+def keep_mind(mind: Row, inborn: Row) -> None:
+    pass
+
+
+@kernel
+def live(
+    life: Row, minds: Row, inborn: Row, outputs: Row, first: int, episodes: int, steps: int
+) -> int:
     """Carry one life on until it has had `episodes` or `steps`. Its agents start at row `first`."""
     world = life.world
     slots = 1 if solitary else len(life.total_reward)
@@ -55,6 +62,8 @@ def live(life: Row, minds: Row, outputs: Row, first: int, episodes: int, steps: 
                 mind, seen = row_at(minds, first + agent), row_at(outputs, first + agent)
                 if life.known_id[agent] != world.id[agent]:  # new to the episode, or newborn
                     life.known_id[agent] = world.id[agent]
+                    if world.parent[agent] != driver.NO_PARENT:
+                        renew(mind, inborn)
                     begin(mind)
                     observe(world, agent, seen.observation)
                 world.action[agent] = act(mind, seen.observation)
@@ -85,7 +94,14 @@ live_one = unbound
 
 @kernel
 def live_all(
-    lives: Row, minds: Row, outputs: Row, episodes: int, steps: int, start: int, stop: int
+    lives: Row,
+    minds: Row,
+    inborn: Row,
+    outputs: Row,
+    episodes: int,
+    steps: int,
+    start: int,
+    stop: int,
 ) -> int:
     flags, budget = 0, STEPS_PER_CALL
     for index in range(start, stop):
@@ -95,7 +111,9 @@ def live_all(
             continue
         slots = len(life.total_reward)
         pause = min(steps, before + 1 + budget // slots)
-        flags |= live_one(life, minds, outputs, index * slots, episodes, pause)
+        flags |= live_one(
+            life, minds, row_at(inborn, index), outputs, index * slots, episodes, pause
+        )
         for agent in range(slots):
             if world.alive[agent]:
                 describe(world, agent, row_at(outputs, index * slots + agent).info)
@@ -118,6 +136,8 @@ class CompiledRunner:
     Life i meets the episodes that `env.reset` gives with the ith of the `replicate_seeds`. Before
     `run`, each life may be given its own seed (`reseed`), parameters (`worlds["params"]`) and
     inborn memory (`minds`). With `like`, every mind starts as a copy of that one.
+
+    Unless they have `heredity`, the newborn begin with the mind that the founders began with.
 
     A life may hold `more` fields, for a kernel `after_step(life, minds, first)` that is called
     between a step and what is learned from it. That is how genes pass to the newborn.
@@ -158,6 +178,7 @@ class CompiledRunner:
         self.worlds: State = self.state["world"]
         self.minds = State(mind, self.count * slots)
         self.outputs = State(output, self.count * slots)
+        self._renews = getattr(model, "breeds", False) and "heredity" not in life
         self.reseed(replicate_seeds(seed, self.count))
 
         self.episodes: np.ndarray = self.state["episodes"]
@@ -170,13 +191,15 @@ class CompiledRunner:
         """The part of `total_reward` that came from finished episodes."""
 
         kernels = driver.episode_kernels(model)
-        one = bind(live, **kernels, **policy.behaviour(model)._asdict(), after_step=after_step)
+        hooks = {"after_step": after_step, "renew": renew_mind if self._renews else keep_mind}
+        one = bind(live, **kernels, **policy.behaviour(model)._asdict(), **hooks)
         self._live_all = bind(live_all, live_one=one, describe=kernels["describe"])
 
     @functools.cached_property
     def _compiled(self) -> tuple[Any, ...]:
         """The machine code, and the states that it was compiled for."""
-        roots = self.state.row(), self.minds.row(), self.outputs.row()
+        inborn = self.minds.every(self.slots) if self._renews else self.minds
+        roots = self.state.row(), self.minds.row(), inborn.row(), self.outputs.row()
         return entry_point(self._live_all, *roots, 0, 0, 0, 0), *roots
 
     def per_founder(self, rewards: np.ndarray) -> np.ndarray:
@@ -190,6 +213,8 @@ class CompiledRunner:
     def reseed(self, seeds: Any) -> None:
         """Give each life its seed, for its world and for its minds."""
         self.worlds["seed"][:] = seeds
+        if self._renews:  # what the newborn begin with is noted at the next `run`
+            vars(self).pop("_compiled", None)
         seed_minds(self.minds.row(), self.worlds["seed"], self.slots)
 
     def run(
