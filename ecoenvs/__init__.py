@@ -28,6 +28,9 @@ if TYPE_CHECKING:
     from ecoenvs.conformance.suite import check as check
     from ecoenvs.evolution.genes.genome import load_genome as load_genome
     from ecoenvs.evolution.loop import evolve as evolve
+    from ecoenvs.training.agent import load_agent as load_agent
+    from ecoenvs.training.agent import pretrained as pretrained
+    from ecoenvs.training.loop import train as train
     from ecoenvs.world.world import World as World
 
 __version__ = "0.1.0"
@@ -43,6 +46,9 @@ _HOMES = {
     "life_events": "api.demography",
     "load": "api.snapshots",
     "make_vec_agents": "api.adapters.agents",
+    "load_agent": "training.agent",
+    "pretrained": "training.agent",
+    "train": "training.loop",
     "load_genome": "evolution.genes.genome",
     "policy": "api.policies",
     "reference_policy": "api.policies",

@@ -18,6 +18,7 @@ from ecoenvs.core.policy import Behaviour, Policy
 from ecoenvs.core.population import NO_ROOM, Population, give_birth
 from ecoenvs.core.random import Stream, chance, integer, mix, normal, uniform
 from ecoenvs.core.registry import register
+from ecoenvs.core.shaping import Shaped
 from ecoenvs.core.state import Fields, Row, Shared, State, blank, bounded, record, transient
 from ecoenvs.core.storage.logical_state import Added, Dropped, Ranges, Renamed, Stored
 from ecoenvs.learners.solver.outcomes import Problem, Solvable, outcome, sampler
@@ -69,11 +70,11 @@ __all__ = [
     "EAST", "FIRST_ITEM", "GROUND", "LONGEST_TIME", "NORTH", "NO_ROOM", "SOUTH", "STAY", "WATER",
     "WEST", "Added", "Behaviour", "Box", "Chance", "Climate", "Dict", "Discrete", "Dropped",
     "Field", "Fields", "GridModel", "Kernel", "Model", "ModelError", "Parameters", "Policy",
-    "Population", "Problem", "Ranges", "Renamed", "Row", "Rules", "Shared", "Solvable", "State",
-    "Steps", "Stored", "Stream", "ahead", "arrive", "bind", "blank", "bounded", "can_enter",
-    "chance", "eat", "flat", "give_birth", "humidity_at", "integer", "is_users", "kernel",
-    "land_needs_care", "large_kernel", "mix", "normal", "observer", "open_land", "outcome",
-    "pass_time", "rain_on", "record", "register", "sampler", "scratch", "settle", "transient",
-    "unbound", "underfoot", "uniform", "whole_number",
+    "Population", "Problem", "Ranges", "Renamed", "Row", "Rules", "Shaped", "Shared", "Solvable",
+    "State", "Steps", "Stored", "Stream", "ahead", "arrive", "bind", "blank", "bounded",
+    "can_enter", "chance", "eat", "flat", "give_birth", "humidity_at", "integer", "is_users",
+    "kernel", "land_needs_care", "large_kernel", "mix", "normal", "observer", "open_land",
+    "outcome", "pass_time", "rain_on", "record", "register", "sampler", "scratch", "settle",
+    "transient", "unbound", "underfoot", "uniform", "whole_number",
 ]
 # fmt: on

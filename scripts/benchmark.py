@@ -20,7 +20,7 @@ from rich.console import Console
 from rich.table import Table
 
 from ecoenvs.core.progress import track
-from ecoenvs.learners.network import Network
+from ecoenvs.learners.network.policy import Network
 
 CLIMATE, COMMONS = "ecoenvs/Climate-v0", "ecoenvs/Commons-v0"
 SYMBOLS = {"observation": "symbols"}

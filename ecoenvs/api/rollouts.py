@@ -71,12 +71,14 @@ def rollout(
 def columns(model: Model) -> np.dtype:
     own: list[Any] = [("seed", np.uint64), ("return", float), ("steps", int), ("terminated", bool)]
     info: list[Any]
-    info = [(name, np.asarray(one).dtype, np.shape(one)) for name, one in model.info().items()]
+    info = [
+        (name, np.asarray(one).dtype, np.shape(one)) for name, one in model.driven_info().items()
+    ]
     if (slots := model.players()) > 1:
         own += [("returns", float, (slots,)), ("infos", info, (slots,))]
         kept = model.unaveraged_info
         info = [(name, dtype if name in kept else float, shape) for name, dtype, shape in info]
-    if taken := sorted({name for name, *_ in own} & model.info().keys()):
+    if taken := sorted({name for name, *_ in own} & model.driven_info().keys()):
         raise ValueError(f"rollout has columns called {taken}, so info() needs other names")
     return np.dtype([*own, *info])
 
@@ -109,12 +111,12 @@ def note_endings(life: Row, minds: Row, first: int) -> None:
 def play_compiled(model: Model, player: Player, table: np.ndarray, threads: int) -> None:
     memory, slots = player.minds.example(), model.players()
     size = row_bytes(driver.world_fields(model)) + row_bytes(memory) * slots
-    sizes = [np.size(one) for one in model.info().values()]
+    sizes = [np.size(one) for one in model.driven_info().values()]
     hooks: dict[str, Any] = {}
     if slots > 1:
         totals = blank(float, sum(sizes))
-        hooks["more"] = {"last_info": model.info(), "info_totals": totals, "endings": 0}
-        hooks["after_step"] = bind(note_endings, describe=model.rules().describe)
+        hooks["more"] = {"last_info": model.driven_info(), "info_totals": totals, "endings": 0}
+        hooks["after_step"] = bind(note_endings, describe=model.driven_rules().describe)
     at_once = lives_at_once(size, threads)
     for start in range(0, len(table), at_once):
         rows = table[start : start + at_once]

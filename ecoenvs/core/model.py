@@ -179,6 +179,9 @@ class Model(Parameters):
     def driven_state(self) -> Fields:
         return self.state()
 
+    def driven_info(self) -> Fields:
+        return self.info()
+
     def driven_rules(self) -> Rules:
         return self.rules()
 

@@ -12,7 +12,7 @@ from ecoenvs.core.jit.rows import copy_row
 from ecoenvs.core.parameters import Parameters
 from ecoenvs.core.random import MINDS, STREAM, integer, mix, start_stream
 from ecoenvs.core.state import Fields, Row, State, blank, bounded, transient
-from ecoenvs.core.storage.logical_state import Migration, inherited_migrations
+from ecoenvs.core.storage.logical_state import Added, Migration, inherited_migrations
 
 if TYPE_CHECKING:
     from ecoenvs.core.model import Model
@@ -32,7 +32,7 @@ class Behaviour(NamedTuple):
     """A policy's kernels. Each deals with one agent, and sees only what that agent observes.
 
     Besides the policy's own `memory()`, a `mind` has `params` (the policy's), `task` (the model's
-    params), `rng` (a random stream of its own) and `slot` (its agent's).
+    params), `rng` (a random stream of its own) and its agent's `slot` and `species`.
     """
 
     act: Kernel
@@ -46,7 +46,7 @@ class Behaviour(NamedTuple):
 class Policy(Parameters):
     """A way to behave: validated parameters, memory by example, and compiled kernels."""
 
-    migrations: ClassVar[tuple[Migration, ...]] = ()
+    migrations: ClassVar[tuple[Migration, ...]] = (Added("species"),)
     """How this class's `memory()` has changed since files of it were stored, the oldest first."""
 
     @abstractmethod
@@ -63,7 +63,9 @@ class Policy(Parameters):
         """All that a newborn mind holds. Its stream has still to be seeded."""
         fixed = {"params": self.params(), "task": model.kernel_params()}
         slot = bounded(0, 0, model.agent_slots() - 1)
-        return {**fixed, "rng": blank(STREAM), "slot": slot, **self.memory(model)}
+        species = bounded(0, 0, len(model.species()) - 1)
+        common = {"rng": blank(STREAM), "slot": slot, "species": species}
+        return {**fixed, **common, **self.memory(model)}
 
     def minds(self, model: Model, count: int) -> State:
         return State(self.mind(model), count)

@@ -81,6 +81,7 @@ def step_with_others(world: Row) -> None:
             if others.known_id[agent] != world.id[agent]:
                 others.known_id[agent] = world.id[agent]
                 seed_mind(mind, mix(world.key, world.id[agent]), agent)
+                mind.species = world.species[agent]
                 begin(mind)
             observe(world, agent, others.observation)
             action = act(mind, others.observation)

@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from ecoenvs.display.charts import BLUE, panels
+from ecoenvs.display.charts import BLUE, as_text, panels
 
 
 def learning_curve(checkpoints: np.ndarray, curves: np.ndarray, unit: str, name: str) -> Figure:
@@ -13,4 +13,16 @@ def learning_curve(checkpoints: np.ndarray, curves: np.ndarray, unit: str, name:
     axes.plot(checkpoints, curves.mean(axis=0), color=BLUE)
     axes.set(xlabel=unit, ylabel=name, title=f"Mean and middle 80% of {len(curves):,} lives")
     axes.locator_params(axis="x", nbins=5)
+    return figure
+
+
+def training_curve(curve: np.ndarray, title: str) -> Figure:
+    """The true reward of each step, and the return of the lives that ended, by steps trained."""
+    figure, (left, right) = panels(columns=2)
+    ended = curve[~np.isnan(curve["return"])]
+    left.plot(curve["steps"] / 1e6, curve["reward_per_step"])
+    right.plot(ended["steps"] / 1e6, ended["return"], ".-")
+    left.set(xlabel="million agent steps", ylabel="reward per step")
+    right.set(xlabel="million agent steps", ylabel="return of a life", xlim=left.get_xlim())
+    figure.suptitle(as_text(title))
     return figure

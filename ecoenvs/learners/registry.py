@@ -4,7 +4,7 @@ from typing import Any
 
 from ecoenvs.core.model import Model
 from ecoenvs.core.policy import Policy, Random
-from ecoenvs.learners.network import Network
+from ecoenvs.learners.network.policy import Network
 from ecoenvs.learners.q_learning import QLearning
 from ecoenvs.learners.switch import Switch
 

@@ -20,7 +20,7 @@ first = rest = unbound
 def seed_member(mind: Row, member: Row) -> None:
     uniform(mind.rng)
     start_stream(member.rng, mix(mind.rng.key, mind.rng.draws))
-    member.slot = mind.slot
+    member.slot, member.species = mind.slot, mind.species
 
 
 @kernel

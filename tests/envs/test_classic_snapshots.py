@@ -13,7 +13,7 @@ from archives import rewrite
 import ecoenvs
 from ecoenvs.conformance.subject import play, same
 from ecoenvs.envs.brood_parasite.nest import ROOM
-from ecoenvs.learners.network import Network
+from ecoenvs.learners.network.policy import Network
 from ecoenvs.learners.switch import Switch
 
 SOLITARY = [

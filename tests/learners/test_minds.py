@@ -11,7 +11,7 @@ import ecoenvs
 from ecoenvs.envs import hungry_thirsty as rooms
 from ecoenvs.envs.combination_lock import PLASTIC
 from ecoenvs.envs.niches import Niches
-from ecoenvs.learners.network import Network
+from ecoenvs.learners.network.policy import Network
 from ecoenvs.learners.pavlovian import Pavlovian
 from ecoenvs.learners.q_learning import QLearning
 from ecoenvs.learners.rewards import InbornReward, InbornRewardLearner
@@ -94,8 +94,6 @@ def test_a_network_learns_the_cue_unless_it_is_fixed():
             world, Network(step_size=step_size, discount=0), 4, steps=[9000, 10_000]
         )
         assert learning.reward_rate[:, -1].mean() == pytest.approx(rate, abs=0.03)
-    with pytest.raises(ValueError, match='observation="flat"'):
-        Network().memory(gym.make("ecoenvs/Climate-v0", observation="symbols").unwrapped.model)
 
 
 def test_the_four_rooms_have_three_doors():

@@ -8,7 +8,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from ecoenvs.core.jit.lowering import WORD
+from ecoenvs.core.jit.lowering import WORD, array_at
 
 
 def block_at(
@@ -110,6 +110,16 @@ def nonzero_among_64(typing: Any, array: Any, start: Any) -> Any:
 
 
 @intrinsic
+def lowest_bit(typing: Any, bits: Any) -> Any:
+    """The place of the lowest bit that is set. One must be."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], cgutils.true_bit)
+
+    return types.uint64(types.uint64), generate
+
+
+@intrinsic
 def prefetch(typing: Any, array: Any, index: Any) -> Any:
     """Start fetching an element that will soon be needed. Any index is harmless."""
 
@@ -122,3 +132,16 @@ def prefetch(typing: Any, array: Any, index: Any) -> Any:
         builder.call(fetch, [pointer, word(0), word(3), word(1)])  # to read, and to keep close
 
     return types.void(array, types.int64), generate
+
+
+@intrinsic
+def rows_of(typing: Any, matrix: Any, first: Any, count: Any) -> Any:
+    """`matrix[first:first + count]` at no cost, unchecked."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        whole = context.make_array(matrix)(context, builder, arguments[0])
+        width = builder.extract_value(whole.shape, 1)
+        data = builder.gep(whole.data, [builder.mul(arguments[1], width)])
+        return array_at(context, builder, matrix, data, [arguments[2], width])
+
+    return matrix(matrix, types.int64, types.int64), generate

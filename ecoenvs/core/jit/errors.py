@@ -166,7 +166,7 @@ def explained(error: Exception, code: CodeType, arguments: Iterable[Any]) -> Mod
 def blamed(error: Exception, caller: FunctionType, arguments: Iterable[Any]) -> ModelError | None:
     """The same for a kernel of this package, if it failed where it calls one of the user's."""
     line = linecache.getline(
-        caller.__code__.co_filename, getattr(error, "loc", ir.unknown_loc).line
+        caller.__code__.co_filename, (getattr(error, "loc", None) or ir.unknown_loc).line
     )
     for role in re.findall(r"(\w+)\(", line):
         callee: Any = caller.__globals__.get(role)

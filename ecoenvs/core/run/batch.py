@@ -38,7 +38,10 @@ class Batch:
         self.action_space = model.action_space()
         self.action_count = int(self.action_space.n)
         world = driver.world_fields(model)
-        output = {"observation": observation_field(self.observation_space), "info": model.info()}
+        output = {
+            "observation": observation_field(self.observation_space),
+            "info": model.driven_info(),
+        }
         # Three observations may be on loan, and a batched space holds four more.
         row = 7 * row_bytes(output["observation"]) + 3 * row_bytes(output["info"]) + 64
         require_memory(self.size * row_bytes(world) + self.rows * row, f"A batch of {self.size:,}")

@@ -64,6 +64,7 @@ def live(
                     life.known_id[agent] = world.id[agent]
                     if world.parent[agent] != driver.NO_PARENT:
                         renew(mind, inborn)
+                    mind.species = world.species[agent]
                     begin(mind)
                     observe(world, agent, seen.observation)
                 world.action[agent] = act(mind, seen.observation)
@@ -171,7 +172,10 @@ class CompiledRunner:
             **(more or {}),
         }
         mind = policy.mind(model) if like is None else like.example()
-        output = {"observation": observation_field(model.observation_space()), "info": model.info()}
+        output = {
+            "observation": observation_field(model.observation_space()),
+            "info": model.driven_info(),
+        }
         each = row_bytes(life) + slots * (row_bytes(mind) + row_bytes(output))
         require_memory(self.count * each, f"A batch of {self.count:,}")
         self.state = State(life, self.count)

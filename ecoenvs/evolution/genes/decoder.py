@@ -264,7 +264,7 @@ class GenomeDecoder:
             theirs = first.observation_space(), first.action_space(), first.agent_slots()
             if experiment.change.spells > 1 and ours != theirs:
                 raise ValueError("conditions in one life need the same senses, actions and agents")
-            known = [name for name, value in model.info().items() if np.ndim(value) == 0]
+            known = [name for name, value in model.driven_info().items() if np.ndim(value) == 0]
             for measure in {one.fitness.measure for one in experiment.species} - {"return"}:
                 if measure not in known:
                     raise ValueError(f"fitness.measure is {measure!r}; use {['return', *known]}")

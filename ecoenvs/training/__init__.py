@@ -1,0 +1,1 @@
+"""PPO at the engine's speed, for any model, with no torch."""
