@@ -4,15 +4,8 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-BLUE, ORANGE, GREEN, PINK, YELLOW, GREY = (
-    "#2b7bba",
-    "#e07b28",
-    "#3d8f4f",
-    "#d1456e",
-    "#d9a916",
-    "#6b7480",
-)
-COLOURS = (BLUE, ORANGE, GREEN, PINK, YELLOW, GREY)
+COLOURS = ("#2b7bba", "#e07b28", "#3d8f4f", "#d1456e", "#d9a916", "#6b7480")
+BLUE, ORANGE, GREEN, PINK, YELLOW, GREY = COLOURS
 
 
 def as_text(name: str) -> str:

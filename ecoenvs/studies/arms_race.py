@@ -12,7 +12,7 @@ import numpy as np
 from ecoenvs.core.progress import track
 from ecoenvs.display.charts import BLUE, GREEN, GREY, PINK, panels
 from ecoenvs.studies.helpers.replicates import evolve_quietly
-from ecoenvs.studies.study import Claim, estimate, write_table
+from ecoenvs.studies.study import Claim, Claims, estimate, write_table
 
 RARE = {"choices": ["accept", "first"], "chances": [0.95, 0.05]}
 DEFENCES = {"policy.eggs": RARE, "policy.chicks": RARE, "policy.threshold": {"start": 0.3}}
@@ -47,7 +47,7 @@ TRAITS = {
 }
 
 
-def run(out: Path, quick: bool) -> list[Claim]:
+def run(out: Path, quick: bool) -> Claims:
     seeds, generations = (2, 5) if quick else (8, 100)
     figure, _ = panels(1, len(TREATMENTS), sharey=True, size=(16, 4))
     runs, table = {}, dict[str, Any](generation=range(generations))
@@ -80,22 +80,24 @@ def run(out: Path, quick: bool) -> list[Claim]:
     ahead, chicks = (
         estimate(late(HEAD_START, name)) for name in ("env.mimicry", "policy.chicks=first")
     )
-    return [
-        Claim("Egg rejection spreads from 5% to most hosts", f"it peaks at {peak}", peak.low > 0.5),
-        Claim(
-            "Egg mimicry rises from 0.2, but only where hosts can reject",
-            f"it ends at {chased}, against {left_alone}",
-            chased.low > 0.2 > left_alone.high,
-        ),
-        Claim("Hosts become less tolerant of odd eggs", f"by {tightened}", tightened.low > 0),
-        Claim(
-            "Imprinting on chicks stays below 10% against cuckoos",
-            str(cuckoos),
-            cuckoos.high < 0.1,
-        ),
-        Claim("Imprinting on chicks spreads to most coots", str(coots), coots.low > 0.5),
-        Claim("Follow-up: from a head start of 0.7, mimicry rises", f"to {ahead}", ahead.low > 0.7),
-        Claim(
-            "Follow-up: imprinting on chicks still stays below 10%", str(chicks), chicks.high < 0.1
-        ),
-    ]
+    yield Claim(
+        "Egg rejection spreads from 5% to most hosts", f"it peaks at {peak}", peak.low > 0.5
+    )
+    yield Claim(
+        "Egg mimicry rises from 0.2, but only where hosts can reject",
+        f"it ends at {chased}, against {left_alone}",
+        chased.low > 0.2 > left_alone.high,
+    )
+    yield Claim("Hosts become less tolerant of odd eggs", f"by {tightened}", tightened.low > 0)
+    yield Claim(
+        "Imprinting on chicks stays below 10% against cuckoos",
+        str(cuckoos),
+        cuckoos.high < 0.1,
+    )
+    yield Claim("Imprinting on chicks spreads to most coots", str(coots), coots.low > 0.5)
+    yield Claim(
+        "Follow-up: from a head start of 0.7, mimicry rises", f"to {ahead}", ahead.low > 0.7
+    )
+    yield Claim(
+        "Follow-up: imprinting on chicks still stays below 10%", str(chicks), chicks.high < 0.1
+    )

@@ -16,7 +16,7 @@ from ecoenvs.core.run.compiled_runner import CompiledRunner
 from ecoenvs.display.charts import GREY, panels
 from ecoenvs.envs.schedules.env import Autocatalytic, FixedInterval
 from ecoenvs.envs.schedules.policies import LinearWaiting
-from ecoenvs.studies.study import Claim, Estimate, estimate, write_table
+from ecoenvs.studies.study import Claim, Claims, Estimate, estimate, write_table
 
 BETAS = (0.5, 0.9, 1.0, 1.1, 2.0)
 TRIALS, FIRST_WAIT = 20, 40
@@ -26,18 +26,15 @@ GROUPS = 10  # of animals, each of which gives one estimate of a pooled quantity
 THEORY: dict[str, Any] = {"color": GREY, "linestyle": "--", "linewidth": 1}
 
 
-def run(out: Path, quick: bool) -> list[Claim]:
+def run(out: Path, quick: bool) -> Claims:
     animals = 20 if quick else 200
     figure, axes = panels(2, 3, size=(14, 7.4))
-    claims = [
-        half_the_interval(axes[0, 0], animals),
-        *runaway_and_collapse(axes[0, 1], axes[0, 2], out, animals),
-        *escape(axes[1], out, animals, steps=4_000 if quick else 100_000),
-    ]
+    yield half_the_interval(axes[0, 0], animals)
+    yield from runaway_and_collapse(axes[0, 1], axes[0, 2], out, animals)
+    yield from escape(axes[1], out, animals, steps=4_000 if quick else 100_000)
     for one in figure.axes[2:5]:
         one.legend(frameon=False)
     figure.savefig(out / "autocatalytic.png")
-    return claims
 
 
 def half_the_interval(axes: Any, animals: int) -> Claim:
@@ -49,8 +46,8 @@ def half_the_interval(axes: Any, animals: int) -> Claim:
     return Claim(statement, f"{share} of the interval", abs(share.mean - 0.5) < 0.01)
 
 
-def runaway_and_collapse(record_axes: Any, axes: Any, out: Path, animals: int) -> list[Claim]:
-    claims, table = [], {"trial": np.arange(1, TRIALS + 1)}
+def runaway_and_collapse(record_axes: Any, axes: Any, out: Path, animals: int) -> Claims:
+    table = {"trial": np.arange(1, TRIALS + 1)}
     for beta in track(BETAS, "Autocatalytic schedules"):
         factor = 0.75 + 0.25 * beta
         theory = FIRST_WAIT * factor ** np.arange(TRIALS)
@@ -63,19 +60,16 @@ def runaway_and_collapse(record_axes: Any, axes: Any, out: Path, animals: int) -
         axes.plot(table["trial"], theory, **THEORY)
         if beta != 1:
             growth = estimate(waits[:, -1] / waits[:, 0])
-            claims.append(
-                Claim(
-                    f"Waits {'grow' if beta > 1 else 'shrink'} at beta = {beta:g}",
-                    f"wait {TRIALS} is {growth} x the first (theory {theory[-1] / theory[0]:.4g})",
-                    growth.low > 1 if beta > 1 else growth.high < 1,
-                )
+            yield Claim(
+                f"Waits {'grow' if beta > 1 else 'shrink'} at beta = {beta:g}",
+                f"wait {TRIALS} is {growth} x the first (theory {theory[-1] / theory[0]:.4g})",
+                growth.low > 1 if beta > 1 else growth.high < 1,
             )
     record.plot(axes=record_axes)
     record_axes.set(title=f"Autocatalytic, beta = {BETAS[-1]:g}", xlim=(0, 2500), ylim=(0, 1700))
     axes.set(title="Waits run away or collapse", xlabel="trial", ylabel="mean wait", yscale="log")
     axes.set_xticks(range(0, TRIALS + 1, 5))
     write_table(out / "waits.csv", table)
-    return claims
 
 
 def log_growth(early_chance: float, animals: int, seed: int) -> np.ndarray:
@@ -99,7 +93,7 @@ def late_feeding(learner: LinearWaiting, animals: int, steps: int) -> Estimate:
     return estimate((runner.outputs["info.foods"] - before) / (steps / 2 / 3))
 
 
-def escape(axes: Any, out: Path, animals: int, steps: int) -> list[Claim]:
+def escape(axes: Any, out: Path, animals: int, steps: int) -> Claims:
     growths, early = [], []
     for index, p in enumerate(track(EARLY_CHANCES.tolist(), "Early responses")):
         growths.append(log_growth(p, 2 * animals, seed=index * 2 * animals))
@@ -133,20 +127,18 @@ def escape(axes: Any, out: Path, animals: int, steps: int) -> list[Claim]:
         write_table(out / f"{name}.csv", {cause: values.round(4), "mean": means, "error": errors})
 
     best_noisy = max(noisy)
-    return [
-        Claim(
-            "At beta = 2, waits stop growing with early responses on about a quarter of trials",
-            f"on {threshold} of trials (theory 0.2435)",
-            threshold.low > 0.2 and threshold.high < 0.3,
-        ),
-        Claim(
-            "An animal that often responds early escapes: it keeps over a tenth of the food",
-            f"{early[-1]} if early on half of trials, {early[5]} on a quarter, {early[0]} on none",
-            early[-1].low > 0.1,
-        ),
-        Claim(
-            "Noise that keeps the mean wait is no escape: under a tenth of the food is left",
-            f"at best {best_noisy}, with coefficients of variation up to {NOISES[-1]:g}",
-            best_noisy.high < 0.1,
-        ),
-    ]
+    yield Claim(
+        "At beta = 2, waits stop growing with early responses on about a quarter of trials",
+        f"on {threshold} of trials (theory 0.2435)",
+        threshold.low > 0.2 and threshold.high < 0.3,
+    )
+    yield Claim(
+        "An animal that often responds early escapes: it keeps over a tenth of the food",
+        f"{early[-1]} if early on half of trials, {early[5]} on a quarter, {early[0]} on none",
+        early[-1].low > 0.1,
+    )
+    yield Claim(
+        "Noise that keeps the mean wait is no escape: under a tenth of the food is left",
+        f"at best {best_noisy}, with coefficients of variation up to {NOISES[-1]:g}",
+        best_noisy.high < 0.1,
+    )

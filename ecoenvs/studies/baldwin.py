@@ -8,8 +8,8 @@ import numpy as np
 from ecoenvs.core.progress import track
 from ecoenvs.display.charts import BLUE, GREEN, GREY, PINK, panels
 from ecoenvs.envs.combination_lock import OFF, ON, PLASTIC
-from ecoenvs.evolution.loop import evolve
-from ecoenvs.studies.study import Claim, estimate, write_table
+from ecoenvs.studies.helpers.replicates import evolve_quietly
+from ecoenvs.studies.study import Claim, Claims, estimate, write_table
 
 EXPERIMENT: dict[str, Any] = {
     "env": "CombinationLock-v0",
@@ -33,12 +33,12 @@ ORIGINAL_PLATEAU = 0.46
 
 
 def histories(kind: dict[str, Any], seeds: int, generations: int, description: str) -> np.ndarray:
-    settings: dict[str, Any] = {**kind, "generations": generations, "threads": 1, "progress": False}
+    settings = {**kind, "generations": generations}
     runs = track(range(seeds), description)
-    return np.array([evolve(EXPERIMENT, seed=seed, **settings).history for seed in runs])
+    return np.array([evolve_quietly(EXPERIMENT, seed=seed, **settings).history for seed in runs])
 
 
-def run(out: Path, quick: bool) -> list[Claim]:
+def run(out: Path, quick: bool) -> Claims:
     generations = 8 if quick else 51  # the founders are generation 0
     learning = histories(LEARNERS, 2 if quick else 20, generations, "With learning")
     fixed = histories(FIXED, 3 if quick else 300, generations, "Without learning")
@@ -63,29 +63,22 @@ def run(out: Path, quick: bool) -> list[Claim]:
     fitness.legend(loc="center right")
     figure.savefig(out / "baldwin.png")
 
-    last = {name: estimate(curve[:, -1]) for name, curve in curves.items()}
+    wrong, plastic, fit = (estimate(curves[one][:, -1]) for one in ("wrong", "plastic", "fitness"))
     found = fixed["mean"][:, -1] > 10
-    plastic = last["plastic"]
-    return [
-        Claim(
-            "With learning, wrong alleles fall below 0.005",
-            str(last["wrong"]),
-            last["wrong"].mean < 0.005,
-        ),
-        Claim("Mean fitness rises above 19 of 20", str(last["fitness"]), last["fitness"].mean > 19),
-        Claim(
-            "Plastic alleles end between 0.20 and 0.27, as in a later replication",
-            str(plastic),
-            0.2 <= plastic.mean <= 0.27,
-        ),
-        Claim(
-            f"Plastic alleles level off near {ORIGINAL_PLATEAU}, as in the original figure",
-            str(plastic),
-            abs(plastic.mean - ORIGINAL_PLATEAU) < 0.05,
-        ),
-        Claim(
-            "Without learning, the good setting takes over in fewer than 5% of runs",
-            f"{found.sum()} of {len(found)} runs, a share of {estimate(found)}",
-            estimate(found).high < 0.05,
-        ),
-    ]
+    yield Claim("With learning, wrong alleles fall below 0.005", str(wrong), wrong.mean < 0.005)
+    yield Claim("Mean fitness rises above 19 of 20", str(fit), fit.mean > 19)
+    yield Claim(
+        "Plastic alleles end between 0.20 and 0.27, as in a later replication",
+        str(plastic),
+        0.2 <= plastic.mean <= 0.27,
+    )
+    yield Claim(
+        f"Plastic alleles level off near {ORIGINAL_PLATEAU}, as in the original figure",
+        str(plastic),
+        abs(plastic.mean - ORIGINAL_PLATEAU) < 0.05,
+    )
+    yield Claim(
+        "Without learning, the good setting takes over in fewer than 5% of runs",
+        f"{found.sum()} of {len(found)} runs, a share of {estimate(found)}",
+        estimate(found).high < 0.05,
+    )

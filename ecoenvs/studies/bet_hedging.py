@@ -12,7 +12,7 @@ from ecoenvs.envs.seed_bank import SeedBank
 from ecoenvs.evolution.loop import Run
 from ecoenvs.evolution.search.generational_run import Extinction
 from ecoenvs.studies.helpers.replicates import evolve_quietly
-from ecoenvs.studies.study import Claim, estimate, write_rows, write_table
+from ecoenvs.studies.study import Claim, Claims, estimate, write_rows, write_table
 
 GOOD_YEARS = (0.3, 0.5, 0.7, 0.9)
 MEANS = {"geometric": BLUE, "arithmetic": ORANGE}
@@ -55,7 +55,7 @@ def years_survived(germination: float, seed: int, years: int) -> int:
     return years
 
 
-def run(out: Path, quick: bool) -> list[Claim]:
+def run(out: Path, quick: bool) -> Claims:
     seeds, generations, years = (range(2), 6, 20) if quick else (range(10), 40, 2000)
     search = {"optimiser": "cma-es", "population": 16, "generations": generations, "worlds": 2}
     search |= {"parameters": {"seeds": 2000}}
@@ -101,25 +101,23 @@ def run(out: Path, quick: bool) -> list[Claim]:
     )
     figure.savefig(out / "bet-hedging.png")
 
-    return [
-        Claim(
-            "Under the geometric mean, germination evolves to within 0.005 of the closed form",
-            "; ".join(f"{found['geometric', p]} for {optimum(p):.4f}" for p in GOOD_YEARS),
-            all(abs(found["geometric", p].mean - optimum(p)) < 0.005 for p in GOOD_YEARS),
-        ),
-        Claim(
-            "Under the arithmetic mean, every seed germinates",
-            "; ".join(str(found["arithmetic", p]) for p in GOOD_YEARS),
-            all(found["arithmetic", p].mean > 0.995 for p in GOOD_YEARS),
-        ),
-        Claim(
-            f"The arithmetic champions die out within {trial_years} years; the geometric do not",
-            f"they last {estimate(lasted['arithmetic'])} and {estimate(lasted['geometric'])} years",
-            bool(lasted["arithmetic"].max() < trial_years == lasted["geometric"].min()),
-        ),
-        Claim(
-            "Selection one year at a time, with no mean taken, comes within 0.03 of the same share",
-            f"{selected} for {optimum(0.5):.4f}",
-            abs(selected.mean - optimum(0.5)) < 0.03,
-        ),
-    ]
+    yield Claim(
+        "Under the geometric mean, germination evolves to within 0.005 of the closed form",
+        "; ".join(f"{found['geometric', p]} for {optimum(p):.4f}" for p in GOOD_YEARS),
+        all(abs(found["geometric", p].mean - optimum(p)) < 0.005 for p in GOOD_YEARS),
+    )
+    yield Claim(
+        "Under the arithmetic mean, every seed germinates",
+        "; ".join(str(found["arithmetic", p]) for p in GOOD_YEARS),
+        all(found["arithmetic", p].mean > 0.995 for p in GOOD_YEARS),
+    )
+    yield Claim(
+        f"The arithmetic champions die out within {trial_years} years; the geometric do not",
+        f"they last {estimate(lasted['arithmetic'])} and {estimate(lasted['geometric'])} years",
+        bool(lasted["arithmetic"].max() < trial_years == lasted["geometric"].min()),
+    )
+    yield Claim(
+        "Selection one year at a time, with no mean taken, comes within 0.03 of the same share",
+        f"{selected} for {optimum(0.5):.4f}",
+        abs(selected.mean - optimum(0.5)) < 0.03,
+    )

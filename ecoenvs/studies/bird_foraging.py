@@ -23,19 +23,17 @@ from ecoenvs.envs.bird_foraging.env import BirdForaging
 from ecoenvs.learners.q_learning import QLearning, greedy
 from ecoenvs.learners.solver.states import States
 from ecoenvs.studies.helpers.bird_hazards import BirdAmongPredators
-from ecoenvs.studies.study import Claim, estimate, write_table
+from ecoenvs.studies.study import Claim, Claims, estimate, write_table
 
 GOOD_ENOUGH = 0.02  # the regret at which a learner counts as having learned
 
 
-def run(out: Path, quick: bool) -> list[Claim]:
+def run(out: Path, quick: bool) -> Claims:
     best = solve(BirdForaging())
-    return [
-        *optimum(out, best, 10_000 if quick else 1_000_000),
-        *regret(out, best, *((4, 3000) if quick else (100, 100_000))),
-        *cues(out, 3 if quick else 11),
-        *dimensions(out, *((3, 2, 2, 12) if quick else (8, 4, 8, 22))),
-    ]
+    yield from optimum(out, best, 10_000 if quick else 1_000_000)
+    yield from regret(out, best, *((4, 3000) if quick else (100, 100_000)))
+    yield from cues(out, 3 if quick else 11)
+    yield from dimensions(out, *((3, 2, 2, 12) if quick else (8, 4, 8, 22)))
 
 
 def best_day_blind(best: Solution) -> np.ndarray:
@@ -47,7 +45,7 @@ def best_day_blind(best: Solution) -> np.ndarray:
     )
 
 
-def optimum(out: Path, best: Solution, seasons: int) -> list[Claim]:
+def optimum(out: Path, best: Solution, seasons: int) -> Claims:
     cohort, random = best.forward(), best.forward("random")
     day, reserves = np.indices(best.policy.shape).reshape(2, -1)
     by_state = {"patch": best.policy.ravel(), "survival": best.value[:-1].ravel()}
@@ -75,26 +73,24 @@ def optimum(out: Path, best: Solution, seasons: int) -> list[Claim]:
             for batch in track(range(1, 21), "Simulating")
         ]
     )
-    return [
-        Claim(
-            "The hungrier the bird, the riskier its best patch on the first day",
-            f"patches {patches.tolist()} for reserves 4 to 10 (exact)",
-            bool((np.diff(patches) <= 0).all() and patches[0] > patches[-1]),
-        ),
-        Claim(
-            f"Simulated birds survive as often as the exact {best.start_value:.6f}",
-            f"{simulated} in {seasons:,} seasons",
-            simulated.low <= best.start_value <= simulated.high,
-        ),
-        Claim(
-            "The same, in a further sample twenty times as large",
-            f"{further.mean:.5f} ± {further.error:.5f}",
-            further.low <= best.start_value <= further.high,
-        ),
-    ]
+    yield Claim(
+        "The hungrier the bird, the riskier its best patch on the first day",
+        f"patches {patches.tolist()} for reserves 4 to 10 (exact)",
+        bool((np.diff(patches) <= 0).all() and patches[0] > patches[-1]),
+    )
+    yield Claim(
+        f"Simulated birds survive as often as the exact {best.start_value:.6f}",
+        f"{simulated} in {seasons:,} seasons",
+        simulated.low <= best.start_value <= simulated.high,
+    )
+    yield Claim(
+        "The same, in a further sample twenty times as large",
+        f"{further.mean:.5f} ± {further.error:.5f}",
+        further.low <= best.start_value <= further.high,
+    )
 
 
-def regret(out: Path, best: Solution, lives: int, seasons: int) -> list[Claim]:
+def regret(out: Path, best: Solution, lives: int, seasons: int) -> Claims:
     points = np.geomspace(100, seasons, 13).round().astype(int)
     figure, axes = panels(size=(6, 4))
     table: dict[str, Any] = {"seasons": points}
@@ -118,18 +114,16 @@ def regret(out: Path, best: Solution, lives: int, seasons: int) -> list[Claim]:
 
     shrinking, fixed = (estimate(regrets) for regrets in final.values())
     within = (final["step n^-0.7"] < 0.01).sum()
-    return [
-        Claim(
-            f"After {seasons:,} seasons Q-learning is within 0.01 of the best survival",
-            f"regret {shrinking}; {within} of {lives} lives are within 0.01",
-            shrinking.high < 0.01,
-        ),
-        Claim(
-            f"With a fixed step of 0.1 it stalls, short of the best day-blind policy ({blind:.4f})",
-            f"regret {fixed}",
-            fixed.low > blind,
-        ),
-    ]
+    yield Claim(
+        f"After {seasons:,} seasons Q-learning is within 0.01 of the best survival",
+        f"regret {shrinking}; {within} of {lives} lives are within 0.01",
+        shrinking.high < 0.01,
+    )
+    yield Claim(
+        f"With a fixed step of 0.1 it stalls, short of the best day-blind policy ({blind:.4f})",
+        f"regret {fixed}",
+        fixed.low > blind,
+    )
 
 
 def habits(best: Solution) -> tuple[float, float]:
@@ -145,7 +139,7 @@ def habits(best: Solution) -> tuple[float, float]:
     return (days * samples).sum() / days.sum(), np.abs(bountiful - meagre).sum() / 2
 
 
-def cues(out: Path, points: int) -> list[Claim]:
+def cues(out: Path, points: int) -> Claims:
     reliabilities, costs = np.linspace(0.5, 1, points), (0.0, 0.05, 0.25)
     cases = list(itertools.product(costs, reliabilities))
     solutions = [solve(BirdForagingCues(sampling_cost=c, reliability=r)) for c, r in cases]
@@ -164,20 +158,18 @@ def cues(out: Path, points: int) -> list[Claim]:
 
     survival, sampling, switching = measures[:, costs.index(0.05)]
     on_grid = "(exact on 101 beliefs)"
-    return [
-        Claim(
-            "Survival rises with the cue's reliability",
-            f"{survival[0]:.4f} at 0.5 to {survival[-1]:.4f} at 1 {on_grid}",
-            bool((np.diff(survival) > -1e-9).all() and survival[-1] > survival[0]),
-        ),
-        Claim(
-            "Useless cues give a generalist and good ones a switch: the bird buys only the good, "
-            "and they at least double how far its use of patches differs between conditions",
-            f"it samples on {sampling[0]:.0%} and {sampling[-1]:.0%} of days; "
-            f"patch use differs by {switching[0]:.2f} and {switching[-1]:.2f} {on_grid}",
-            bool(sampling[0] == 0 < sampling[-1] and switching[-1] > 2 * switching[0]),
-        ),
-    ]
+    yield Claim(
+        "Survival rises with the cue's reliability",
+        f"{survival[0]:.4f} at 0.5 to {survival[-1]:.4f} at 1 {on_grid}",
+        bool((np.diff(survival) > -1e-9).all() and survival[-1] > survival[0]),
+    )
+    yield Claim(
+        "Useless cues give a generalist and good ones a switch: the bird buys only the good, "
+        "and they at least double how far its use of patches differs between conditions",
+        f"it samples on {sampling[0]:.0%} and {sampling[-1]:.0%} of days; "
+        f"patch use differs by {switching[0]:.2f} and {switching[-1]:.2f} {on_grid}",
+        bool(sampling[0] == 0 < sampling[-1] and switching[-1] > 2 * switching[0]),
+    )
 
 
 def seasons_to_learn(bird: BirdAmongPredators, lives: int, doublings: int) -> np.ndarray:
@@ -194,7 +186,7 @@ def seasons_to_learn(bird: BirdAmongPredators, lives: int, doublings: int) -> np
     return needed
 
 
-def dimensions(out: Path, solved: int, learned: int, lives: int, doublings: int) -> list[Claim]:
+def dimensions(out: Path, solved: int, learned: int, lives: int, doublings: int) -> Claims:
     kinds, terms, seconds = range(1, solved + 1), [], []
     solve(BirdAmongPredators())  # so that compiling is not timed
     for count in track(kinds, "Solving larger birds"):
@@ -227,20 +219,18 @@ def dimensions(out: Path, solved: int, learned: int, lives: int, doublings: int)
     write_table(out / "learning.csv", table)
 
     factors = np.divide(terms[1:], terms[:-1])
-    return [
-        Claim(
-            "Each added variable of three levels at least triples the work of dynamic programming",
-            f"x {factors.min():.2f} to {factors.max():.2f}, over {solved} variables (exact)",
-            bool(factors.min() >= 3),
-        ),
-        Claim(
-            "A learner with a full table is cursed too: each variable multiplies its seasons",
-            f"x {growth[0]} a variable, over {learned} variables",
-            growth[0].low > 1,
-        ),
-        Claim(
-            "A learner that ignores the variables, which here matter little, is cursed far less",
-            f"x {growth[1]} a variable",
-            growth[1].high < growth[0].low,
-        ),
-    ]
+    yield Claim(
+        "Each added variable of three levels at least triples the work of dynamic programming",
+        f"x {factors.min():.2f} to {factors.max():.2f}, over {solved} variables (exact)",
+        bool(factors.min() >= 3),
+    )
+    yield Claim(
+        "A learner with a full table is cursed too: each variable multiplies its seasons",
+        f"x {growth[0]} a variable, over {learned} variables",
+        growth[0].low > 1,
+    )
+    yield Claim(
+        "A learner that ignores the variables, which here matter little, is cursed far less",
+        f"x {growth[1]} a variable",
+        growth[1].high < growth[0].low,
+    )

@@ -10,7 +10,7 @@ from ecoenvs.core.progress import track
 from ecoenvs.display.canvas import to_array
 from ecoenvs.display.charts import BLUE, GREEN, GREY, PINK, YELLOW, style
 from ecoenvs.display.landscape import draw_land
-from ecoenvs.studies.study import Claim, estimate, write_table
+from ecoenvs.studies.study import Claim, Claims, estimate, write_table
 from ecoenvs.world.rain.patterns import Pulse
 from ecoenvs.world.region import Region
 from ecoenvs.world.world import World
@@ -100,7 +100,7 @@ def draw(steps: np.ndarray, rain: list[float], cover: np.ndarray, path: Path) ->
     figure.savefig(path)
 
 
-def run(out: Path, quick: bool) -> list[Claim]:
+def run(out: Path, quick: bool) -> Claims:
     seeds, side = (range(2), 128) if quick else (range(12), 256)
     runs = [follow(seed, side) for seed in track(seeds, "climate-pulse")]
     cover, pieces, shore = map(np.array, zip(*runs, strict=True))
@@ -124,7 +124,5 @@ def run(out: Path, quick: bool) -> list[Claim]:
         ("Lakes break up as they shrink (pieces, above 1)", pieces, 1),
         ("In a drought food is by the water (shore / inland, above 1)", shore, 1),
     ]
-    return [
-        Claim(claim, str(found := estimate(values)), found.low > bar)
-        for claim, values, bar in tests
-    ]
+    for statement, values, bar in tests:
+        yield Claim(statement, str(estimate(values)), estimate(values).low > bar)

@@ -1,7 +1,6 @@
 """The tragedy of the commons: restraint pays the group and costs the individual, wet or dry."""
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -10,7 +9,7 @@ from ecoenvs.api.rollouts import rollout
 from ecoenvs.core.progress import track
 from ecoenvs.display.charts import GREEN, ORANGE, panels
 from ecoenvs.envs.commons.env import Commons
-from ecoenvs.studies.study import Claim, estimate, write_table
+from ecoenvs.studies.study import Claim, Claims, estimate, write_rows
 
 CLIMATES = {"wet": 0.9, "dry": 0.2}
 AGENTS = 16
@@ -34,7 +33,7 @@ def draw(returns: dict[tuple[str, int], np.ndarray], path: Path) -> None:
     figure.savefig(path)
 
 
-def run(out: Path, quick: bool) -> list[Claim]:
+def run(out: Path, quick: bool) -> Claims:
     episodes, steps = (3, 500) if quick else (40, 4000)
     models = {
         climate: Commons.from_keywords(
@@ -47,14 +46,9 @@ def run(out: Path, quick: bool) -> list[Claim]:
         band = ["greedy"] * count + ["reference"] * (AGENTS - count)
         tables[climate, count] = rollout(models[climate], band, episodes)
     returns = {case: table["returns"] for case, table in tables.items()}
-    cases: dict[str, Any] = {
-        "climate": [climate for climate, _ in tables],
-        "greedy": [n for _, n in tables],
-    }
-    means = {
-        name: [table[name].mean() for table in tables.values()] for name in ("return", *OUTCOMES)
-    }
-    write_table(out / "commons.csv", cases | means)
+    measures = ("return", *OUTCOMES)
+    rows = [(*case, *(table[name].mean() for name in measures)) for case, table in tables.items()]
+    write_rows(out / "commons.csv", ("climate", "greedy", *measures), rows)
     draw(returns, out / "commons.png")
 
     # Differences are taken seed by seed, and each must lie above 0.
@@ -74,6 +68,5 @@ def run(out: Path, quick: bool) -> list[Claim]:
     gains["Mild restraint keeps more of the full harvest when wet than when dry"] = (
         shares["wet"] - shares["dry"]
     )
-    return [
-        Claim(claim, str(gain := estimate(values)), gain.low > 0) for claim, values in gains.items()
-    ]
+    for statement, gain in zip(gains, map(estimate, gains.values()), strict=True):
+        yield Claim(statement, str(gain), gain.low > 0)

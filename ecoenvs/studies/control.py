@@ -18,7 +18,7 @@ from ecoenvs.display.charts import GREY, panels
 from ecoenvs.envs.robot_golf.env import RobotGolf
 from ecoenvs.envs.robot_golf.rules import ERRORS
 from ecoenvs.learners.registry import find_policy
-from ecoenvs.studies.study import Claim, Estimate, estimate, write_rows
+from ecoenvs.studies.study import Claim, Claims, Estimate, estimate, write_rows
 
 
 class Result(NamedTuple):
@@ -37,7 +37,7 @@ def play(golf: RobotGolf, name: str, rounds: int, **settings: Any) -> tuple[Esti
     return estimate(runner.steps), imagined / runner.steps.sum()
 
 
-def run(out: Path, quick: bool) -> list[Claim]:
+def run(out: Path, quick: bool) -> Claims:
     golf, rounds = RobotGolf.from_keywords(), 20 if quick else 1000
     best, cells = solve(golf), golf.state_count()
     par, table = -best.start_value, cells * len(golf.actions)
@@ -59,40 +59,33 @@ def run(out: Path, quick: bool) -> list[Claim]:
     draw(results, par, out / "control.png")
 
     stored, value, hasty, _, _, careful, *_, practised = results
-    return [
-        *(
-            Claim(
-                f"The {one.control} plays as well as the exact optimum of {par:.3f} strokes",
-                f"{one.strokes.mean:.3f}, exact, imagining {one.each_stroke:.0f} landings a stroke",
-                abs(one.strokes.mean - par) < 1e-6,
-            )
-            for one in (stored, value)
-        ),
-        Claim(
-            "Look-ahead improves from 1 rollout to 64",
-            f"from {hasty.strokes} to {careful.strokes}",
-            careful.strokes.high < hasty.strokes.low,
-        ),
-        Claim(
-            "With 64 rollouts it is within a stroke of the optimum, at over 10 times the thought",
-            f"{careful.strokes}, imagining {careful.each_stroke:,.0f} landings a stroke",
-            careful.strokes.high < par + 1 and careful.each_stroke > 10 * value.each_stroke,
-        ),
-        Claim(
-            "Q-learning, with no model, comes within 0.1 strokes of the optimum",
-            f"{practised.strokes} after {practised.beforehand:,} strokes of practice",
-            practised.strokes.high < par + 0.1,
-        ),
-    ]
+    for one in (stored, value):
+        yield Claim(
+            f"The {one.control} plays as well as the exact optimum of {par:.3f} strokes",
+            f"{one.strokes.mean:.3f}, exact, imagining {one.each_stroke:.0f} landings a stroke",
+            abs(one.strokes.mean - par) < 1e-6,
+        )
+    yield Claim(
+        "Look-ahead improves from 1 rollout to 64",
+        f"from {hasty.strokes} to {careful.strokes}",
+        careful.strokes.high < hasty.strokes.low,
+    )
+    yield Claim(
+        "With 64 rollouts it is within a stroke of the optimum, at over 10 times the thought",
+        f"{careful.strokes}, imagining {careful.each_stroke:,.0f} landings a stroke",
+        careful.strokes.high < par + 1 and careful.each_stroke > 10 * value.each_stroke,
+    )
+    yield Claim(
+        "Q-learning, with no model, comes within 0.1 strokes of the optimum",
+        f"{practised.strokes} after {practised.beforehand:,} strokes of practice",
+        practised.strokes.high < par + 0.1,
+    )
 
 
 def draw(results: list[Result], par: float, path: Path) -> None:
     figure, both = panels(1, 2, sharey=True)
-    labels = {
-        "beforehand": "landings beforehand",
-        "each_stroke": "landings imagined for each stroke",
-    }
-    for axes, (cost, label) in zip(both, labels.items(), strict=True):
+    labels = "landings beforehand", "landings imagined for each stroke"
+    for axes, cost, label in zip(both, ("beforehand", "each_stroke"), labels, strict=True):
         controls = dict.fromkeys(one.control for one in results)
         for control, marker in zip(controls, "sxoo", strict=True):
             these = [one for one in results if one.control == control]

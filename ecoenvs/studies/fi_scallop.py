@@ -19,7 +19,7 @@ from ecoenvs.display.charts import GREY, panels
 from ecoenvs.envs.schedules.env import FixedInterval
 from ecoenvs.envs.schedules.learning_to_time import LearningToTime
 from ecoenvs.envs.schedules.trace_td import TraceTD
-from ecoenvs.studies.study import Claim, estimate, write_table
+from ecoenvs.studies.study import Claim, Claims, estimate, write_table
 
 INTERVAL, SLOWER, PRETRAINING = 120, 6, 1000
 
@@ -27,7 +27,7 @@ INTERVAL, SLOWER, PRETRAINING = 120, 6, 1000
 PATTERNS = {"a burst after food": (0, 0.4), "an even rate": (0.4, 0.6), "a scallop": (0.6, 1)}
 
 
-def run(out: Path, quick: bool) -> list[Claim]:
+def run(out: Path, quick: bool) -> Claims:
     animals, last = (8, 300) if quick else (200, 2000)
     chamber = FixedInterval(interval=INTERVAL, response_cost=0.05 / SLOWER, half_life=10 * SLOWER)
     pretrained = FixedInterval.from_keywords(
@@ -48,7 +48,6 @@ def run(out: Path, quick: bool) -> list[Claim]:
     }
 
     figure, axes = panels(3, 3, size=(14, 10.5))
-    claims = []
     rates: dict[str, Any] = {"step": range(1, INTERVAL + 1)}
     shares: dict[str, Any] = {"trial": range(1, last + 1)}
     for row, (name, (model, learner, start, stages)) in zip(axes, learners.items(), strict=True):
@@ -60,14 +59,13 @@ def run(out: Path, quick: bool) -> list[Claim]:
             share = estimate(late[:, trial - 1])
             statement = f"{name} shows {pattern} on trial {trial}"
             value = f"{share} of responses are in the second half (needs {low:g} to {high:g})"
-            claims.append(Claim(statement, value, low < share.low and share.high < high))
+            yield Claim(statement, value, low < share.low and share.high < high)
         shown = {trial: responses[:, trial - 1].mean(axis=0) for trial in (1, 65, 200, last)}
         rates |= {f"{name}, trial {trial}": rate for trial, rate in shown.items()}
         draw(row, name, shown, shares[name], record, start)
     figure.savefig(out / "fi-scallop.png")
     write_table(out / "response-rates.csv", rates)
     write_table(out / "late-shares.csv", shares)
-    return claims
 
 
 def by_trial(record: EventRecord, start: int, count: int) -> np.ndarray:

@@ -20,7 +20,7 @@ from ecoenvs.core.progress import track
 from ecoenvs.display.charts import panels
 from ecoenvs.envs.robot_golf.env import COURSE
 from ecoenvs.studies.helpers.replicates import evolve_quietly
-from ecoenvs.studies.study import Claim, gain_claim, write_table
+from ecoenvs.studies.study import Claims, gain_claim, write_table
 
 ROUNDS, CHOICES = 100, 40  # in a life
 MIRRORED = [[row[::across] for row in COURSE[::down]] for across in (1, -1) for down in (1, -1)]
@@ -60,7 +60,7 @@ def fitness(setting: str, error: float | None, seeds: int, generations: int) -> 
     return np.array([run.history["mean"] for run in runs])
 
 
-def run(out: Path, quick: bool) -> list[Claim]:
+def run(out: Path, quick: bool) -> Claims:
     seeds, generations = (2, 4) if quick else (6, 60)
     cases: list[tuple[str, float | None]] = list(
         itertools.product(SETTINGS, ERRORS[: 3 if quick else None])
@@ -81,10 +81,8 @@ def run(out: Path, quick: bool) -> list[Claim]:
     write_table(out / "generations.csv", columns)
 
     late = {case: curve[:, -generations // 4 :].mean(axis=1) for case, curve in curves.items()}
-    claims = []
     for setting, error in cases:
         if error is not None:
             more, less, rival = (0, 1, "a scrambled copy") if error == 1 else (error, None, ALONE)
             statement = f"Copying {setting}, with {more:.0%} errors, beats {rival}"
-            claims.append(gain_claim(statement, late[setting, more], late[setting, less], places=2))
-    return claims
+            yield gain_claim(statement, late[setting, more], late[setting, less], places=2)

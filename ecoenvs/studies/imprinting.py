@@ -12,7 +12,7 @@ from ecoenvs.core.run.compiled_runner import CompiledRunner
 from ecoenvs.display.charts import GREY, panels
 from ecoenvs.envs.brood_parasite.env import BroodParasite
 from ecoenvs.learners.registry import find_policy
-from ecoenvs.studies.study import Claim, Estimate, estimate, write_rows, write_table
+from ecoenvs.studies.study import Claim, Claims, Estimate, estimate, write_rows, write_table
 
 SEEDS = 10
 STRATEGIES = ("odd-one-out", "first-egg", "first-clutch", "chicks")
@@ -52,7 +52,7 @@ def lotem_gains(model: BroodParasite) -> dict[str, float]:
     }
 
 
-def compare_strategies(out: Path, axes: Any, hosts: int) -> list[Claim]:
+def compare_strategies(out: Path, axes: Any, hosts: int) -> Claims:
     gain = {
         (setting, strategy): estimate(gains(BroodParasite(**SETTINGS[setting]), strategy, hosts))
         for setting in track(list(SETTINGS), "Strategies")
@@ -74,17 +74,17 @@ def compare_strategies(out: Path, axes: Any, hosts: int) -> list[Claim]:
         return Claim(statement, f"gain {found}", found.low > 0 if pays else found.high < 0)
 
     odd, first = (gain["cuckoo, eggs outnumber hers", name] for name in STRATEGIES[:2])
-    return [
-        claim("Imprinting on the first egg pays against cuckoos", "cuckoo", "first-egg", True),
-        claim("Imprinting on chicks loses against cuckoos", "cuckoo", "chicks", False),
-        claim("Imprinting on chicks pays in coots", "coot", "chicks", True),
-        claim("Swapping the first chick reverses it", "coot, first chick swapped", "chicks", False),
-        Claim(
-            "Where foreign eggs outnumber hers, imprinting pays and picking the odd one does not",
-            f"gain {first} against {odd}",
-            first.low > 0 >= odd.low,
-        ),
-    ]
+    yield claim("Imprinting on the first egg pays against cuckoos", "cuckoo", "first-egg", True)
+    yield claim("Imprinting on chicks loses against cuckoos", "cuckoo", "chicks", False)
+    yield claim("Imprinting on chicks pays in coots", "coot", "chicks", True)
+    yield claim(
+        "Swapping the first chick reverses it", "coot, first chick swapped", "chicks", False
+    )
+    yield Claim(
+        "Where foreign eggs outnumber hers, imprinting pays and picking the odd one does not",
+        f"gain {first} against {odd}",
+        first.low > 0 >= odd.low,
+    )
 
 
 def check_formulas(out: Path, hosts: int) -> Claim:
@@ -110,7 +110,7 @@ def crossing(gain: np.ndarray) -> float:
     return float(np.interp(0, gain[either_side], RATES[either_side]))
 
 
-def price_of_mistakes(out: Path, gain_axes: Any, rate_axes: Any, hosts: int) -> list[Claim]:
+def price_of_mistakes(out: Path, gain_axes: Any, rate_axes: Any, hosts: int) -> Claims:
     rows, break_even, rare, common = [], [], [], []
     for noise in track(NOISES, "Recognition errors"):
         models = [BroodParasite(noise=noise, parasitism_rate=rate) for rate in RATES]
@@ -132,27 +132,22 @@ def price_of_mistakes(out: Path, gain_axes: Any, rate_axes: Any, hosts: int) -> 
     rate_axes.errorbar(NOISES, rates, errors, marker="o", label="this model")
     rate_axes.set(title="Where rejection starts to pay", xlabel="noise", ylabel="parasitism rate")
     rate_axes.legend(frameon=False)
-    return [
-        Claim(
-            "With recognition errors, rejecting eggs pays only above some parasitism rate",
-            "; ".join(f"{r} at noise {n}" for n, r in zip(NOISES, break_even, strict=True)),
-            all(loss.high < 0 < gain.low for loss, gain in zip(rare, common, strict=True)),
-        ),
-        Claim(
-            "That rate rises with noise",
-            f"from {break_even[0]} to {break_even[-1]}",
-            all(less.high < more.low for less, more in pairwise(break_even)),
-        ),
-    ]
+    yield Claim(
+        "With recognition errors, rejecting eggs pays only above some parasitism rate",
+        "; ".join(f"{r} at noise {n}" for n, r in zip(NOISES, break_even, strict=True)),
+        all(loss.high < 0 < gain.low for loss, gain in zip(rare, common, strict=True)),
+    )
+    yield Claim(
+        "That rate rises with noise",
+        f"from {break_even[0]} to {break_even[-1]}",
+        all(less.high < more.low for less, more in pairwise(break_even)),
+    )
 
 
-def run(out: Path, quick: bool) -> list[Claim]:
+def run(out: Path, quick: bool) -> Claims:
     hosts = 200 if quick else 10_000
     figure, axes = panels(1, 3)
-    claims = [
-        *compare_strategies(out, axes[0], hosts),
-        check_formulas(out, hosts),
-        *price_of_mistakes(out, axes[1], axes[2], hosts),
-    ]
+    yield from compare_strategies(out, axes[0], hosts)
+    yield check_formulas(out, hosts)
+    yield from price_of_mistakes(out, axes[1], axes[2], hosts)
     figure.savefig(out / "imprinting.png")
-    return claims

@@ -19,7 +19,7 @@ from ecoenvs.envs.megapode.policies import CROUCHING, PASSING, PECKING, THINGS
 from ecoenvs.envs.megapode.rules import ALIVE, BLUE, FATES, RED
 from ecoenvs.learners.player import Player
 from ecoenvs.studies.helpers.replicates import evolve_quietly
-from ecoenvs.studies.study import Claim, estimate, write_rows
+from ecoenvs.studies.study import Claim, Claims, estimate, write_rows
 
 URGES = {"memory.urges": {"low": -1, "high": 1}}
 KINDS: dict[str, dict[str, Any] | None] = {
@@ -61,7 +61,7 @@ def hatch(chick: Player, seed: int, count: int) -> dict[str, Any]:
     }
 
 
-def run(out: Path, quick: bool) -> list[Claim]:
+def run(out: Path, quick: bool) -> Claims:
     seeds, generations, chicks = (2, 2, 20) if quick else (6, 30, 300)
     found = {}
     for kind in KINDS:
@@ -73,11 +73,10 @@ def run(out: Path, quick: bool) -> list[Claim]:
     report(found, out)
 
     blank, innate, learner = found.values()
-    claims = []
     for name, other in (("blank chicks", blank), ("those that cannot learn", innate)):
         ours, theirs = (estimate(one["fates"][:, ALIVE]) for one in (learner, other))
         statement = f"More evolved learners live a week than {name}"
-        claims.append(Claim(statement, f"{ours} against {theirs}", ours.low > theirs.high))
+        yield Claim(statement, f"{ours} against {theirs}", ours.low > theirs.high)
     for lesson, before, after in zip(
         LESSONS, learner["at hatching"].T, learner["at the end"].T, strict=True
     ):
@@ -85,8 +84,7 @@ def run(out: Path, quick: bool) -> list[Claim]:
         held = estimate(after - before).low > 0 if is_learned else before.mean() > 0.8
         statement = f"To {lesson} ends up {'learned' if is_learned else 'innate (over 0.8)'}"
         value = f"{estimate(before)} at hatching, {estimate(after)} at the end"
-        claims.append(Claim(statement, value, bool(held)))
-    return claims
+        yield Claim(statement, value, bool(held))
 
 
 def report(found: dict[str, dict[str, np.ndarray]], out: Path) -> None:

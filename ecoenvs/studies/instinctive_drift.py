@@ -13,7 +13,7 @@ from ecoenvs.core.run.compiled_runner import CompiledRunner
 from ecoenvs.display.charts import panels
 from ecoenvs.envs.piggy_bank import PiggyBank
 from ecoenvs.learners.registry import find_policy
-from ecoenvs.studies.study import Claim, estimate, write_table
+from ecoenvs.studies.study import Claim, Claims, estimate, write_table
 
 SESSION = 100
 # The learner's settings, and its hunger in the second half.
@@ -36,7 +36,7 @@ def train(group: str, pigs: int, sessions: int) -> np.ndarray:
     return np.transpose(counts, (1, 2, 0))
 
 
-def run(out: Path, quick: bool) -> list[Claim]:
+def run(out: Path, quick: bool) -> Claims:
     pigs, sessions = (20, 200) if quick else (200, 1000)
     counts = {group: train(group, pigs, sessions) for group in track(list(GROUPS), "Training")}
     figure, both = panels(1, 2)
@@ -68,11 +68,11 @@ def run(out: Path, quick: bool) -> list[Claim]:
     never_good = estimate(peak - best(hasty)).low > 0
     relief = best(hungry[:, sessions // 2 :])
     no_relief = estimate(relief).high < peak.mean() / 2
-    return [
-        change("Performance first rises", first, peak, rises),
-        change("It then decays to under half of its best", peak, end, decays),
-        change("With twice the hunger it stays under half", end, last(hungry), uncured),
-        change("A pure reward learner stays within 5% of its best", best(pure), last(pure), steady),
-        change("A cue that is learned as fast lowers the best", peak, best(hasty), never_good),
-        change("Hunger brings no relief even for a session", end, relief, no_relief),
-    ]
+    yield change("Performance first rises", first, peak, rises)
+    yield change("It then decays to under half of its best", peak, end, decays)
+    yield change("With twice the hunger it stays under half", end, last(hungry), uncured)
+    yield change(
+        "A pure reward learner stays within 5% of its best", best(pure), last(pure), steady
+    )
+    yield change("A cue that is learned as fast lowers the best", peak, best(hasty), never_good)
+    yield change("Hunger brings no relief even for a session", end, relief, no_relief)

@@ -29,7 +29,7 @@ from ecoenvs.core.run.compiled_runner import CompiledRunner
 from ecoenvs.display.charts import BLUE, GREEN, GREY, ORANGE, style
 from ecoenvs.studies.helpers.food_supply import food_supply, match_supply
 from ecoenvs.studies.helpers.lifelong import LifelongPPO
-from ecoenvs.studies.study import Claim, estimate, write_rows, write_table
+from ecoenvs.studies.study import Claim, Claims, estimate, exceeds, write_rows, write_table
 from ecoenvs.world.rain.patterns import Pulse
 
 # Those of the baselines, with one world's 4,096 steps in place of 64 from each of 64.
@@ -175,51 +175,32 @@ def draw(shares: Shares, life: Lifetime, records: dict[str, np.ndarray], path: P
     figure.savefig(path)
 
 
-def exceeds(statement: str, larger: np.ndarray, smaller: np.ndarray) -> Claim:
-    gap = estimate(larger - smaller)
-    value = f"{estimate(larger)} against {estimate(smaller)}; difference {gap}"
-    return Claim(statement, value, gap.low > 0)
-
-
-def judge(shares: Shares, pulses: list[str]) -> list[Claim]:
+def judge(shares: Shares, pulses: list[str]) -> Claims:
     learner = {name: spells["all"][LEARNER] for name, spells in shares.items()}
     frozen = {name: (s["all"][AFTER_WET] + s["all"][AFTER_DRY]) / 2 for name, s in shares.items()}
     where = {STEADY: "steady rain"} | {name: f"pulses of {name} steps" for name in pulses}
     longest, learned = pulses[-1], estimate(learner[STEADY])
     wet, dry = shares[longest]["wet"], shares[longest]["dry"]
-    comparisons = [
-        *(
-            (
-                f"PPO's share is higher in steady rain than in {where[p]}",
-                learner[STEADY],
-                learner[p],
-            )
-            for p in pulses
-        ),
-        (
-            f"It is higher in endless wet than in the wet spells of {where[longest]}",
-            learner[WET],
-            wet[LEARNER],
-        ),
-        ("It is higher in endless drought than in their dry spells", learner[DRY], dry[LEARNER]),
-        *(
-            (f"In {rain}, learning on beats the frozen copies' mean", learner[name], frozen[name])
-            for name, rain in where.items()
-        ),
-        (
-            f"Learning on gains more in {where[longest]} than in steady rain",
-            learner[longest] - frozen[longest],
-            learner[STEADY] - frozen[STEADY],
-        ),
-        (
-            "There a copy suits its last spell: that frozen after wet leads the other by more when "
-            "wet than when dry",
-            wet[AFTER_WET] - wet[AFTER_DRY],
-            dry[AFTER_WET] - dry[AFTER_DRY],
-        ),
-    ]
     learns = "In steady rain PPO learns to earn over half of what the reference does"
-    return [Claim(learns, str(learned), learned.low > 0.5), *(exceeds(*c) for c in comparisons)]
+    yield Claim(learns, str(learned), learned.low > 0.5)
+    for name in pulses:
+        statement = f"PPO's share is higher in steady rain than in {where[name]}"
+        yield exceeds(statement, learner[STEADY], learner[name])
+    statement = f"It is higher in endless wet than in the wet spells of {where[longest]}"
+    yield exceeds(statement, learner[WET], wet[LEARNER])
+    statement = "It is higher in endless drought than in their dry spells"
+    yield exceeds(statement, learner[DRY], dry[LEARNER])
+    for name, rain in where.items():
+        statement = f"In {rain}, learning on beats the frozen copies' mean"
+        yield exceeds(statement, learner[name], frozen[name])
+    statement = f"Learning on gains more in {where[longest]} than in steady rain"
+    yield exceeds(statement, learner[longest] - frozen[longest], learner[STEADY] - frozen[STEADY])
+    yield exceeds(
+        "There a copy suits its last spell: that frozen after wet leads the other by more when "
+        "wet than when dry",
+        wet[AFTER_WET] - wet[AFTER_DRY],
+        dry[AFTER_WET] - dry[AFTER_DRY],
+    )
 
 
 def check_supply(climates: dict[str, Any], maps: int, side: int, path: Path) -> Claim:
@@ -239,12 +220,12 @@ def check_supply(climates: dict[str, Any], maps: int, side: int, path: Path) -> 
     )
 
 
-def run(out: Path, quick: bool) -> list[Claim]:
+def run(out: Path, quick: bool) -> Claims:
     periods = (2_000, 4_000) if quick else (2_000, 8_000, 32_000, 128_000)
     seeds, youth, steps = (range(2), 4_000, 8_000) if quick else (range(5), 512_000, 768_000)
     maps, side = (2, 32) if quick else (16, 128)
     climates = matched_climates(periods, maps, side)
-    matched = check_supply(climates, maps, 2 * side, out / "supply.csv")
+    yield check_supply(climates, maps, 2 * side, out / "supply.csv")
     pulses = list(climates)[1:]
     lives = {
         name: Lifetime(rain, climates[name if name in pulses else pulses[-1]], youth, steps)
@@ -274,4 +255,4 @@ def run(out: Path, quick: bool) -> list[Claim]:
     ]
     write_rows(out / "rewards.csv", ("climate", "seed", "until step", *FORAGERS), rewards)
     draw(shares, lives[pulses[-1]], records, out / "non-stationarity.png")
-    return [matched, *judge(shares, pulses)]
+    yield from judge(shares, pulses)

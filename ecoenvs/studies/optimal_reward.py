@@ -18,7 +18,7 @@ from ecoenvs.envs.hungry_thirsty import HUNGRY, THIRSTY, Corner, HungryThirsty
 from ecoenvs.evolution.loop import evolve
 from ecoenvs.learners.q_learning import QLearning
 from ecoenvs.learners.rewards import InbornReward, InbornRewardLearner
-from ecoenvs.studies.study import Claim, estimate, write_rows
+from ecoenvs.studies.study import Claim, Claims, estimate, write_rows
 
 LEARNER = QLearning(step_size=0.1, epsilon=0.1, discount=0.99)
 FEELINGS = InbornReward(cues=(HUNGRY, THIRSTY), payoff=0)
@@ -67,7 +67,7 @@ def meals(table: tuple[float, ...], count: int, steps: int) -> np.ndarray:
     return np.array(eaten)
 
 
-def run(out: Path, quick: bool) -> list[Claim]:
+def run(out: Path, quick: bool) -> Claims:
     seeds, generations, steps, count = (2, 2, 2000, 2) if quick else (5, 20, 80_000, 20)
     tables: dict[str, list[Any]] = {name: [table] for name, table in CONTROLS.items()}
     for mean in MEANS:
@@ -100,34 +100,32 @@ def run(out: Path, quick: bool) -> list[Claim]:
     lineages = estimate(geometric["geometric"] - geometric["arithmetic"])
     individuals = estimate(arithmetic["arithmetic"] - arithmetic["geometric"])
     evolved = score["arithmetic"]
-    return [
-        Claim(
-            "The published reward brings more meals than rewarding meals does",
-            f"{published} against {plain}",
-            published.low > plain.high,
-        ),
-        Claim(
-            "Most of that gain comes from optimism alone: a small price on each hungry step",
-            f"{optimism}, which is {share:.0%} of the gain",
-            share > 0.5,
-        ),
-        Claim("An evolved reward beats rewarding meals", str(evolved), evolved.low > plain.high),
-        Claim(
-            "An evolved reward beats the optimism control",
-            f"{evolved} against {optimism}",
-            evolved.low > optimism.high,
-        ),
-        Claim(
-            "Rewards evolved under the geometric mean have the higher geometric mean",
-            f"{estimate(geometric['geometric'])}, a lead of {lineages}",
-            lineages.low > 0,
-        ),
-        Claim(
-            "They pay for it with a lower arithmetic mean",
-            f"{score['geometric']}, a loss of {individuals}",
-            individuals.low > 0,
-        ),
-    ]
+    yield Claim(
+        "The published reward brings more meals than rewarding meals does",
+        f"{published} against {plain}",
+        published.low > plain.high,
+    )
+    yield Claim(
+        "Most of that gain comes from optimism alone: a small price on each hungry step",
+        f"{optimism}, which is {share:.0%} of the gain",
+        share > 0.5,
+    )
+    yield Claim("An evolved reward beats rewarding meals", str(evolved), evolved.low > plain.high)
+    yield Claim(
+        "An evolved reward beats the optimism control",
+        f"{evolved} against {optimism}",
+        evolved.low > optimism.high,
+    )
+    yield Claim(
+        "Rewards evolved under the geometric mean have the higher geometric mean",
+        f"{estimate(geometric['geometric'])}, a lead of {lineages}",
+        lineages.low > 0,
+    )
+    yield Claim(
+        "They pay for it with a lower arithmetic mean",
+        f"{score['geometric']}, a loss of {individuals}",
+        individuals.low > 0,
+    )
 
 
 def draw(score: dict[str, Any], tables: dict[str, Any], by_placement: dict[str, Any]) -> Any:

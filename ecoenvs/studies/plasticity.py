@@ -17,7 +17,7 @@ from ecoenvs.core.progress import track
 from ecoenvs.display.charts import BLUE, GREY, ORANGE, panels
 from ecoenvs.envs.niches import Niches
 from ecoenvs.studies.helpers.replicates import evolve_quietly
-from ecoenvs.studies.study import Claim, Estimate, estimate, write_rows, write_table
+from ecoenvs.studies.study import Claim, Claims, Estimate, estimate, write_rows, write_table
 
 NICHES, CHANGES, RELIABILITIES = (2, 4, 8), (0, 0.01, 0.05, 0.2, 0.8), (0.5, 0.7, 0.85, 0.99)
 STEPS = 200
@@ -70,33 +70,22 @@ def exact(kind: str, world: Niches) -> float:
 @functools.cache
 def evolved(kind: str, world: Niches, seeds: int) -> Estimate:
     """The same share for evolved champions."""
-    experiment = {
-        "env": "Niches-v0",
-        "parameters": dict(iter(world)),
-        **MINDS[kind],
-        **SEARCH[kind],
-    }
+    experiment = {"env": "Niches-v0", "parameters": dict(iter(world)), **MINDS[kind]}
     experiment |= {"fitness": {"scale": 1 / STEPS}, "worlds": 4, "final_worlds": 2000}
-    runs = [evolve_quietly(experiment, seed=seed) for seed in range(seeds)]
+    runs = [evolve_quietly(experiment, seed=seed, **SEARCH[kind]) for seed in range(seeds)]
     return estimate([run.fitness for run in runs])
 
 
 def contest(world: Niches, seeds: int) -> dict[str, Any]:
-    row: dict[str, Any] = {
-        name: getattr(world, name) for name in ("niches", "change", "reliability")
-    }
+    row = world.model_dump(include={"niches", "change", "reliability"})
     for kind in KINDS:
         seen = world if kind == "switch" else world.replace(reliability=1)  # only it reads cues
         found = evolved(kind, seen, seeds)
         row[kind], row[f"{kind}_error"] = found.mean - cost(kind, world), found.error
         row[f"{kind}_exact"] = exact(kind, world) - cost(kind, world)
     ranked = sorted(KINDS, key=lambda kind: -row[f"{kind}_exact"])
-    margin = row[f"{ranked[0]}_exact"] - row[f"{ranked[1]}_exact"]
-    return row | {
-        "winner": max(KINDS, key=row.__getitem__),
-        "predicted": ranked[0],
-        "margin": margin,
-    }
+    row["winner"], row["predicted"] = max(KINDS, key=row.__getitem__), ranked[0]
+    return row | {"margin": row[f"{ranked[0]}_exact"] - row[f"{ranked[1]}_exact"]}
 
 
 def draw_map(rows: list[dict[str, Any]], axes_values: tuple[Any, Any, Any], path: Path) -> None:
@@ -104,14 +93,12 @@ def draw_map(rows: list[dict[str, Any]], axes_values: tuple[Any, Any, Any], path
     colours = GREY, ORANGE, BLUE
     figure, _ = panels(1, len(niches), size=(1 + 4 * len(niches), 4))
     for axes, count in zip(figure.axes, niches, strict=True):
-        cells = (
-            np.array([row for row in rows if row["niches"] == count]).reshape(len(changes), -1).T
-        )
-        winners = [[KINDS.index(cell["winner"]) for cell in line] for line in cells]
+        cells = np.array([row for row in rows if row["niches"] == count]).reshape(len(changes), -1)
+        winners = [[KINDS.index(cell["winner"]) for cell in line] for line in cells.T]
         axes.imshow(
             winners, cmap=ListedColormap(colours), vmin=0, vmax=2, origin="lower", aspect="auto"
         )
-        for (y, x), cell in np.ndenumerate(cells):
+        for (y, x), cell in np.ndenumerate(cells.T):
             words = f"{cell[cell['winner']]:.2f}" + " *" * (cell["winner"] != cell["predicted"])
             axes.text(x, y, words, color="white", ha="center", va="center")
         axes.set_xticks(range(len(changes)), map(str, changes))
@@ -142,7 +129,7 @@ def check_two_actions(out: Path, seeds: int, quick: bool) -> Claim:
     )
 
 
-def run(out: Path, quick: bool) -> list[Claim]:
+def run(out: Path, quick: bool) -> Claims:
     seeds = 2 if quick else 3
     values = ((2,), (0, 0.2), (0.99,)) if quick else (NICHES, CHANGES, RELIABILITIES)
     rows = [
@@ -164,20 +151,18 @@ def run(out: Path, quick: bool) -> list[Claim]:
         ((abs(row[kind] - row[f"{kind}_exact"]), kind, row) for row in rows for kind in KINDS),
         key=lambda one: one[0],
     )
-    return [
-        claim(
-            "Fixed traits win in a constant world", [r for r in rows if not r["change"]], "fixed"
-        ),
-        claim("Switches win with few conditions and good cues", few, "switch"),
-        claim("Learning wins with many conditions that last", many, "learning"),
-        claim(
-            f"The closed form names the winner wherever its margin is over {CLOSE}",
-            [row for row in rows if row["margin"] > CLOSE],
-        ),
-        Claim(
-            f"Every kind evolves to within {CLOSE} of its closed-form fitness",
-            f"the largest gap is {Estimate(gap, row[f'{kind}_error'])}, for {kind}",
-            gap < CLOSE,
-        ),
-        check_two_actions(out, seeds, quick),
-    ]
+    yield claim(
+        "Fixed traits win in a constant world", [r for r in rows if not r["change"]], "fixed"
+    )
+    yield claim("Switches win with few conditions and good cues", few, "switch")
+    yield claim("Learning wins with many conditions that last", many, "learning")
+    yield claim(
+        f"The closed form names the winner wherever its margin is over {CLOSE}",
+        [row for row in rows if row["margin"] > CLOSE],
+    )
+    yield Claim(
+        f"Every kind evolves to within {CLOSE} of its closed-form fitness",
+        f"the largest gap is {Estimate(gap, row[f'{kind}_error'])}, for {kind}",
+        gap < CLOSE,
+    )
+    yield check_two_actions(out, seeds, quick)

@@ -23,7 +23,7 @@ from ecoenvs.core.progress import track
 from ecoenvs.core.run.compiled_runner import CompiledRunner
 from ecoenvs.display.charts import GREEN, ORANGE, panels
 from ecoenvs.envs.rift_valley.env import RiftValley
-from ecoenvs.studies.study import Claim, Estimate, estimate, gain_claim, write_rows
+from ecoenvs.studies.study import Claim, Claims, Estimate, estimate, gain_claim, write_rows
 
 BAND, SIZE = 8, 64
 CLIMATES = {"wet": 0.9, "middling": 0.55, "dry": 0.3}
@@ -31,16 +31,16 @@ WITHOUT = ("births", "hunger", "ageing", "predators", "thirst", "nights", "tools
 SETTLING = 1000  # steps, not counted, in which the band eats what stood there before it came
 
 
-def run(out: Path, quick: bool) -> list[Claim]:
+def run(out: Path, quick: bool) -> Claims:
     seeds, steps = (3, 300) if quick else (40, 10_000)
     figure, axes = panels(1, len(CLIMATES), size=(13, 4))
-    claims, rows = [], []
+    rows = []
     for panel, (climate, rain) in zip(axes, CLIMATES.items(), strict=True):
         payoffs = [band_payoffs(rain, n, seeds, steps) for n in track(range(BAND + 1), climate)]
         # By how many of the others hunt, and by seed.
         hunting = np.array([payoffs[n + 1][:, : n + 1].mean(axis=1) for n in range(BAND)])
         gathering = np.array([payoffs[n][:, n:].mean(axis=1) for n in range(BAND)])
-        claims += judge(climate, hunting, gathering)
+        yield from judge(climate, hunting, gathering)
         for choice, by_others, colour in (("hunt", hunting, ORANGE), ("gather", gathering, GREEN)):
             estimates = [estimate(values) for values in by_others]
             rows += [(climate, rain, choice, n, *one) for n, one in enumerate(estimates)]
@@ -52,17 +52,12 @@ def run(out: Path, quick: bool) -> list[Claim]:
     figure.savefig(out / "stag-hunt.png")
     names = ("climate", "rain", "choice", "other_hunters", "payoff", "error")
     write_rows(out / "payoffs.csv", names, rows)
-    return claims
 
 
 def band_payoffs(rain: float, hunters: int, seeds: int, steps: int) -> np.ndarray:
     """Payoffs [seed, forager] when the first so many hunt. A seed has one landscape throughout."""
-    model = RiftValley.from_keywords(
-        num_agents=BAND,
-        size=SIZE,
-        precipitation=rain,
-        observation="symbols",
-    ).replace(**dict.fromkeys(WITHOUT, False))
+    valley = {"size": SIZE, "precipitation": rain, **dict.fromkeys(WITHOUT, False)}
+    model = RiftValley.from_keywords(num_agents=BAND, observation="symbols", **valley)
     policies: Any = model.policies()
     runner = CompiledRunner(model, policies["hunter"], seeds)
     patience = runner.minds["params.patience"].reshape(seeds, BAND)
@@ -73,8 +68,8 @@ def band_payoffs(rain: float, hunters: int, seeds: int, steps: int) -> np.ndarra
     return (runner.total_reward - before) * 1000 / steps
 
 
-def judge(climate: str, hunting: np.ndarray, gathering: np.ndarray) -> list[Claim]:
-    claims = [
+def judge(climate: str, hunting: np.ndarray, gathering: np.ndarray) -> Claims:
+    conditions = [
         gain_claim(f"In the {climate} climate, {statement}", more, less, places=1)
         for statement, more, less in (
             ("among hunters it pays to hunt", hunting[-1], gathering[-1]),
@@ -82,9 +77,10 @@ def judge(climate: str, hunting: np.ndarray, gathering: np.ndarray) -> list[Clai
             ("all hunting beats all gathering", hunting[-1], gathering[0]),
         )
     ]
-    met = sum(claim.held for claim in claims)
+    met = sum(claim.held for claim in conditions)
     verdict = f"The {climate} climate makes a stag hunt"
-    return [*claims, Claim(verdict, f"{met} of the 3 conditions above", met == len(claims))]
+    yield from conditions
+    yield Claim(verdict, f"{met} of the 3 conditions above", met == 3)
 
 
 def draw(axes: Any, label: str, estimates: list[Estimate], colour: str) -> None:

@@ -1,14 +1,14 @@
 """What every study shares: claims, estimates with their uncertainty, and tables.
 
-A study is a module here with a docstring and a function `run(out, quick) -> list[Claim]`. It writes
-its figures and tables into the folder `out`. `quick` shrinks it to a few seconds, to try it out.
+A study is a module here with a docstring and a function `run(out, quick)` that yields its claims.
+It writes its figures and tables into the folder `out`. `quick` shrinks it to a few seconds.
 A study whose size is the user's to set, in the folder's config.toml, has a `Design` of counts.
 """
 
 import importlib
 import math
 import pkgutil
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -67,6 +67,16 @@ class Claim(NamedTuple):
     held: bool
 
 
+Claims = Iterator[Claim]
+
+
+def exceeds(statement: str, more: np.ndarray, less: np.ndarray) -> Claim:
+    """As `gain_claim`, but it reports the interval of each side too."""
+    gap = estimate(more - less)
+    value = f"{estimate(more)} against {estimate(less)}; difference {gap}"
+    return Claim(statement, value, gap.low > 0)
+
+
 def gain_claim(statement: str, more: np.ndarray, less: np.ndarray, places: int) -> Claim:
     """It holds if the interval of `more - less`, over paired seeds, lies above zero."""
     gain = estimate(more - less)
@@ -123,6 +133,6 @@ def reproduce(name: str, out: Path, quick: bool = False) -> list[Claim]:
     record = {"format": FORMAT, "study": name, "quick": quick, "sizes": sizes}
     with folder.claimed(lambda: check_folder(folder, record)):
         folder.write(RECORD, as_json(record))
-        claims = study.run(out, quick)
+        claims = list(study.run(out, quick))
         folder.write("claims.csv", as_csv([Claim._fields, *claims]))
     return claims

@@ -15,7 +15,7 @@ from ecoenvs.core.run.compiled_runner import CompiledRunner
 from ecoenvs.display.charts import panels
 from ecoenvs.envs.travelers_dilemma import TravelersDilemma
 from ecoenvs.learners.q_learning import QLearning
-from ecoenvs.studies.study import Claim, estimate, write_rows
+from ecoenvs.studies.study import Claim, Claims, estimate, write_rows
 
 STEPS, BONUSES = (1, 2, 5, 10), (2, 5, 10, 20, 40)
 LEARNER = {"step_size": 0.1, "epsilon": 0.1, "discount": 0}
@@ -31,7 +31,7 @@ def learned_claims(game: TravelersDilemma, seeds: int, rounds: int) -> np.ndarra
     return np.reshape(favourites, (LOOKS, seeds, 2)).mean(axis=(0, 2))
 
 
-def run(out: Path, quick: bool) -> list[Claim]:
+def run(out: Path, quick: bool) -> Claims:
     seeds, rounds = (2, 1000) if quick else (20, 100_000)
     cases = list(itertools.product(STEPS, BONUSES))
     replies, learned, as_expected = {}, {}, 0
@@ -58,31 +58,27 @@ def run(out: Path, quick: bool) -> list[Claim]:
         axes.minorticks_off()
     figure.savefig(out / "travelers-dilemma.png")
 
-    by_bonus, by_step = (
-        estimate(learned[1, 2] - learned[1, 40]),
-        estimate(learned[10, 5] - learned[1, 5]),
+    by_bonus = estimate(learned[1, 2] - learned[1, 40])
+    by_step = estimate(learned[10, 5] - learned[1, 5])
+    yield Claim(
+        "Best replies in steps of 1 slide to 2", f"{replies[1, 2]}, exact", replies[1, 2] == 2
     )
-    return [
-        Claim(
-            "Best replies in steps of 1 slide to 2", f"{replies[1, 2]}, exact", replies[1, 2] == 2
-        ),
-        Claim("In steps of 5 they stay at 100", f"{replies[5, 2]}, exact", replies[5, 2] == 100),
-        Claim(
-            "They slide to the bottom just when the bonus exceeds the step",
-            f"{as_expected} of {len(cases)} cases, exact",
-            as_expected == len(cases),
-        ),
-        Claim(
-            "In the standard game, learners stay in the upper half of the claims",
-            str(estimates[1, 2]),
-            estimates[1, 2].low > 51,
-        ),
-        Claim(
-            "Learners claim less with a bonus of 40 than of 2", f"by {by_bonus}", by_bonus.low > 0
-        ),
-        Claim(
-            "With a bonus of 5, learners claim more in steps of 10 than of 1",
-            f"by {by_step}",
-            by_step.low > 0,
-        ),
-    ]
+    yield Claim("In steps of 5 they stay at 100", f"{replies[5, 2]}, exact", replies[5, 2] == 100)
+    yield Claim(
+        "They slide to the bottom just when the bonus exceeds the step",
+        f"{as_expected} of {len(cases)} cases, exact",
+        as_expected == len(cases),
+    )
+    yield Claim(
+        "In the standard game, learners stay in the upper half of the claims",
+        str(estimates[1, 2]),
+        estimates[1, 2].low > 51,
+    )
+    yield Claim(
+        "Learners claim less with a bonus of 40 than of 2", f"by {by_bonus}", by_bonus.low > 0
+    )
+    yield Claim(
+        "With a bonus of 5, learners claim more in steps of 10 than of 1",
+        f"by {by_step}",
+        by_step.low > 0,
+    )

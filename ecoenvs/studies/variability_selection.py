@@ -12,11 +12,10 @@ from typing import Any
 import numpy as np
 
 from ecoenvs.display.charts import BLUE, ORANGE, panels
-from ecoenvs.evolution.loop import evolve
 from ecoenvs.studies.helpers.food_supply import food_supply, match_supply
 from ecoenvs.studies.helpers.omnivore import Omnivore
-from ecoenvs.studies.helpers.replicates import side_by_side
-from ecoenvs.studies.study import Claim, estimate, write_table
+from ecoenvs.studies.helpers.replicates import evolve_quietly, side_by_side
+from ecoenvs.studies.study import Claim, Claims, estimate, exceeds, write_table
 from ecoenvs.world.items import BANANA, JELLY_BEAN
 from ecoenvs.world.rain.patterns import Pulse
 
@@ -57,7 +56,7 @@ def traits(history: np.ndarray) -> dict[str, np.ndarray]:
     }
 
 
-def run(out: Path, quick: bool) -> list[Claim]:
+def run(out: Path, quick: bool) -> Claims:
     seeds, population, generations = (range(2), 4, 2) if quick else (range(12), 24, 20)
     maps, side = (2, 64) if quick else (12, 256)
     level = match_supply(float, PULSE.dry, PULSE.wet, range(1000, 1000 + maps), side)
@@ -66,11 +65,11 @@ def run(out: Path, quick: bool) -> list[Claim]:
         "pulsed": [{"precipitation": PULSE, "phase": n / QUARTERS} for n in range(QUARTERS)],
         "steady": [{"precipitation": level}] * QUARTERS,
     }
-    sizes: dict[str, Any] = {"population": population, "generations": generations, "threads": 1}
+    experiment = EXPERIMENT | {"population": population, "generations": generations}
 
     def history(climate: str, seed: int) -> np.ndarray:
         conditions = [{"parameters": one} for one in climates[climate]]
-        return evolve(EXPERIMENT, conditions=conditions, seed=seed, progress=False, **sizes).history
+        return evolve_quietly(experiment, conditions=conditions, seed=seed).history
 
     runs = side_by_side(history, list(itertools.product(climates, seeds)), "Evolving")
     found = dict(zip(climates, map(traits, np.split(np.array(runs), len(climates))), strict=True))
@@ -90,21 +89,12 @@ def run(out: Path, quick: bool) -> list[Claim]:
     figure.savefig(out / "variability-selection.png")
 
     ratio = supply[1].mean() / supply[0].mean()
-    claims = [
-        Claim(
-            f"On fresh land, steady rain of {level} grows the pulses' food supply to within 5%",
-            f"{estimate(supply[1])} against {estimate(supply[0])} on 1,000 cells",
-            bool(abs(ratio - 1) < 0.05),
-        )
-    ]
+    yield Claim(
+        f"On fresh land, steady rain of {level} grows the pulses' food supply to within 5%",
+        f"{estimate(supply[1])} against {estimate(supply[0])} on 1,000 cells",
+        bool(abs(ratio - 1) < 0.05),
+    )
     for trait, unit in FAVOURED.items():
         pulsed, steady = (one[trait][:, -5:].mean(axis=1) for one in found.values())
-        gap = estimate(pulsed - steady)
-        claims.append(
-            Claim(
-                f"Pulsed rain favours {trait} more than steady rain does ({unit})",
-                f"{estimate(pulsed)} against {estimate(steady)}; difference {gap}",
-                gap.low > 0,
-            )
-        )
-    return claims
+        statement = f"Pulsed rain favours {trait} more than steady rain does ({unit})"
+        yield exceeds(statement, pulsed, steady)

@@ -14,7 +14,7 @@ from ecoenvs.core.parameters import Parameters, Steps
 from ecoenvs.display.charts import BLUE, GREEN, GREY, ORANGE, PINK, panels
 from ecoenvs.evolution.search.births_run import LastDeath
 from ecoenvs.studies.helpers.replicates import evolve_quietly, side_by_side
-from ecoenvs.studies.study import Claim, estimate, write_table
+from ecoenvs.studies.study import Claim, Claims, estimate, exceeds, write_table
 
 BITS, FLIP = 4, 0.002
 CENSUS_STEPS, LONG_LIVED = 2000, 5  # genes are compared in populations that see so many censuses
@@ -73,11 +73,7 @@ def follow(strategy: Strategy, seed: int, cap: int, every: int) -> tuple[int, np
     }
     censuses: list[Any] = []
     try:
-        evolve_quietly(
-            experiment,
-            seed=seed,
-            report=lambda row: censuses.append(row.copy()),
-        )
+        evolve_quietly(experiment, seed=seed, report=lambda row: censuses.append(row.copy()))
     except LastDeath as death:
         return int(death.lasted[0]), np.array(censuses)
     return cap, np.array(censuses)
@@ -117,13 +113,10 @@ def contrast(statement: str, more: np.ndarray, less: np.ndarray) -> Claim:
     """That one exceeds the other, paired by seed."""
     if len(more) < 2:
         return Claim(statement, "too few populations lasted long enough to tell", False)
-    gap = estimate(more - less)
-    return Claim(
-        statement, f"{estimate(more)} against {estimate(less)}; difference {gap}", gap.low > 0
-    )
+    return exceeds(statement, more, less)
 
 
-def run(out: Path, quick: bool) -> list[Claim]:
+def run(out: Path, quick: bool) -> Claims:
     config = out / "config.toml"
     design = Design.from_keywords(config if config.exists() else None)
     cap, every, seeds = (500, 100, 3) if quick else (design.cap, CENSUS_STEPS, design.seeds)
@@ -146,15 +139,13 @@ def run(out: Path, quick: bool) -> list[Claim]:
 
     goals, acts = rates["plant evaluation"].T, rates["plant action"].T
     reached = estimate(censored[:seeds])
-    claims = [
-        contrast(f"{one} outlasts {other} (mean steps, to {cap:,})", lasted[one], lasted[other])
-        for one, other in (("ERL", "L"), ("L", "E"), ("ERL", "E"), ("ERL", "F"), ("ERL", "B"))
-    ]
-    claims += [
-        contrast("Early on, action genes for plants change faster than goals", acts[0], goals[0]),
-        contrast("Later, goals for plants change faster than action genes", goals[1], acts[1]),
-    ]
+    for one, other in (("ERL", "L"), ("L", "E"), ("ERL", "E"), ("ERL", "F"), ("ERL", "B")):
+        statement = f"{one} outlasts {other} (mean steps, to {cap:,})"
+        yield contrast(statement, lasted[one], lasted[other])
+    yield contrast("Early on, action genes for plants change faster than goals", acts[0], goals[0])
+    yield contrast("Later, goals for plants change faster than action genes", goals[1], acts[1])
     if cap == ORIGINAL_CAP:
         held = reached.low <= ORIGINAL_SURVIVORS <= reached.high
-        return [*claims, Claim("About 7% of ERL populations reach the cap", str(reached), held)]
-    return [*claims, Claim("Some ERL populations reach the cap", str(reached), reached.low > 0)]
+        yield Claim("About 7% of ERL populations reach the cap", str(reached), held)
+    else:
+        yield Claim("Some ERL populations reach the cap", str(reached), reached.low > 0)

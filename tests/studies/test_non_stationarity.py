@@ -73,7 +73,7 @@ def test_a_frozen_copy_lives_the_same_life_until_the_next_update():
 
 def test_spells_are_scored_by_the_rain_that_falls():
     rain = study.pulse(1000, 0.308)
-    life = study.Life(rain, rain, youth=2000, steps=5000)
+    life = study.Lifetime(rain, rain, youth=2000, steps=5000)
     env = make_vec_env(CLIMATE, precipitation=rain, phase=0)
     env.reset()
     wet = [1] + [env.step(np.zeros(1, int))[3][0]["regime"] for _ in range(life.steps - 1)]
@@ -89,7 +89,7 @@ def test_spells_are_scored_by_the_rain_that_falls():
 
 def test_each_copy_is_frozen_at_the_end_of_its_spell():
     rain = Pulse(wet_steps=4000, dry_steps=200)  # so the first update falls between the two
-    life = study.Life(rain, rain, youth=4200, steps=8400)
+    life = study.Lifetime(rain, rain, youth=4200, steps=8400)
     learner, after_wet, after_dry, reference = study.live(life, 5)
     assert np.array_equal(*(one[life.ages() <= ROLLOUT] for one in (learner, after_wet)))
     assert np.array_equal(*(one[life.ages() <= 2 * ROLLOUT] for one in (learner, after_dry)))

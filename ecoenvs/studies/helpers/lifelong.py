@@ -13,12 +13,8 @@ import torch
 from stable_baselines3 import PPO
 from stable_baselines3.common.logger import Logger
 
-from ecoenvs.core.jit.kernel import kernel
-from ecoenvs.core.model import Model
-from ecoenvs.core.policy import Behaviour, Policy
-from ecoenvs.core.random import uniform
 from ecoenvs.core.run.compiled_runner import CompiledRunner
-from ecoenvs.core.state import Fields, Row, blank
+from ecoenvs.kit import Behaviour, Fields, Model, Policy, Row, blank, kernel, uniform
 from ecoenvs.sb3 import make_vec_env
 
 WIDTH = 64  # of both hidden layers of SB3's MlpPolicy

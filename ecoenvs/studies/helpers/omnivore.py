@@ -4,17 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from ecoenvs.core.jit.kernel import bind, kernel, large_kernel, unbound
-from ecoenvs.core.jit.lowering import scratch
-from ecoenvs.core.parameters import Chance, Steps
-from ecoenvs.core.policy import Behaviour
-from ecoenvs.core.random import chance
-from ecoenvs.core.state import Fields, Row, transient
+from ecoenvs import kit
 from ecoenvs.envs.forager import Forager
+from ecoenvs.kit import WATER, Row, bind, chance, kernel, large_kernel, scratch, transient, unbound
 from ecoenvs.world.agents.bodies import DX, DY
 from ecoenvs.world.agents.navigation import step_towards
 from ecoenvs.world.agents.senses import READERS, VIEW_ROOM, view_cells
-from ecoenvs.world.chunks.grid import WATER
 
 read = forage = set_out = unbound
 
@@ -73,21 +68,21 @@ class Omnivore(Forager):
     """What it is born believing."""
     learns: bool = True
     """Whether experience changes that belief."""
-    step_size: Chance = 0.05
+    step_size: kit.Chance = 0.05
     """The learning rate of that belief."""
-    wanderlust: Chance = 0.0
+    wanderlust: kit.Chance = 0.0
     """The chance of leaving in a straight line, whenever it takes stock and sees no food."""
-    journey: Steps = 200
+    journey: kit.Steps = 200
     """How many steps it then goes, unless it notices food."""
 
-    def memory(self, model: Any) -> Fields:
+    def memory(self, model: Any) -> kit.Fields:
         if "tree" not in model.symbols():
             raise ValueError(f"an omnivore needs groves of tree, but there are {model.symbols()}")
         grove = transient(model.symbols().index("tree"))
         beliefs = {"groves": 0.0, "shores": 0.0}
         return {**super().memory(model), "grove": grove, **beliefs, "steps_to_go": 0}
 
-    def behaviour(self, model: Any) -> Behaviour:
+    def behaviour(self, model: Any) -> kit.Behaviour:
         forager = super().behaviour(model)
         acting = bind(act, read=READERS[model.observation], forage=forager.act)
-        return Behaviour(acting, bind(begin, set_out=forager.begin))
+        return kit.Behaviour(acting, bind(begin, set_out=forager.begin))
