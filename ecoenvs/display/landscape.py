@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from ecoenvs.display.canvas import NIGHT, PAPER, Colour, pygame, to_array, to_surface, write
+from ecoenvs.display.canvas import PAPER, Canvas, Colour, pygame, to_array, to_surface, write
 from ecoenvs.display.sprites import Painter, item_look, sprite
 from ecoenvs.world.chunks.grid import FIRST_ITEM
 from ecoenvs.world.items import Item
@@ -77,8 +77,7 @@ def draw_preview(region: Region, items: Sequence[Item]) -> np.ndarray:
     """A map, over a key that gives the share of cells that each item fills."""
     land = draw_land(region, items, max(1, min(WIDTH // max(region.items.shape), 32)))
     key_rows = -(-len(items) // KEY_COLUMNS)
-    surface = pygame.Surface((WIDTH, land.get_height() + key_rows * KEY_ROW + 12))
-    surface.fill(NIGHT)
+    surface = Canvas(size=(WIDTH, land.get_height() + key_rows * KEY_ROW + 12))
     surface.blit(land, land.get_rect(midtop=(WIDTH // 2, 0)))
     for index, item in enumerate(items):
         row, column = divmod(index, KEY_COLUMNS)

@@ -29,7 +29,7 @@ def shadow(square: pygame.Surface, width: int, y: int = 98) -> None:
     pygame.draw.ellipse(square, (20, 24, 16, 70), (64 - width // 2, y - 9, width, 18))
 
 
-def stroke(square: pygame.Surface, colour: Colour, path: Iterable[Dab]) -> None:
+def stroke(square: pygame.Surface, colour: Colour | pygame.Color, path: Iterable[Dab]) -> None:
     for x, y, radius in path:
         pygame.draw.circle(square, colour, (x, y), radius)
 
@@ -133,10 +133,9 @@ def wall(square: pygame.Surface, colour: Colour) -> None:
 def truffle(square: pygame.Surface, colour: Colour) -> None:
     lumps = [(56, 62, 22), (74, 60, 18), (66, 76, 20)]
     for paint, extra in ((towards(colour, "wheat", 0.8), 5), (colour, 0)):
-        for x, y, radius in lumps:
-            pygame.draw.circle(square, paint, (x, y), radius + extra)
-    for wart in ((50, 56), (70, 54), (60, 72), (78, 70), (68, 86)):
-        pygame.draw.circle(square, towards(colour, "black", 0.5), wart, 4)
+        stroke(square, paint, [(x, y, radius + extra) for x, y, radius in lumps])
+    warts = (50, 56), (70, 54), (60, 72), (78, 70), (68, 86)
+    stroke(square, towards(colour, "black", 0.5), [(x, y, 4) for x, y in warts])
 
 
 def forager(square: pygame.Surface, colour: Colour) -> None:

@@ -10,9 +10,8 @@ from ecoenvs.display.canvas import pygame, to_surface
 class Window:
     def __init__(self, title: str, fps: int, required: bool = False) -> None:
         """If a screen is `required`, refuse to draw where nobody could see it or close it."""
-        os.environ.setdefault(
-            "SDL_NO_SIGNAL_HANDLERS", "1"
-        )  # or `kill` would only close the window
+        # Otherwise `kill` would only close the window.
+        os.environ.setdefault("SDL_NO_SIGNAL_HANDLERS", "1")
         pygame.display.init()  # and not pygame.init(), which would start the audio too
         unseen = pygame.display.get_driver() in ("offscreen", "dummy")
         if required and unseen and "SDL_VIDEODRIVER" not in os.environ:

@@ -8,11 +8,7 @@ import torch
 from gymnasium import spaces
 from sb3_contrib import QRDQN, TRPO, RecurrentPPO
 from stable_baselines3 import A2C, DQN, PPO
-from stable_baselines3.common.torch_layers import (
-    BaseFeaturesExtractor,
-    CombinedExtractor,
-    FlattenExtractor,
-)
+from stable_baselines3.common import torch_layers
 from stable_baselines3.common.utils import LinearSchedule
 from stable_baselines3.common.vec_env import VecNormalize
 
@@ -68,7 +64,7 @@ class Recipe:
         return {name: getattr(self.model, name) for name in self.model.model_fields_set}
 
 
-class Standardised(BaseFeaturesExtractor):
+class Standardised(torch_layers.BaseFeaturesExtractor):
     """Centres and scales each input by all that it has been trained on.
 
     It is part of the network, so a policy takes raw observations and is saved with its scales.
@@ -79,11 +75,9 @@ class Standardised(BaseFeaturesExtractor):
     batches: torch.Tensor
 
     def __init__(self, observation_space: spaces.Space) -> None:
-        flatten: BaseFeaturesExtractor = (
-            CombinedExtractor(observation_space)
-            if isinstance(observation_space, spaces.Dict)
-            else FlattenExtractor(observation_space)
-        )
+        is_dict = isinstance(observation_space, spaces.Dict)
+        extractor = torch_layers.CombinedExtractor if is_dict else torch_layers.FlattenExtractor
+        flatten = extractor(observation_space)  # type: ignore[arg-type]
         super().__init__(observation_space, flatten.features_dim)
         self.flatten = flatten
         # DQN copies to its target network whatever is named "running_".
@@ -106,7 +100,8 @@ def build(recipe: Recipe) -> Any:
     """The untrained algorithm. It learns from rewards divided by the spread of its returns."""
     options = recipe.settings.model_dump(exclude={"steps"})
     worlds = math.ceil(options.pop("rows") / recipe.model.players())
-    interface = AgentsVecEnv if find_learner(recipe.learner).shared else VecEnv
+    learner = find_learner(recipe.learner)
+    interface = AgentsVecEnv if learner.shared else VecEnv
     env = interface(recipe.env_id, worlds, **recipe.keywords())
     adam = {"eps": 1e-5, "fused": True}
     network: dict[str, Any] = {"net_arch": list(options.pop("layers")), "optimizer_kwargs": adam}
@@ -118,7 +113,6 @@ def build(recipe: Recipe) -> Any:
     if "td_steps" in options:
         options["n_steps"] = options.pop("td_steps")
     options["learning_rate"] = LinearSchedule(options["learning_rate"], 0, 1)
-    learner = find_learner(recipe.learner)
     algorithm = (SharedPPO if learner.shared else ALGORITHMS[learner.title])(
         f"{policy}Policy",
         # Any image is transposed first, so that a replay buffer gets what the network takes.

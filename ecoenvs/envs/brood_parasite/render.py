@@ -49,7 +49,8 @@ def shape(surface: pygame.Surface, colour: Colour, points: list[Point], width: i
         pygame.draw.polygon(surface, colour, fine)
 
 
-def draw_cup(surface: pygame.Surface) -> None:
+def draw_cup(nest: Any, over: bool) -> pygame.Surface:
+    surface = canvas.Canvas(size=(FINE * WIDTH, FINE * HEIGHT))
     disc(surface, TWIGS[2], NEST_AT, RIM - 10)
     disc(surface, LINING, NEST_AT, CUP)
     weave = np.random.default_rng(0).random((260, 3))
@@ -60,6 +61,8 @@ def draw_cup(surface: pygame.Surface) -> None:
             for part in range(7)
         ]
         shape(surface, TWIGS[twig % len(TWIGS)], points, 2)
+    draw_young(surface, nest, over)
+    return surface
 
 
 def draw_egg(surface: pygame.Surface, at: Point, size: float, look: float) -> None:
@@ -120,10 +123,7 @@ def draw_dial(surface: pygame.Surface, at: Point, template: Any, seen: float | N
 
 def draw_nest(world: Row, parasite: str) -> np.ndarray:
     life, nest, over = world.life, world.nest, bool(world.terminated[0])
-    fine = pygame.Surface((FINE * WIDTH, FINE * HEIGHT))
-    fine.fill(NIGHT)
-    draw_cup(fine)
-    draw_young(fine, nest, over)
+    fine = draw_cup(nest, over)
     for form, at in enumerate(DIAL_AT):
         in_view = not over and form == (nest.stage == HATCHING)
         draw_dial(fine, at, life.templates[form], life.seen if in_view else None)
@@ -172,12 +172,7 @@ def new_nest(square: pygame.Surface, colour: Colour) -> None:
 
 
 def draw_breeders(model: Any, world: Row) -> np.ndarray:
-    painters = {
-        "host": songbird,
-        "parasite": cuckoo,
-        "new_nest": new_nest,
-        "nest": twig_nest,
-    }
+    painters = {"host": songbird, "parasite": cuckoo, "new_nest": new_nest, "nest": twig_nest}
     fledged = world.females.fledged
     hosts, parasites = (fledged[world.species == kind].sum() for kind in (HOST, PARASITE))
     frame = draw_crowd(model, world, painters, f"young {hosts:,}, {model.parasite}s {parasites:,}")
@@ -205,13 +200,9 @@ def draw_breeders(model: Any, world: Row) -> np.ndarray:
 def look_into_nest(site: Any) -> pygame.Surface:
     """The nest with a ring round the one to be judged, over the dial of what she has learned."""
     width = PANEL_WIDTH - 2 * MARGIN
-    large = pygame.Surface((FINE * WIDTH, FINE * HEIGHT))
-    large.fill(NIGHT)
-    draw_cup(large)
-    draw_young(large, site.nest, over=False)
+    large = draw_cup(site.nest, over=False)
     draw_dial(large, DIAL_AT[1], site.templates[int(site.nest.stage == HATCHING)], site.seen)
-    inset = pygame.Surface((width, width + 96))
-    inset.fill(NIGHT)
+    inset = canvas.Canvas(size=(width, width + 96))
     for (x, y), reach, side, top in ((NEST_AT, RIM, width, 0), (DIAL_AT[1], 52, 96, width)):
         part = large.subsurface([FINE * n for n in (x - reach, y - reach, 2 * reach, 2 * reach)])
         inset.blit(pygame.transform.smoothscale(part, (side, side)), ((width - side) // 2, top))

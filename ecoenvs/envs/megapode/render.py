@@ -29,9 +29,7 @@ def hawk(square: pygame.Surface, colour: Colour) -> None:
 
 def draw_bush(model: kit.GridModel, world: Row) -> np.ndarray:
     x, y = int(world.x[0]), int(world.y[0])
-    figures = [
-        Figure(chick, x, y, (196, 132, 72)),
-        *[Figure(hawk, x, y - 1, INK)] * int(world.looming),
-    ]
+    figures = [Figure(chick, x, y, (196, 132, 72))]
+    figures += [Figure(hawk, x, y - 1, INK)] * int(world.looming)
     caption = f"energy {max(world.energy, 0):.0f} h   water {max(world.water, 0):.0f} h"
     return draw_scene(model, world, (x, y), figures, caption, darkness=0.5 * world.looming)

@@ -5,19 +5,8 @@ import functools
 
 import numpy as np
 
-from ecoenvs.display import sprites
-from ecoenvs.display.canvas import (
-    NIGHT,
-    PAPER,
-    RAIN,
-    SLATE,
-    SUN,
-    Colour,
-    pygame,
-    to_array,
-    to_surface,
-    write,
-)
+from ecoenvs.display import canvas, sprites
+from ecoenvs.display.canvas import NIGHT, PAPER, RAIN, SLATE, SUN, Colour, pygame, write
 from ecoenvs.display.scene import Figure, draw_scene
 from ecoenvs.display.sprites import INK, WHITE, Painter, arc, forager, shade, shadow, stroke
 from ecoenvs.envs.rift_valley.parameters import ValleyParameters
@@ -86,15 +75,12 @@ def draw_valley(model: ValleyParameters, world: Row) -> np.ndarray:
         pixels=None if follows else OVERVIEW_PIXELS,
         darkness=float(world.is_night),
     )
-    if not follows:
-        return scene
-    surface = to_surface(scene)
-    draw_needs(surface, model, world)
-    return to_array(surface)
+    return with_needs(scene, model, world) if follows else scene
 
 
-def draw_needs(surface: pygame.Surface, model: ValleyParameters, world: Row) -> None:
+def with_needs(scene: np.ndarray, model: ValleyParameters, world: Row) -> np.ndarray:
     """The first forager's energy and water, and what it carries."""
+    surface = canvas.to_surface(scene)
     pygame.draw.rect(surface, NIGHT, (10, 10, 190, 72), border_radius=8)
     needs = ("energy", world.energy[0] / model.max_energy, SUN), ("water", world.hydration[0], RAIN)
     for row, (name, share, colour) in enumerate(needs):
@@ -104,3 +90,4 @@ def draw_needs(surface: pygame.Surface, model: ValleyParameters, world: Row) -> 
     carried = ["stone"] * world.stones[0] + ["stick"] * world.sticks[0]
     carried += [f"tool ({world.tool[0]})"] * bool(world.tool[0])
     write(surface, ", ".join(carried) or "empty-handed", 20, PAPER, midleft=(20, 66))
+    return canvas.to_array(surface)

@@ -23,25 +23,22 @@ def draw_chamber(
     world: Row, title: str, responses: np.ndarray, foods: np.ndarray, trial_ends: np.ndarray
 ) -> np.ndarray:
     """The three arrays say what happened in each recent step, the earliest first."""
-    surface = pygame.Surface(SIZE)
-    surface.fill(NIGHT)
+    surface = canvas.Canvas(size=SIZE)
     shown = slice(len(foods) - min(world.t, len(foods)), None)
     box = draw_box(pecking=responses[-1], food=bool(foods[-2:].any()))
     sheet = draw_sheet(responses[shown], foods[shown], trial_ends[shown], len(foods))
     for part, place in ((box, BOX), (sheet, SHEET)):
         surface.blit(pygame.transform.smoothscale(part, place.size), place)
 
-    canvas.write(surface, title, 26, PAPER, midleft=(BOX.left, 28))
+    surface.write(title, 26, PAPER, midleft=(BOX.left, 28))
     fed, pecks = world.tally.foods, world.tally.responses
     score = fed - world.params.response_cost * pecks
     tally = f"food {fed}    pecks {pecks}    score {score:z.2f}"
-    canvas.write(surface, tally, 21, MIST, midright=(SHEET.right, 28))
+    surface.write(tally, 21, MIST, midright=(SHEET.right, 28))
     into_trial = f"{world.t - world.trial.start} steps into the trial"
-    canvas.write(surface, into_trial, 20, MIST, topleft=(BOX.left + 12, BOX.top + 12))
-    canvas.write(surface, "cumulative pecks", 20, SLATE, topleft=(SHEET.left + 12, SHEET.top + 12))
-    canvas.write(
-        surface, f"step {world.t:,}", 20, SLATE, bottomright=(SHEET.right - 12, SHEET.bottom - 4)
-    )
+    surface.write(into_trial, 20, MIST, topleft=(BOX.left + 12, BOX.top + 12))
+    surface.write("cumulative pecks", 20, SLATE, topleft=(SHEET.left + 12, SHEET.top + 12))
+    surface.write(f"step {world.t:,}", 20, SLATE, bottomright=(SHEET.right - 12, SHEET.bottom - 4))
     return canvas.to_array(surface)
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ecoenvs.display import canvas, sprites
-from ecoenvs.display.canvas import BERRY, LEAF, MIST, NIGHT, PAPER, SLATE, SUN, Colour, pygame
+from ecoenvs.display.canvas import BERRY, LEAF, MIST, PAPER, SLATE, SUN, Colour, pygame
 from ecoenvs.display.sprites import INK, Painter, sprite, stroke
 from ecoenvs.envs.world_al import land
 from ecoenvs.envs.world_al.land import AGENT, CARNIVORE, KINDS
@@ -49,8 +49,7 @@ def draw_field(model: Any, world: Row) -> np.ndarray:
     agent = 0 if model.players() == 1 else int(births.argmin())
     y, x = divmod(int(world.cell[agent]), size)
 
-    surface = pygame.Surface((FIELD + PANEL + 3 * MARGIN, FIELD + 2 * MARGIN))
-    surface.fill(NIGHT)
+    surface = canvas.Canvas(size=(FIELD + PANEL + 3 * MARGIN, FIELD + 2 * MARGIN))
     palette = np.array([SOIL, *(LOOKS[code][2] for code in sorted(LOOKS))], np.uint8)
     cells = canvas.to_surface(palette[np.where(bodies, bodies, ground)])
     field, scale = pygame.transform.scale(cells, (FIELD, FIELD)), FIELD / size
@@ -63,7 +62,7 @@ def draw_field(model: Any, world: Row) -> np.ndarray:
     top = PANEL + MARGIN + 20
     for row, (name, colour) in enumerate((("energy", SUN), ("health", BERRY))):
         bar = pygame.Rect(left + 70, top + 22 * row - 6, PANEL - 70, 12)
-        canvas.write(surface, name, 22, PAPER, midleft=(left, bar.centery))
+        surface.write(name, 22, PAPER, midleft=(left, bar.centery))
         surface.fill(SLATE, bar)
         bar.width = round(bar.width * world[name][agent] / FULL)
         surface.fill(colour, bar)
@@ -72,15 +71,14 @@ def draw_field(model: Any, world: Row) -> np.ndarray:
         key = pygame.Rect(left + index // 3 * PANEL // 2, top + 48 + index % 3 * 24, 12, 12)
         surface.fill(PAPER, key.inflate(2, 2))
         surface.fill(LOOKS[index + 1][2], key)
-        canvas.write(surface, f"{count:,} {name}s", 22, PAPER, midleft=(key.right + 8, key.centery))
-    canvas.write(surface, f"step {world.t:,}", 22, MIST, bottomleft=(left, FIELD + MARGIN))
+        surface.write(f"{count:,} {name}s", 22, PAPER, midleft=(key.right + 8, key.centery))
+    surface.write(f"step {world.t:,}", 22, MIST, bottomleft=(left, FIELD + MARGIN))
     return canvas.to_array(surface)
 
 
 def close_view(ground: np.ndarray, bodies: np.ndarray, x: int, y: int, sight: int) -> Any:
     """The cells that the agent could see are lit."""
-    view = pygame.Surface((PANEL, PANEL))
-    view.fill(NIGHT)
+    view = canvas.Canvas(size=(PANEL, PANEL))
     near = [
         (row, column, pygame.Rect((column - x + NEAR) * CELL, (row - y + NEAR) * CELL, CELL, CELL))
         for row in range(max(y - NEAR, 0), min(y + NEAR + 1, len(ground)))
