@@ -7,12 +7,11 @@ import numpy as np
 from ecoenvs import kit
 from ecoenvs.envs import host
 from ecoenvs.envs.brood_parasite.nest import HATCHING, INCUBATING, LAYING, STAGES
-from ecoenvs.envs.habitat import policies as habitat
 from ecoenvs.envs.habitat.env import MOVE_COUNT, is_within
-from ecoenvs.envs.habitat.policies import follow_shore, head_for, nearest, seek_food
+from ecoenvs.envs.habitat.policies import HabitatForager, follow_shore, nearest, seek_food
 from ecoenvs.envs.host import LOOK, Host, judge
 from ecoenvs.kit import GROUND, STAY, WATER, Row, chance, integer, kernel, large_kernel
-from ecoenvs.world.agents.navigation import beside, set_out
+from ecoenvs.world.agents.navigation import acting, beside, head_for, set_out
 
 ACTIONS = ("lay", *host.ACTIONS)
 LAY, ACCEPT, IMPRINT, EJECT, DESERT = range(MOVE_COUNT, MOVE_COUNT + len(ACTIONS))
@@ -89,14 +88,14 @@ def begin(mind: Row) -> None:
     mind.eggs_seen = mind.typical = 0
 
 
-class Breeder(habitat.HabitatForager, Host):
+class Breeder(HabitatForager, Host):
     """As a host she judges her young by any of the strategies of `Host`."""
 
     stealthy: bool = True
     """As a parasite, whether she waits until no host is near before she lays."""
 
     def memory(self, model: Any) -> kit.Fields:
-        return {**habitat.HabitatForager.memory(self, model), **Host.memory(self, model)}
+        return {**HabitatForager.memory(self, model), **Host.memory(self, model)}
 
     def behaviour(self, model: Any) -> kit.Behaviour:
-        return kit.Behaviour(habitat.acting(breed, model), begin)
+        return kit.Behaviour(acting(breed, model), begin)

@@ -4,11 +4,9 @@ from collections.abc import Mapping
 from typing import Annotated, ClassVar
 
 import numpy as np
-from gymnasium import spaces
-from pydantic import Field
 
 from ecoenvs import kit
-from ecoenvs.kit import Row, blank, bounded, integer, kernel
+from ecoenvs.kit import Field, Row, blank, bounded, integer, kernel
 
 OFF, ON, PLASTIC = range(3)
 MOST_SWITCHES = 60
@@ -134,8 +132,8 @@ class CombinationLock(kit.Model):
     def info(self) -> kit.Fields:
         return {"guesses_left": 0}
 
-    def observation_space(self) -> spaces.Box:
-        return spaces.Box(0, 1, (2,), np.float32)
+    def observation_space(self) -> kit.Box:
+        return kit.Box(0, 1, (2,), np.float32)
 
     def state_count(self) -> int:
         return len(self.combination)

@@ -5,20 +5,15 @@ from typing import Any
 import numpy as np
 
 from ecoenvs import kit
-from ecoenvs.kit import STAY, WATER, WEST, Row, bind, bounded, chance, kernel, scratch, transient
+from ecoenvs.kit import STAY, WATER, WEST, Row, bounded, chance, kernel, transient
 from ecoenvs.world.agents import navigation
 from ecoenvs.world.agents.navigation import NOWHERE, best_in_view, offset, roam, steer, step_towards
-from ecoenvs.world.agents.senses import READERS, VIEW_ROOM
-
-read = kit.unbound
 
 STEERING = 0.15  # the chance in each step of looking for its haunt
 
 
 @kernel
-def forage(mind: Row, observation: Any) -> int:
-    view, body = scratch(VIEW_ROOM, np.uint8), scratch(1, np.float32)
-    read(mind.task, observation, view, body)
+def forage(mind: Row, view: np.ndarray, body: np.ndarray) -> int:
     by_water, food, cells = False, 0, (2 * mind.task.view_radius + 1) ** 2
     for cell in range(cells):
         by_water |= view[cell] == WATER
@@ -78,4 +73,4 @@ class Forager(kit.Policy):
         }
 
     def behaviour(self, model: Any) -> kit.Behaviour:
-        return kit.Behaviour(bind(forage, read=READERS[model.observation]), navigation.set_out)
+        return kit.Behaviour(navigation.acting(forage, model), navigation.set_out)

@@ -3,12 +3,11 @@
 from typing import Annotated, Any, Literal, get_args
 
 import numpy as np
-from pydantic import Field
 
 from ecoenvs import kit
 from ecoenvs.envs.brood_parasite import nest as nesting
 from ecoenvs.envs.brood_parasite.nest import HATCHING, INCUBATING, LAYING, ROOM, Nesting, difference
-from ecoenvs.kit import Row, blank, bounded, kernel
+from ecoenvs.kit import Field, Row, blank, bounded, kernel
 
 ACTIONS = ("accept", "imprint", "eject", "desert")
 ACCEPT, IMPRINT, EJECT, DESERT = range(4)

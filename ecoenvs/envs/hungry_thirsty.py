@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from typing import Any, ClassVar, Literal, Self, get_args
 
 import numpy as np
-from gymnasium import spaces
 from pydantic import model_validator
 
 from ecoenvs import kit
@@ -173,8 +172,8 @@ class HungryThirsty(kit.Model):
     def info(self) -> kit.Fields:
         return {"meals": 0}
 
-    def observation_space(self) -> spaces.Box:
-        return spaces.Box(0, 1, (4,), np.float32)
+    def observation_space(self) -> kit.Box:
+        return kit.Box(0, 1, (4,), np.float32)
 
     def state_count(self) -> int:
         return 4 * SIDE * SIDE

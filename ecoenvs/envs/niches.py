@@ -4,11 +4,9 @@ from collections.abc import Mapping
 from typing import Annotated, Any
 
 import numpy as np
-from gymnasium import spaces
-from pydantic import Field
 
 from ecoenvs import kit
-from ecoenvs.kit import Row, Stream, bounded, chance, integer, kernel
+from ecoenvs.kit import Field, Row, Stream, bounded, chance, integer, kernel
 
 ANCESTRAL = 0
 
@@ -139,8 +137,8 @@ class Niches(kit.Model):
     def info(self) -> kit.Fields:
         return {"niche": 0}
 
-    def observation_space(self) -> spaces.Box:
-        return spaces.Box(0, 1, (self.niches,), np.float32)
+    def observation_space(self) -> kit.Box:
+        return kit.Box(0, 1, (self.niches,), np.float32)
 
     def state_count(self) -> int:
         return self.niches

@@ -4,11 +4,9 @@ from collections.abc import Mapping
 from typing import Annotated, ClassVar
 
 import numpy as np
-from gymnasium import spaces
-from pydantic import Field
 
 from ecoenvs import kit
-from ecoenvs.kit import Row, bounded, kernel
+from ecoenvs.kit import Field, Row, bounded, kernel
 from ecoenvs.learners.pavlovian import Pavlovian
 
 CARRY, ROOT, REST = range(3)
@@ -107,8 +105,8 @@ class PiggyBank(kit.Model):
     def info(self) -> kit.Fields:
         return {"meals": 0, "rootings": 0}
 
-    def observation_space(self) -> spaces.Box:
-        return spaces.Box(0, 1, (3,), np.float32)
+    def observation_space(self) -> kit.Box:
+        return kit.Box(0, 1, (3,), np.float32)
 
     def state_count(self) -> int:
         return self.coins * (self.distance + 1)

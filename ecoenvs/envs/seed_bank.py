@@ -4,11 +4,9 @@ from collections.abc import Mapping
 from typing import Annotated, ClassVar
 
 import numpy as np
-from gymnasium import spaces
-from pydantic import Field
 
 from ecoenvs import kit
-from ecoenvs.kit import Row, bounded, chance, kernel, uniform
+from ecoenvs.kit import Field, Row, bounded, chance, kernel, uniform
 
 WAIT, GERMINATE, UNDECIDED = range(3)  # the first two are the actions
 MOST_SHOWN = 60  # seeds, in the picture
@@ -116,8 +114,8 @@ class SeedBank(kit.Model):
     def info(self) -> kit.Fields:
         return {"germinated": 0}
 
-    def observation_space(self) -> spaces.Box:
-        return spaces.Box(0, 1, (3,), np.float32)
+    def observation_space(self) -> kit.Box:
+        return kit.Box(0, 1, (3,), np.float32)
 
     def policies(self) -> Mapping[str, kit.Policy]:
         hedger = Hedger(germination=self.best_germination())

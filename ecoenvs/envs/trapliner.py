@@ -6,11 +6,11 @@ import numpy as np
 
 from ecoenvs import kit
 from ecoenvs.envs.habitat.env import MOVE_COUNT, is_within, shortest
-from ecoenvs.envs.habitat.policies import HabitatForager, acting, follow_shore, head_for
+from ecoenvs.envs.habitat.policies import HabitatForager, follow_shore
 from ecoenvs.envs.schedules.policies import best_plans
 from ecoenvs.kit import LONGEST_TIME, Row, blank, bounded, kernel, large_kernel, record, transient
 from ecoenvs.world.agents.bodies import DX, DY, MOVES, STAY
-from ecoenvs.world.agents.navigation import NOWHERE, offset, set_out
+from ecoenvs.world.agents.navigation import NOWHERE, acting, head_for, offset, set_out
 
 RESPOND = MOVE_COUNT
 

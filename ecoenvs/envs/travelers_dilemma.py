@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
-from gymnasium import spaces
 from pydantic import Field, model_validator
 
 from ecoenvs import kit
@@ -152,8 +151,8 @@ class TravelersDilemma(kit.Population):
     def info(self) -> kit.Fields:
         return {"claim": 0}
 
-    def observation_space(self) -> spaces.Box:
-        return spaces.Box(0, 1, (3,), np.float32)
+    def observation_space(self) -> kit.Box:
+        return kit.Box(0, 1, (3,), np.float32)
 
     def state_count(self) -> int:
         return 1 + self.recall * len(self.claims())

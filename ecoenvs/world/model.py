@@ -49,6 +49,12 @@ def with_tidying(world: Row) -> None:
     tidy_up(world)
 
 
+def followed_by(tidy_up: Kernel, rules: Rules) -> Rules:
+    """The same rules, with `tidy_up` after each reset and step."""
+    reset, step = (bind(with_tidying, rule=one, tidy_up=tidy_up) for one in rules[:2])
+    return rules._replace(reset=reset, step=step)
+
+
 @kernel
 def look_round_all(world: Row) -> None:
     for agent in range(len(world.alive)):
@@ -182,12 +188,7 @@ class GridModel(Model, Landscape):
 
     def driven_rules(self) -> Rules:
         rules = super().driven_rules()
-        if not self.has_users_rules():
-            return rules
-        return rules._replace(
-            reset=bind(with_tidying, rule=rules.reset, tidy_up=self.tidy_up()),
-            step=bind(with_tidying, rule=rules.step, tidy_up=self.tidy_up()),
-        )
+        return followed_by(self.tidy_up(), rules) if self.has_users_rules() else rules
 
     def region(self, world: Row, x: int, y: int, width: int, height: int) -> Region:
         return survey(self, world.land, x, y, width, height)

@@ -4,15 +4,13 @@ from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
-from gymnasium import spaces
-from pydantic import Field
 
 from ecoenvs import kit
 from ecoenvs.envs.bird_foraging.bird import Bird, body_index, describe_body, observe_body, unscale
 from ecoenvs.envs.bird_foraging.rules import EATEN, day_outcomes, forage, today
 from ecoenvs.envs.bird_foraging.rules import reset as reset_body
 from ecoenvs.envs.bird_foraging.tables import LARGEST, Food, find_meal, meal_tables
-from ecoenvs.kit import Row, bounded, chance, kernel
+from ecoenvs.kit import Field, Row, bounded, chance, kernel
 from ecoenvs.learners.solver.induction import Optimal, backward_induction
 from ecoenvs.learners.solver.states import States
 
@@ -217,8 +215,8 @@ class BirdForagingCues(Bird):
         patches = super().action_names()
         return (*patches, *(f"{patch} and sample" for patch in patches))
 
-    def observation_space(self) -> spaces.Box:
-        return spaces.Box(0, 1, (4 if self.observation == "cue" else 3,), np.float32)
+    def observation_space(self) -> kit.Box:
+        return kit.Box(0, 1, (4 if self.observation == "cue" else 3,), np.float32)
 
     def state_count(self) -> int:
         return super().state_count() * self.signs

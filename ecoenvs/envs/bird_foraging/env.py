@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import numpy as np
-from gymnasium import spaces
 
 from ecoenvs import kit
 from ecoenvs.envs.bird_foraging.bird import Bird, body_index, describe_body, observe_body
@@ -39,8 +38,8 @@ class BirdForaging(Bird):
             "meal_chances": kit.Shared(chances[0]),
         }
 
-    def observation_space(self) -> spaces.Box:
-        return spaces.Box(0, 1, (2,), np.float32)
+    def observation_space(self) -> kit.Box:
+        return kit.Box(0, 1, (2,), np.float32)
 
     def trait_ranges(self) -> dict[str, tuple[int, int]]:
         return {"meals": (0, 1_000_000)}

@@ -7,6 +7,7 @@ A bird with reserves x on day t picks the patch i that gives it the highest expe
 
 Here beta is `predation`, lambda `food_chance`, Y `food`, alpha `cost` and C `capacity`. F is 0 if
 x is at or below `critical`, and otherwise `terminal_fitness` once the season is over.
+`day_outcomes` lists the terms of that sum. The solver adds them up, and `step` draws one of them.
 """
 
 from typing import Any
@@ -14,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from ecoenvs.envs.bird_foraging.tables import find_meal, look_up
-from ecoenvs.kit import Row, Stream, kernel, outcome, sampler
+from ecoenvs.kit import Row, kernel, outcome, sampler
 
 ALIVE, STARVED, EATEN = 0, 1, 2
 
@@ -32,14 +33,14 @@ def day_outcomes(day: Day, foods: Any, chances: Any, joint: Joint, out: np.ndarr
     """Predation, then food, then cost, then starvation. In the paper, `foods` are 0 and Y, and
     their `chances` 1 - lambda and lambda. A cost of 1.25 is 2 on a quarter of days, or else 1."""
     reserves, predation, cost, critical, capacity = day
-    if reserves <= critical:  # the solver asks about the dead too
+    if reserves <= critical:  # F is 0 here
         return joint_outcome(out, joint, 1.0, reserves, STARVED)
-    joint_outcome(out, joint, predation, reserves, EATEN)
+    joint_outcome(out, joint, predation, reserves, EATEN)  # beta
     fraction = cost - int(cost)
     for meal in range(len(foods)):
         for spent, share in ((int(cost), 1 - fraction), (int(cost) + 1, fraction)):
             if share > 0:
-                left = max(0, min(reserves + foods[meal] - spent, capacity))
+                left = max(0, min(reserves + foods[meal] - spent, capacity))  # x' or x''
                 fate = STARVED if left <= critical else ALIVE
                 joint_outcome(out, joint, (1 - predation) * chances[meal] * share, left, fate)
 
@@ -88,16 +89,6 @@ def forage(world: Row, patch: int, food: int, day: Day) -> None:
     elif world.t + 1 == world.params.days:
         world.terminated[0] = True
         world.reward[0] = world.params.terminal_fitness[reserves]
-
-
-@kernel
-def live_day(
-    rng: Stream, reserves: int, risk: float, food: int, cost: float, critical: int, capacity: int
-) -> tuple[int, int]:
-    """The reserves at nightfall and the fate of a bird in a flock, which keeps its own state."""
-    day = reserves, risk, cost, critical, capacity
-    left, _, fate = draw_day(rng, day, (food,), (1.0,), RESERVES_ONLY)
-    return left, fate
 
 
 @kernel

@@ -3,12 +3,11 @@
 from typing import Annotated, Any
 
 import numpy as np
-from pydantic import Field
 
 from ecoenvs import kit
-from ecoenvs.envs.habitat.policies import HabitatForager, acting, head_for, nearest, seek_food
-from ecoenvs.kit import STAY, Row, large_kernel
-from ecoenvs.world.agents.navigation import set_out
+from ecoenvs.envs.habitat.policies import HabitatForager, nearest, seek_food
+from ecoenvs.kit import STAY, Field, Row, large_kernel
+from ecoenvs.world.agents.navigation import acting, head_for, set_out
 
 SENSES = ("reserves", "crop", "season", "time of day", "humidity")
 RESERVES, CROP, SEASON, TIME_OF_DAY, HUMIDITY = range(len(SENSES))

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ecoenvs import kit
-from ecoenvs.envs.bird_foraging.rules import ALIVE, EATEN, STARVED, live_day
+from ecoenvs.envs.bird_foraging.rules import ALIVE, EATEN, RESERVES_ONLY, STARVED, draw_day
 from ecoenvs.envs.bird_world import CROP, HUMIDITY, RESERVES, SEASON, TIME_OF_DAY
 from ecoenvs.envs.habitat import env as habitat
 from ecoenvs.envs.habitat.env import count_near, is_within, move_all, way_to
@@ -73,9 +73,8 @@ def survive_or_die(world: Row, agent: int, hawks: int, nightfall: bool) -> None:
     bird, params = world.birds[agent], world.params
     predation = 1 - (1 - params.predation) ** hawks
     food, cost = bird.crop * nightfall, params.cost * nightfall
-    bird.reserves, bird.fate = live_day(
-        world.rng, bird.reserves, predation, food, cost, params.critical, params.capacity
-    )
+    day = bird.reserves, predation, cost, params.critical, params.capacity
+    bird.reserves, _, bird.fate = draw_day(world.rng, day, (food,), (1.0,), RESERVES_ONLY)
     bird.crop -= food
     if bird.fate != ALIVE:
         world.terminated[agent] = True
@@ -88,8 +87,7 @@ def survive_or_die(world: Row, agent: int, hawks: int, nightfall: bool) -> None:
 
 @large_kernel
 def count_deaths(world: Row) -> None:
-    for fate in range(len(world.deaths)):
-        world.deaths[fate] = 0
+    world.deaths[:] = 0
     for bird in world.birds:
         world.deaths[bird.fate] += bird.fate != ALIVE
 

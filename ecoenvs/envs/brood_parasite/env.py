@@ -8,15 +8,13 @@ from collections.abc import Mapping
 from typing import Annotated
 
 import numpy as np
-from gymnasium import spaces
-from pydantic import Field
 
 from ecoenvs import kit
 from ecoenvs.envs import host
 from ecoenvs.envs.brood_parasite import nest as nesting
 from ecoenvs.envs.brood_parasite.nest import HATCHING, INCUBATING, LAYING, ROOM, YOUNG, Nesting
 from ecoenvs.envs.host import ACCEPT, DESERT, EJECT, IMPRINT
-from ecoenvs.kit import Row, blank, bounded, chance, integer, kernel, record
+from ecoenvs.kit import Field, Row, blank, bounded, chance, integer, kernel, record
 
 FEMALES = 2
 MOST_SEASONS = 1_000_000
@@ -201,10 +199,10 @@ class BroodParasite(Nesting, kit.Model):
     def info(self) -> kit.Fields:
         return dict.fromkeys(("own_ejected", "foreign_ejected", "foreign_fledged"), np.int32(0))
 
-    def observation_space(self) -> spaces.Box:
+    def observation_space(self) -> kit.Box:
         low = np.zeros(host.OBSERVED, np.float32)
         low[host.LOOK] = -1
-        return spaces.Box(low, np.ones_like(low))
+        return kit.Box(low, np.ones_like(low))
 
     def state_count(self) -> int:
         return 3 * 2 * 2 * 2 * MISMATCH_BINS

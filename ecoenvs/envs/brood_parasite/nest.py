@@ -12,10 +12,9 @@ from statistics import NormalDist
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import Field
 
 from ecoenvs import kit
-from ecoenvs.kit import Row, Stream, chance, integer, kernel, record, uniform
+from ecoenvs.kit import Field, Row, Stream, chance, integer, kernel, record, uniform
 
 LARGEST_CLUTCH, MOST_FOREIGN_EGGS = 20, 12
 ROOM = LARGEST_CLUTCH + MOST_FOREIGN_EGGS

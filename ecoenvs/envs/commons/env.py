@@ -1,7 +1,6 @@
 """The parameters, state and policies of the commons."""
 
 from collections.abc import Mapping
-from typing import Annotated
 
 import numpy as np
 
@@ -9,10 +8,10 @@ from ecoenvs import kit
 from ecoenvs.envs.commons import rules, senses
 from ecoenvs.envs.commons.metrics import METRICS, metric_fields
 from ecoenvs.envs.forager import Forager
-from ecoenvs.kit import Field, Row, blank, bounded, transient
+from ecoenvs.kit import Row, blank, bounded, transient
 from ecoenvs.world.agents.senses import see_surroundings
 from ecoenvs.world.chunks.torus import TorusModel, blank_padded_map, see_on_padded_map
-from ecoenvs.world.items import MOST_ITEMS, Item
+from ecoenvs.world.items import Item, Items
 from ecoenvs.world.model import have_begun
 
 BERRY = Item(
@@ -45,7 +44,7 @@ class Commons(TorusModel):
     body_colours = {"forager": (226, 92, 44)}  # noqa: RUF012
     render_fps = 12
 
-    items: Annotated[tuple[Item, ...], Field(max_length=MOST_ITEMS)] = (BERRY,)
+    items: Items = (BERRY,)
     stock: kit.Chance = 0.25
     """The share of the ground that bears berries as an episode begins."""
     max_episode_steps: kit.Steps | None = 8000

@@ -36,7 +36,7 @@ def record_meal(world: Row, agent: int) -> None:
 def sort_by_return(ranked: np.ndarray, returns: np.ndarray) -> None:
     """Shell's sort, which allocates nothing, and is quick on the last ranking."""
     gap = len(ranked)
-    while gap > 1:  # Shell's sort of `ranked`, which is nearly in order from last time
+    while gap > 1:
         gap = gap // 4 + 1 if gap > 2 else 1
         for rank in range(gap, len(ranked)):
             agent = ranked[rank]

@@ -3,15 +3,14 @@
 from typing import Annotated, Any
 
 import numpy as np
-from pydantic import Field
 
 from ecoenvs import kit
-from ecoenvs.kit import STAY, Row, blank, kernel, large_kernel, open_land, rain_on, scratch
+from ecoenvs.kit import STAY, Field, Row, blank, kernel, large_kernel, open_land, rain_on, scratch
 from ecoenvs.world.agents.bodies import MOVES
 from ecoenvs.world.agents.crowd import clear_crowd, move_crowd, place_within
 from ecoenvs.world.agents.senses import FARTHEST_SIGHT, VIEW_ROOM, look
 from ecoenvs.world.chunks.torus import TorusModel, update_torus
-from ecoenvs.world.items import MOST_ITEMS, TREE, Item
+from ecoenvs.world.items import TREE, Item, Items
 from ecoenvs.world.rain.patterns import Precipitation, Pulse
 
 MOVE_COUNT = len(MOVES)  # a world's other actions follow the moves
@@ -36,7 +35,7 @@ class Habitat(TorusModel):
     cells_each = 256
     render_fps = 10
 
-    items: Annotated[tuple[Item, ...], Field(max_length=MOST_ITEMS)] = (SHORE_BERRY, TREE)
+    items: Items = (SHORE_BERRY, TREE)
     precipitation: Precipitation = Pulse(wet=0.7)
     water_table: Annotated[float, Field(ge=-5, le=4)] = -1.8
     """The ground water's height: high, so that most toruses keep a lake through a drought."""

@@ -12,14 +12,7 @@ from ecoenvs import kit
 from ecoenvs.envs.jelly_bean.items import STANDARD_ITEMS
 from ecoenvs.envs.jelly_bean.policies import JellyBeanForager
 from ecoenvs.kit import NORTH, STAY, Row, flat, kernel, large_kernel, open_land, pass_time
-from ecoenvs.world.agents.crowd import (
-    CrowdModel,
-    clear_crowd,
-    is_active,
-    move_crowd,
-    place,
-    settle_crowd,
-)
+from ecoenvs.world.agents import crowd
 from ecoenvs.world.agents.inventory import Inventory, empty_inventories, pick_up
 from ecoenvs.world.agents.scent import Scented, clear_air, leave_scent, sniff, sniff_again
 from ecoenvs.world.agents.vision import Sighted, see_ahead, see_colours
@@ -44,7 +37,7 @@ USUAL_ACTIONS = ("forward", "turn_left", "turn_right")
 @large_kernel
 def reset(world: Row) -> None:
     open_land(world)
-    clear_crowd(world)
+    crowd.clear_crowd(world)
     empty_inventories(world)
     clear_scores(world)
     clear_air(world)
@@ -52,7 +45,7 @@ def reset(world: Row) -> None:
     for agent in range(len(world.alive)):  # the first at the origin, and the rest round it
         y, x = divmod(agent, across)
         x, y = (x + across // 2) % across - across // 2, (y + across // 2) % across - across // 2
-        place(world, agent, wrap(land, x), wrap(land, y), land.params.first_body)
+        crowd.place(world, agent, wrap(land, x), wrap(land, y), land.params.first_body)
         world.heading[agent] = world.collected[agent] = 0
     for agent in range(len(world.alive)):
         sniff(world, agent)
@@ -67,16 +60,16 @@ def step(world: Row) -> None:
         world.move[agent] = STAY if way < 0 else NORTH + (heading + way & 3)
         world.heading[agent] = heading + params.turns[action] & 3
         world.last_x[agent], world.last_y[agent] = world.x[agent], world.y[agent]
-    move_crowd(world)
+    crowd.move_crowd(world)
     stage = stage_at(params.schedule, world.t)
     for agent in range(agents):
         world.collected[agent] = 0
-        if is_active(world, agent):
+        if crowd.is_active(world, agent):
             world.collected[agent], gain = pick_up(world, agent, params.schedule.worth[stage])
             leave_scent(world, agent, world.collected[agent])
             pay(world, agent, stage, gain, world.last_x[agent], world.last_y[agent])
     if pass_time(world.land, 1):
-        settle_crowd(world)
+        crowd.settle_crowd(world)
     for agent in range(agents):
         if world.alive[agent]:
             sniff_again(world, agent)
@@ -121,7 +114,7 @@ def describe(world: Row, agent: int, info: Row) -> None:
         info.inventory[kind] = world.inventory[agent, kind]
 
 
-class JellyBean(Inventory, Rewarded, Scented, Sighted, CrowdModel):
+class JellyBean(Inventory, Rewarded, Scented, Sighted, crowd.CrowdModel):
     """Collect items in Jelly Bean World (Platanios, Saparov and Mitchell 2020).
 
     Observation: colour vision that turns with the agent, scent, and whether it moved.

@@ -3,15 +3,13 @@
 from typing import Annotated, Any
 
 import numpy as np
-from pydantic import Field
 
 from ecoenvs import kit
 from ecoenvs.kit import GROUND, NORTH, Row, chance, flat, integer, kernel, large_kernel, scratch
 from ecoenvs.world.agents.bodies import DX, DY
+from ecoenvs.world.agents.navigation import acting
 from ecoenvs.world.agents.senses import READERS, VIEW_ROOM, view_cells
 from ecoenvs.world.rewards import stage_at
-
-read = kit.unbound
 
 POSES = 4 * VIEW_ROOM
 NO_WAY = -1
@@ -77,9 +75,7 @@ def set_out(mind: Row) -> None:
 
 
 @kernel
-def travel(mind: Row, observation: Any) -> int:
-    view, body = scratch(VIEW_ROOM, np.uint8), scratch(1, np.float32)
-    read(mind.task, observation, view, body)
+def travel(mind: Row, view: np.ndarray, body: np.ndarray) -> int:
     on_course = mind.t >= mind.detour_ends
     way = mind.params.course + mind.slot + (0 if on_course else mind.detour) - mind.heading & 3
     action = first_action(mind, view, way, mind.params.forages and on_course)
@@ -98,7 +94,7 @@ class JellyBeanForager(kit.Policy):
 
     forages: bool = True
     """With False it only holds its course, whatever lies there."""
-    course: Annotated[int, Field(ge=0, le=3)] = 0
+    course: Annotated[int, kit.Field(ge=0, le=3)] = 0
     """Clockwise from north. Each further agent's is a quarter turn on."""
 
     def memory(self, model: Any) -> kit.Fields:
@@ -112,4 +108,4 @@ class JellyBeanForager(kit.Policy):
 
     def behaviour(self, model: Any) -> kit.Behaviour:
         readers = READERS | {"flat": read_colours, "senses": read_senses}
-        return kit.Behaviour(kit.bind(travel, read=readers[model.observation]), set_out)
+        return kit.Behaviour(acting(travel, model, readers), set_out)

@@ -5,18 +5,15 @@ from typing import Any
 import numpy as np
 
 from ecoenvs import kit
-from ecoenvs.envs.megapode.rules import CROUCH, HYDRATION, LOOMING, PAIN, PECK, PLEASURE, SENSES
+from ecoenvs.envs.megapode.rules import CROUCH, HYDRATION, LOOMING, PAIN, PECK, PLEASURE
 from ecoenvs.kit import EAST, GROUND, NORTH, SOUTH, WATER, WEST, Row, chance, integer, kernel
 from ecoenvs.learners.q_learning import best_action, highest
-from ecoenvs.world.agents.senses import READERS, VIEW_ROOM
-
-read = kit.unbound
+from ecoenvs.world.agents.navigation import acting
 
 THINGS = ("looming", "water", "red berry", "blue berry", "stone")  # past the first, as in a view
 RESPONSES = ("pass", "peck", "crouch")
 PASSING, PECKING, CROUCHING = range(len(RESPONSES))
 SHADOW, NOTHING = 0, -1
-BODY = len(SENSES)
 THIRSTY, TURNING = 0.6, 0.1
 
 
@@ -52,9 +49,7 @@ def hatch(mind: Row) -> None:
 
 
 @kernel
-def respond(mind: Row, observation: Any) -> int:
-    view, body = kit.scratch(VIEW_ROOM, np.uint8), kit.scratch(BODY, np.float32)
-    read(mind.task, observation, view, body)
+def respond(mind: Row, view: np.ndarray, body: np.ndarray) -> int:
     if mind.thing != NOTHING:  # it learns from how its last response felt
         error = body[PLEASURE] - body[PAIN] - mind.urges[mind.thing, mind.response]
         mind.urges[mind.thing, mind.response] += mind.params.step_size * error
@@ -88,4 +83,4 @@ class Chick(kit.Policy):
         }
 
     def behaviour(self, model: Any) -> kit.Behaviour:
-        return kit.Behaviour(kit.bind(respond, read=READERS[model.observation]), hatch)
+        return kit.Behaviour(acting(respond, model), hatch)

@@ -2,21 +2,8 @@
 
 import numpy as np
 
-from ecoenvs.kit import (
-    FIRST_ITEM,
-    WATER,
-    Row,
-    ahead,
-    arrive,
-    can_enter,
-    chance,
-    eat,
-    kernel,
-    open_land,
-    pass_time,
-    settle,
-    underfoot,
-)
+from ecoenvs import kit
+from ecoenvs.kit import FIRST_ITEM, WATER, Row, ahead, arrive, can_enter, chance, eat, kernel
 from ecoenvs.world.agents.bodies import MOVES
 
 CHICK = 0
@@ -33,9 +20,9 @@ FUTILE, RELIEF = -0.2, 0.2
 
 @kernel
 def reset(world: Row) -> None:
-    open_land(world)
+    kit.open_land(world)
     world.x[CHICK] = world.y[CHICK] = 0
-    settle(world, CHICK)
+    kit.settle(world, CHICK)
     world.food = RED if chance(world.rng, world.params.red_is_food) else BLUE
     world.energy, world.water = world.params.yolk, world.params.water_store
     world.looming, world.feeling, world.fate = False, 0.0, ALIVE
@@ -45,7 +32,7 @@ def reset(world: Row) -> None:
 def peck(world: Row) -> float:
     """Drink, or swallow what is underfoot, and return how that felt."""
     params = world.params
-    if underfoot(world, CHICK) == WATER:
+    if kit.underfoot(world, CHICK) == WATER:
         relief, world.water = 1 - world.water / params.water_store, params.water_store
         return relief
     swallowed = eat(world, CHICK)
@@ -82,8 +69,8 @@ def step(world: Row) -> None:
     world.terminated[CHICK] = world.fate != ALIVE
     world.reward[CHICK] = (world.fate == ALIVE) / STEPS_AN_HOUR
     world.looming = chance(world.rng, params.hawks)
-    if pass_time(world.land, 1):
-        settle(world, CHICK)
+    if kit.pass_time(world.land, 1):
+        kit.settle(world, CHICK)
 
 
 @kernel

@@ -24,7 +24,6 @@ SENSES = (
     *(f"went {move}" for move in MOVES[1:]),
 )
 ENERGY, HYDRATION, AGE, HUMIDITY, DAYLIGHT, STONE, STICK, TOOL, CALLING, WENT = range(10)
-SENSE_COUNT = len(SENSES)
 
 ACHIEVEMENTS = (
     "ate_plant",

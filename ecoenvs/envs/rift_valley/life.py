@@ -42,10 +42,7 @@ def reset_totals(totals: Row) -> None:
     totals.births_refused = totals.materials_lost = totals.tool_uses_lost = 0
     totals.predators_arrived = totals.predators_dehydrated = totals.predators_left = 0
     totals.game_arrived = totals.game_hunted = totals.game_left = 0
-    for event in range(len(totals.events)):
-        totals.events[event] = 0
-    for achievement in range(len(totals.achieved)):
-        totals.achieved[achievement] = 0
+    totals.events[:] = totals.achieved[:] = 0
 
 
 @kernel

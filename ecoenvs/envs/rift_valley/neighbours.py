@@ -6,18 +6,7 @@ import numpy as np
 
 from ecoenvs import kit
 from ecoenvs.envs.rift_valley.codes import FORAGER
-from ecoenvs.kit import (
-    STAY,
-    WATER,
-    Row,
-    ahead,
-    blank,
-    integer,
-    kernel,
-    large_kernel,
-    mix,
-    transient,
-)
+from ecoenvs.kit import STAY, WATER, Row, ahead, integer, kernel, large_kernel, mix
 from ecoenvs.world.agents.bodies import MOVES
 from ecoenvs.world.agents.crowd import ABSENT, shown_at
 from ecoenvs.world.chunks.grid import in_frame, wrap
@@ -30,8 +19,8 @@ SIDES = 4  # the cells of the ring that share an edge with its centre come first
 
 def cell_index_fields(slots: int) -> kit.Fields:
     """A hash table from cells to foragers, filled in only in those steps that need it."""
-    cell_index = blank(np.int32, 1 << (2 * slots).bit_length())
-    return {"cell_index": transient(cell_index), "is_indexed": transient(False)}
+    cell_index = kit.blank(np.int32, 1 << (2 * slots).bit_length())
+    return {"cell_index": kit.transient(cell_index), "is_indexed": kit.transient(False)}
 
 
 @kernel

@@ -11,7 +11,7 @@ from ecoenvs import kit
 from ecoenvs.envs.rift_valley.codes import MOST_TAGS
 from ecoenvs.world.agents.crowd import CrowdModel
 from ecoenvs.world.chunks.grid import FARTHEST
-from ecoenvs.world.items import BANANA, JELLY_BEAN, MOST_ITEMS, TREE, Item
+from ecoenvs.world.items import BANANA, JELLY_BEAN, TREE, Item, Items
 from ecoenvs.world.rain.patterns import Pattern, Product, Pulse, Seasons, Steady, Valley
 
 MOST_AGENTS = 1_000_000
@@ -49,7 +49,7 @@ class ValleyParameters(CrowdModel):
     log_events: bool = False
     """Keep every birth and death, in a table that grows."""
 
-    items: Annotated[tuple[Item, ...], Field(max_length=MOST_ITEMS)] = ITEMS
+    items: Items = ITEMS
     water_table: Annotated[float, Field(ge=-5, le=4)] = -2.5
     valley: bool = True
     """Whether rain falls only on a valley round the origin."""

@@ -7,16 +7,14 @@ import numpy as np
 from ecoenvs import kit
 from ecoenvs.envs.forager import Forager
 from ecoenvs.envs.rift_valley import codes
-from ecoenvs.envs.rift_valley.codes import CALL, CRAFT, FORAGER, HUNT, SENSE_COUNT
+from ecoenvs.envs.rift_valley.codes import CALL, CRAFT, FORAGER, HUNT
 from ecoenvs.envs.rift_valley.neighbours import RING
 from ecoenvs.envs.rift_valley.senses import distance
 from ecoenvs.kit import FIRST_ITEM, STAY, WATER, Row, chance, integer, kernel, large_kernel, scratch
 from ecoenvs.world.agents.bodies import DX, DY
-from ecoenvs.world.agents.navigation import NOWHERE, TURNING, set_out, step_towards
-from ecoenvs.world.agents.senses import READERS, VIEW_ROOM, view_cells
+from ecoenvs.world.agents.navigation import NOWHERE, TURNING, acting, head_for, set_out
+from ecoenvs.world.agents.senses import view_cells
 from ecoenvs.world.chunks.grid import FARTHEST
-
-read = kit.unbound
 
 UNDECIDED = -1
 MATERIAL_APPEAL = 0.25  # of a stone or a stick, as a share of a nut's
@@ -33,11 +31,6 @@ def locate(mind: Row, view: np.ndarray, where: np.ndarray) -> None:
     for rank in range(last, -1, -1):
         cell = np.uint64(start + way * order[np.uint64(rank)])
         where[view[cell]] = cell
-
-
-@large_kernel
-def head_for(mind: Row, view: np.ndarray, dx: int, dy: int) -> int:
-    return step_towards(mind, view, dx, dy)
 
 
 @kernel
@@ -162,13 +155,6 @@ def decide(mind: Row, view: np.ndarray, body: np.ndarray) -> int:
 
 
 @kernel
-def act(mind: Row, observation: Any) -> int:
-    view, body = scratch(VIEW_ROOM, np.uint8), scratch(SENSE_COUNT, np.float32)
-    read(mind.task, observation, view, body)
-    return decide(mind, view, body)
-
-
-@kernel
 def begin(mind: Row) -> None:
     set_out(mind)
     mind.knows_water, mind.dampest, mind.waited = False, 0.0, 0
@@ -197,4 +183,4 @@ class HunterGatherer(kit.Policy):
         return {**Forager().memory(model), "to_water": bearing, "to_damp": bearing, **own}
 
     def behaviour(self, model: Any) -> kit.Behaviour:
-        return kit.Behaviour(kit.bind(act, read=READERS[model.observation]), begin)
+        return kit.Behaviour(acting(decide, model), begin)

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
-from gymnasium import spaces
 from pydantic import Field, model_validator
 
 from ecoenvs import kit
@@ -75,8 +74,8 @@ class RobotGolf(kit.Solvable):
     def state(self) -> kit.Fields:
         return dict.fromkeys(("ball", "last_lie"), kit.bounded(0, 0, self.state_count() - 1))
 
-    def observation_space(self) -> spaces.Box:
-        return spaces.Box(0, 1, (2,), np.float32)
+    def observation_space(self) -> kit.Box:
+        return kit.Box(0, 1, (2,), np.float32)
 
     def state_count(self) -> int:
         return len(self.course) * len(self.course[0])

@@ -5,12 +5,11 @@ import math
 from typing import Annotated, Any
 
 import numpy as np
-from pydantic import Field
 
 from ecoenvs import kit
 from ecoenvs.envs.robot_golf import rules
 from ecoenvs.envs.robot_golf.rules import CARRY, DX, DY, HOLE, landings, state_index, strike
-from ecoenvs.kit import Row, kernel, large_kernel, scratch
+from ecoenvs.kit import Field, Row, kernel, large_kernel, scratch
 from ecoenvs.learners.solver.induction import backward_induction
 from ecoenvs.learners.solver.outcomes import CHANCE, COUNT, ENDING, HEADER, STATE, WIDTH
 from ecoenvs.learners.solver.states import States

@@ -9,11 +9,10 @@ import math
 from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import Field
 
 from ecoenvs import kit
 from ecoenvs.envs.schedules.senses import sees_food, sees_trial_start
-from ecoenvs.kit import Row, bounded, chance, kernel
+from ecoenvs.kit import Field, Row, bounded, chance, kernel
 
 SLOWEST_PACE = 1e-3
 NEGLIGIBLE = np.float32(1e-12)  # numbers that dwindle far below this make arithmetic slow

@@ -48,7 +48,7 @@ def is_clock(observation: Any) -> bool:
 
 @kernel
 def sees_food(observation: Any) -> bool:
-    return observation[0] == 1  # so it is in both kinds of observation
+    return observation[0] == 1  # true of the traces and of the clock alike
 
 
 @kernel

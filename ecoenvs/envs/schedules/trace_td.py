@@ -9,12 +9,11 @@ import math
 from typing import Annotated, Any
 
 import numpy as np
-from pydantic import Field
 
 from ecoenvs import kit
 from ecoenvs.envs.schedules.learning_to_time import NEGLIGIBLE
 from ecoenvs.envs.schedules.senses import memory_traces
-from ecoenvs.kit import Row, blank, chance, kernel
+from ecoenvs.kit import Field, Row, blank, chance, kernel
 
 # For each trace: the first of the two units that it excites, and the second's share.
 Excited = tuple[tuple[int, float], tuple[int, float]]

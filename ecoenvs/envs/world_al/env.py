@@ -4,15 +4,14 @@ from collections.abc import Mapping
 from typing import Annotated, Any, Self
 
 import numpy as np
-from gymnasium import spaces
 from pydantic import Field, model_validator
 
 from ecoenvs import kit
 from ecoenvs.envs.world_al import rules
 from ecoenvs.envs.world_al.land import BARE, CORPSE, DIRECTIONS, NOBODY, PLANT, WALL
 from ecoenvs.envs.world_al.policies import Erl, Grazer
-from ecoenvs.kit import LONGEST_TIME, Row, bind, blank, bounded, is_users, transient
-from ecoenvs.world.model import with_tidying
+from ecoenvs.kit import LONGEST_TIME, Row, blank, bounded, is_users, transient
+from ecoenvs.world.model import followed_by
 
 Amount = Annotated[float, Field(ge=0, le=rules.FULL)]
 Store = Annotated[float, Field(gt=0, le=rules.FULL)]
@@ -127,12 +126,8 @@ class WorldAL(kit.Population):
 
     def driven_rules(self) -> kit.Rules:
         driven = super().driven_rules()
-        if not is_users(type(self).rules):
-            return driven
-        return driven._replace(
-            reset=bind(with_tidying, rule=driven.reset, tidy_up=rules.remove_terminated),
-            step=bind(with_tidying, rule=driven.step, tidy_up=rules.remove_terminated),
-        )
+        is_changed = is_users(type(self).rules)
+        return followed_by(rules.remove_terminated, driven) if is_changed else driven
 
     def agent_slots(self) -> int:
         return self.max_agents
@@ -157,8 +152,8 @@ class WorldAL(kit.Population):
             **dict.fromkeys(("population", "carnivores", "plants"), transient(0)),
         }
 
-    def observation_space(self) -> spaces.Space:
-        return spaces.Box(0, 1, (rules.IN_TREE + 1,), np.float32)
+    def observation_space(self) -> kit.Box:
+        return kit.Box(0, 1, (rules.IN_TREE + 1,), np.float32)
 
     def info(self) -> kit.Fields:
         counts = dict.fromkeys(("age", "parent", "death", "population"), 0)

@@ -4,12 +4,11 @@ import math
 from typing import Annotated, Any
 
 import numpy as np
-from pydantic import Field
 
 from ecoenvs import kit
 from ecoenvs.envs.world_al.land import AGENT, CARNIVORE, CORPSE, DIRECTIONS, PLANT, TREE, WALL
 from ecoenvs.envs.world_al.rules import IN_TREE
-from ecoenvs.kit import Row, blank, bounded, chance, integer, kernel, uniform
+from ecoenvs.kit import Field, Row, blank, bounded, chance, integer, kernel, uniform
 
 BIAS = IN_TREE + 1
 INPUTS = BIAS + 1
@@ -61,9 +60,8 @@ def learn(mind: Row, reward: float, seen: np.ndarray, terminated: bool) -> None:
     params, before = mind.params, mind.last_seen
     if not params.learns:
         return
-    change = weighted_sum(mind.evaluation_weights, seen) - weighted_sum(
-        mind.evaluation_weights, before
-    )
+    evaluation = mind.evaluation_weights
+    change = weighted_sum(evaluation, seen) - weighted_sum(evaluation, before)
     if change == 0:
         return
     target = mind.action if change > 0 else 3 - mind.action

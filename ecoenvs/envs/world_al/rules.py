@@ -244,8 +244,7 @@ def reset(world: Row) -> None:
         world.mate_slot[agent] = NOBODY
         if world.alive[agent]:
             add_body(world, agent, land.free_cell(world), params.founder_energy)
-    for cause in range(len(world.deaths)):
-        world.deaths[cause] = 0
+    world.deaths[:] = 0
     world.population = params.num_agents
     world.carnivores = world.other_deaths = 0
     world.next_id = params.num_agents

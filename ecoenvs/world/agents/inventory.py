@@ -34,9 +34,7 @@ class Inventory(GridModel):
 
 @kernel
 def empty_inventories(world: Row) -> None:
-    for agent in range(len(world.inventory)):
-        for kind in range(world.inventory.shape[1]):
-            world.inventory[agent, kind] = 0
+    world.inventory[:] = 0
 
 
 @kernel

@@ -1,16 +1,36 @@
 """How a scripted agent finds its way by what is in its view."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 
-from ecoenvs.core.jit.kernel import kernel
+from ecoenvs.core.jit.kernel import Kernel, bind, kernel, large_kernel, unbound
+from ecoenvs.core.jit.lowering import scratch
 from ecoenvs.core.random import chance, integer, uniform
 from ecoenvs.core.state import Row
 from ecoenvs.world.agents.bodies import DX, DY, STAY
+from ecoenvs.world.agents.senses import READERS, VIEW_ROOM
 from ecoenvs.world.chunks.grid import WATER
 
+read = decide = unbound
+
+MOST_SENSES = 16
 NOWHERE = -1
 CLEAR_PULL = 3  # how many cells of a haunt, at the edge of sight, will turn an agent
 TURNING = 0.02  # the chance in each step of a new heading, while there is nothing to go by
+
+
+@kernel
+def read_and_decide(mind: Row, observation: Any) -> int:
+    view, body = scratch(VIEW_ROOM, np.uint8), scratch(MOST_SENSES, np.float32)
+    read(mind.task, observation, view, body)
+    return decide(mind, view, body)
+
+
+def acting(decide: Kernel, model: Any, readers: Mapping[str, Kernel] = READERS) -> Kernel:
+    """A policy's `act`, for any form of observation, from `decide(mind, view, body)`."""
+    return bind(read_and_decide, read=readers[model.observation], decide=decide)
 
 
 @kernel
@@ -52,15 +72,18 @@ def step_towards(mind: Row, view: np.ndarray, dx: int, dy: int) -> int:
             merit = 4.0 * (DX[move] * dx + DY[move] * dy > 0) + uniform(mind.rng)
             merit -= 2.0 * (there == WATER) + 8.0 * (mind.task.worth[there] < 0)
             merit -= 8.0 * (mind.sparing and mind.task.edible[there])
-            merit -= (
-                4.5
-                * (DX[move] == -DX[mind.last_move] and DY[move] == -DY[mind.last_move])
-                * mind.detour
-            )
+            goes_back = DX[move] == -DX[mind.last_move] and DY[move] == -DY[mind.last_move]
+            merit -= 4.5 * goes_back * mind.detour
             if merit > best_merit:
                 best, best_merit = move, merit
     mind.detour, mind.last_move = DX[best] * dx + DY[best] * dy <= 0, best
     return best
+
+
+@large_kernel
+def head_for(mind: Row, view: np.ndarray, dx: int, dy: int) -> int:
+    """`step_towards`, compiled once for a script that calls it in many places."""
+    return step_towards(mind, view, dx, dy)
 
 
 @kernel
@@ -77,8 +100,7 @@ def roam(mind: Row, view: np.ndarray, haunt: int) -> int:
     at_shore = beside(mind, view, heading) == WATER and beside(mind, view, STAY) != WATER
     if sighted >= mind.params.landmarks and not in_front:
         dx, dy = offset(mind, landmark)
-        across = 2 + 2 * (dx < 0) if DX[heading] == 0 else 1 + 2 * (dy > 0)
-        mind.heading = across
+        mind.heading = 2 + 2 * (dx < 0) if DX[heading] == 0 else 1 + 2 * (dy > 0)  # towards it
     elif chance(mind.rng, 0.7 if at_shore else TURNING):
         mind.heading = (heading + 2 * integer(mind.rng, 2)) % 4 + 1  # left or right
     return step_towards(mind, view, DX[mind.heading], DY[mind.heading])

@@ -67,11 +67,6 @@ def on_land(land: Row, coordinate: int) -> int:
 
 
 @kernel
-def ticks_ago(land: Row, tick: int) -> int:
-    return land.tick - tick
-
-
-@kernel
 def in_frame(x: int, y: int) -> int:
     """A cell's index in its patch's frame."""
     return ((y & SIDE - 1) + MARGIN) * FRAME + (x & SIDE - 1) + MARGIN

@@ -11,7 +11,7 @@ import numpy as np
 from ecoenvs.core.jit.kernel import kernel
 from ecoenvs.core.random import GOLDEN, mix, mix32
 from ecoenvs.core.state import Row
-from ecoenvs.world.chunks.grid import CELLS, FRAME, MARGIN, SIDE, Patch, ticks_ago
+from ecoenvs.world.chunks.grid import CELLS, FRAME, MARGIN, SIDE, Patch
 from ecoenvs.world.items import BLOCK, ONE_SEED
 
 f32 = np.float32
@@ -51,7 +51,7 @@ def key_blocks(land: Row, patch: Patch, keys: np.ndarray) -> None:
 def seed_batches(land: Row, species: Any, since: int, now: int) -> int:
     """The most seeds that fall on a block between two ticks, or 0 if none can still matter."""
     most = (species.seeding * (now - since) + ONE_SEED - 1) >> 16
-    return most if ticks_ago(land, now) < species.reach else 0
+    return most if land.tick - now < species.reach else 0
 
 
 @kernel

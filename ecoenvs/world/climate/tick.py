@@ -1,7 +1,8 @@
 """A tick of the climate: the four steps of Nisioti et al. (2021), section 3.2. Begin at `tick`.
 
-The rules count in small integers, which is three times as fast as in floats. `equations` has them
-in plain NumPy, and `catch_up` decides which ticks a patch needs.
+The paper gives the steps in words, so the equations and their numbers are this project's own.
+They count in small integers, which is three times as fast as in floats, and rounds the constants.
+`equations` has them in plain NumPy, and `catch_up` decides which ticks a patch needs.
 """
 
 from typing import Any
@@ -11,17 +12,8 @@ import numpy as np
 from ecoenvs.core.jit.kernel import kernel, large_kernel
 from ecoenvs.core.jit.lowering import scratch
 from ecoenvs.core.state import Row
-from ecoenvs.world.chunks.grid import (
-    CELLS,
-    ELEVATION_STEPS,
-    FIRST_ITEM,
-    GROUND,
-    WATER,
-    Patch,
-    Plot,
-    count_around,
-    ticks_ago,
-)
+from ecoenvs.world.chunks import grid
+from ecoenvs.world.chunks.grid import CELLS, ELEVATION_STEPS, FIRST_ITEM, GROUND, WATER, Patch, Plot
 from ecoenvs.world.climate import draws, soil_lattice
 from ecoenvs.world.climate.draws import BATCH, QUADS, SEED_ROOM
 from ecoenvs.world.climate.soil_lattice import POINTS
@@ -41,22 +33,24 @@ NEARBY_ROOM = MOST_COMPANIONS * CELLS
 
 @kernel
 def tick(land: Row, patch: Patch, plot: Plot, seed_keys: np.ndarray) -> None:
-    """Move a patch on by one tick. `lake` is the share of water in the 9 x 9 round a cell.
+    """Move a patch on by one tick. `lake` is the wet share of a cell's 9 x 9 as the tick begins.
 
     1. Precipitation P, a function of time and place, soaks the soil.
            soil += (soil_wetting if P > soil else soil_drying) * (P - soil)
     2. Humidity follows the soil, which buffers the rain, and the nearness of lakes.
            humidity = 0.8 soil + (1 - 0.8 soil) * lake
     3. Water is born and dies by rain and humidity, and lasts longer in clusters.
+       Half the cells are drawn afresh, and are water with this chance.
            depth  = water_table + 1.6 soil + 0.1 P - elevation
            chance = 0.5 + 1.41 depth + cohesion * (wet neighbours - 4) + 0.25 (humidity - 0.5)
     4. Plants die of age or drought, and are born by humidity, lakes and other plants.
            score = intensity + the item's responses to humidity, lake, elevation and plants near
+           chance that a seed sprouts = exp(score) / the seeds that fall on a cell in a mean life
     """
     since, now = patch.tick, patch.tick + 1
     soil_humidity, level = scratch(CELLS, np.uint8), scratch(CELLS, np.int16)
     water_3x3, water_9x9 = scratch(CELLS, np.uint8), scratch(CELLS, np.uint8)
-    count_around(plot, WATER, water_3x3, water_9x9)
+    grid.count_around(plot, WATER, water_3x3, water_9x9)
 
     update_soil(land, patch, plot, (since, now), soil_humidity, level)
     update_humidity(plot, soil_humidity, water_9x9)
@@ -185,18 +179,18 @@ def update_plants(
     nearby = scratch(NEARBY_ROOM, np.uint8)
     companions = count_companions(land, plot, now, nearby)
     seeds, cells = scratch(SEED_ROOM, np.uint64), scratch(BATCH, np.uint32)
-    log_draws, lucky = scratch(BATCH, np.float32), scratch(BATCH, np.uint8)
+    log_draws, sprouting = scratch(BATCH, np.float32), scratch(BATCH, np.uint8)
     for kind in range(len(land.params.species)):
         species = land.params.species[kind]
         for batch in range(draws.seed_batches(land, species, since, now)):
             fallen = draws.drop_seeds(species, kind, seed_keys, since, now, batch, seeds)
             draws.place_seeds(seeds, cells, log_draws)
             count = np.uint64(0)
-            for seed in range(fallen):  # lists the lucky ones, with no branch to mispredict
-                lucky[count], i = seed, np.uint64(cells[seed])
+            for seed in range(fallen):  # lists the seeds that sprout, without branching
+                sprouting[count], i = seed, np.uint64(cells[seed])
                 log_chance = score(species, plot, i, water_9x9, nearby, companions)
                 count += np.uint64(log_draws[seed] < log_chance)
-            for seed in lucky[:count]:
+            for seed in sprouting[:count]:
                 expiry, wilting = draws.seedling(species, seeds, seed, since, now)
                 sprout(land, plot, cells[seed], kind, expiry, wilting, now)
 
@@ -219,10 +213,10 @@ def wither(plot: Plot, now: int) -> None:
 def count_companions(land: Row, plot: Plot, now: int, nearby: np.ndarray) -> int:
     """Count, in each 9 x 9, each type that some `near` names. Returns how many types matter."""
     in_3x3 = scratch(CELLS, np.uint8)
-    matters = ticks_ago(land, now) < land.params.company_reach
+    matters = land.tick - now < land.params.company_reach
     companions = len(land.params.companions) if matters else 0
     for index in range(companions):
-        count_around(plot, land.params.companions[index], in_3x3, nearby[index * CELLS :])
+        grid.count_around(plot, land.params.companions[index], in_3x3, nearby[index * CELLS :])
     return companions
 
 

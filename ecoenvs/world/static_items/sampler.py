@@ -117,12 +117,8 @@ def stamp_stretched(layout: Row, kind: int, x: int, y: int, adding: bool, own: b
 @large_kernel
 def stamp(layout: Row, kind: int, x: int, y: int, adding: bool, own: bool) -> None:
     """Add an item's effects to the fields, or take them away. The frame's `own` wrap round it."""
-    params, frame, odds, values = (
-        layout.params,
-        layout.frame,
-        layout.odds,
-        layout.params.stamp_values,
-    )
+    params, frame, odds = layout.params, layout.frame, layout.odds
+    values = params.stamp_values
     x_period, y_period = (frame.x_period, frame.y_period) if own else (NO_WRAP, NO_WRAP)
     cells, stride, width, height = flat(odds), odds.shape[2], frame.width, frame.height
     for index in range(params.kinds[kind].first_stamp, params.kinds[kind].end_stamp):

@@ -14,14 +14,8 @@ from ecoenvs.core.jit.lowering import scratch
 from ecoenvs.core.random import mix
 from ecoenvs.core.state import Row, record
 from ecoenvs.world.interactions import LONGEST_REACH
-from ecoenvs.world.static_items.sampler import (
-    NO_WRAP,
-    WIDEST_FRAME,
-    clear_frame,
-    lay_independent_items,
-    metropolis_hastings,
-    stamp,
-)
+from ecoenvs.world.static_items import sampler
+from ecoenvs.world.static_items.sampler import NO_WRAP, WIDEST_FRAME
 
 TILE_SIDE = LONGEST_REACH  # so that tiles of one turn never interact
 OFFSET = TILE_SIDE // 2  # the origin is in the middle of a tile of the first turn
@@ -123,7 +117,7 @@ def stamp_neighbour(layout: Row, slot: int, west: int, north: int) -> None:
         for x in range(tile_length(layout, tile.x)):
             kind = layout.params.field_of[cells[y, x]]
             if kind >= 0:
-                stamp(layout, kind, west + x, north + y, True, False)
+                sampler.stamp(layout, kind, west + x, north + y, True, False)
 
 
 @large_kernel
@@ -133,7 +127,7 @@ def sample_tile(layout: Row, x: int, y: int) -> None:
     top, frame.height, frame.y_period = span(layout, y)
     frame.west, frame.north = tile_start(layout, x) - left, tile_start(layout, y) - top
     width, height = tile_length(layout, x), tile_length(layout, y)
-    clear_frame(layout)
+    sampler.clear_frame(layout)
     for which in range(9):
         other_x, other_y, matters = neighbour(layout, x, y, which)
         if matters:
@@ -141,8 +135,8 @@ def sample_tile(layout: Row, x: int, y: int) -> None:
             north = top + (-tile_length(layout, other_y), 0, height)[which // 3]
             stamp_neighbour(layout, cached_slot(layout, other_x, other_y), west, north)
     if layout.params.interacting:
-        metropolis_hastings(layout, mix(key, 0))
-    lay_independent_items(layout, mix(key, 1))
+        sampler.metropolis_hastings(layout, mix(key, 0))
+    sampler.lay_independent_items(layout, mix(key, 1))
     slot = make_room(layout)
     tile, cells = layout.tiles[slot], layout.tile_cells[slot]
     tile.x, tile.y, tile.last_used = x, y, layout.uses
