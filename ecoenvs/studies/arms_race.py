@@ -9,9 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from ecoenvs.core.progress import track
 from ecoenvs.display.charts import BLUE, GREEN, GREY, PINK, panels
-from ecoenvs.studies.helpers.replicates import evolve_quietly
+from ecoenvs.studies.helpers.replicates import histories
 from ecoenvs.studies.study import Claim, Claims, estimate, write_table
 
 RARE = {"choices": ["accept", "first"], "chances": [0.95, 0.05]}
@@ -49,14 +48,11 @@ TRAITS = {
 
 def run(out: Path, quick: bool) -> Claims:
     seeds, generations = (2, 5) if quick else (8, 100)
+    experiment = EXPERIMENT | {"generations": generations}
     figure, _ = panels(1, len(TREATMENTS), sharey=True, size=(16, 4))
     runs, table = {}, dict[str, Any](generation=range(generations))
     for axes, (name, settings) in zip(figure.axes, TREATMENTS.items(), strict=True):
-        histories = [
-            evolve_quietly(EXPERIMENT, seed=seed, generations=generations, **settings).history
-            for seed in track(range(seeds), name.capitalize())
-        ]
-        runs[name] = history = np.array(histories)
+        runs[name] = history = histories(experiment, seeds, name.capitalize(), **settings)
         for column, (label, colour) in TRAITS.items():
             if column in (history.dtype.names or ()):
                 table[f"{name}: {label}"] = mean = history[column].mean(axis=0)
@@ -77,9 +73,8 @@ def run(out: Path, quick: bool) -> Claims:
         runs["cuckoos"]["policy.threshold"][:, 0] - late("cuckoos", "policy.threshold")
     )
     cuckoos, coots = (estimate(late(name, "policy.chicks=first")) for name in ("cuckoos", "coots"))
-    ahead, chicks = (
-        estimate(late(HEAD_START, name)) for name in ("env.mimicry", "policy.chicks=first")
-    )
+    ahead = estimate(late(HEAD_START, "env.mimicry"))
+    chicks = estimate(late(HEAD_START, "policy.chicks=first"))
     yield Claim(
         "Egg rejection spreads from 5% to most hosts", f"it peaks at {peak}", peak.low > 0.5
     )

@@ -3,12 +3,9 @@
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from ecoenvs.core.progress import track
 from ecoenvs.display.charts import BLUE, GREEN, GREY, PINK, panels
 from ecoenvs.envs.combination_lock import OFF, ON, PLASTIC
-from ecoenvs.studies.helpers.replicates import evolve_quietly
+from ecoenvs.studies.helpers.replicates import histories
 from ecoenvs.studies.study import Claim, Claims, estimate, write_table
 
 EXPERIMENT: dict[str, Any] = {
@@ -32,16 +29,11 @@ ALLELES = {"wrong": (OFF, PINK), "right": (ON, GREEN), "plastic": (PLASTIC, BLUE
 ORIGINAL_PLATEAU = 0.46
 
 
-def histories(kind: dict[str, Any], seeds: int, generations: int, description: str) -> np.ndarray:
-    settings = {**kind, "generations": generations}
-    runs = track(range(seeds), description)
-    return np.array([evolve_quietly(EXPERIMENT, seed=seed, **settings).history for seed in runs])
-
-
 def run(out: Path, quick: bool) -> Claims:
     generations = 8 if quick else 51  # the founders are generation 0
-    learning = histories(LEARNERS, 2 if quick else 20, generations, "With learning")
-    fixed = histories(FIXED, 3 if quick else 300, generations, "Without learning")
+    experiment = EXPERIMENT | {"generations": generations}
+    learning = histories(experiment, 2 if quick else 20, "With learning", **LEARNERS)
+    fixed = histories(experiment, 3 if quick else 300, "Without learning", **FIXED)
     shares = {name: learning[f"memory.alleles={code}"] for name, (code, _) in ALLELES.items()}
     curves = shares | {"fitness": learning["mean"], "fitness_without_learning": fixed["mean"]}
     means = {name: curve.mean(axis=0) for name, curve in curves.items()}

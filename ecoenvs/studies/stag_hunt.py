@@ -56,7 +56,7 @@ def run(out: Path, quick: bool) -> Claims:
 
 def band_payoffs(rain: float, hunters: int, seeds: int, steps: int) -> np.ndarray:
     """Payoffs [seed, forager] when the first so many hunt. A seed has one landscape throughout."""
-    valley = {"size": SIZE, "precipitation": rain, **dict.fromkeys(WITHOUT, False)}
+    valley: dict[str, Any] = {"size": SIZE, "precipitation": rain, **dict.fromkeys(WITHOUT, False)}
     model = RiftValley.from_keywords(num_agents=BAND, observation="symbols", **valley)
     policies: Any = model.policies()
     runner = CompiledRunner(model, policies["hunter"], seeds)
