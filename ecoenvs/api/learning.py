@@ -16,7 +16,7 @@ from ecoenvs.core.resources import all_cores, require_memory
 from ecoenvs.core.run import driver
 from ecoenvs.core.run.compiled_runner import CompiledRunner, lives_at_once
 from ecoenvs.core.state import row_bytes
-from ecoenvs.learners.player import Player
+from ecoenvs.learners.player import Player, as_player
 from ecoenvs.learners.registry import find_policy
 
 DEFAULT_STEPS = 2_000_000
@@ -30,7 +30,7 @@ def solve(env: Any) -> Solution:
 
 def learn(
     env: Any,
-    learner: str | Policy = "q-learning",
+    learner: str | Policy | Player = "q-learning",
     lives: int = 100,
     *,
     episodes: int | Sequence[int] | np.ndarray | None = None,
@@ -49,7 +49,7 @@ def learn(
     of the first `keep` lives are kept, by default all. Other keywords are the learner's parameters.
     """
     model = model_of(env)
-    if not isinstance(learner, str | Policy):
+    if not isinstance(learner, str | Policy | Player):
         raise TypeError(f"a learner is a name such as 'q-learning', or a Policy, not {learner!r}")
     if episodes is not None and steps is not None:
         raise ValueError("give either episodes or steps, not both")
@@ -59,12 +59,16 @@ def learn(
         raise TypeError(f"score is a function of a policy, not {score!r}")
     unit, length = ("steps", steps) if episodes is None else ("episodes", episodes)
     lives = whole_number("lives", lives)
-    learner = find_policy(model, learner, **parameters)
+    if isinstance(learner, Player):  # each life begins with its memory
+        newborn, learner = as_player(model, learner, **parameters).minds, learner.policy
+    else:
+        learner = find_policy(model, learner, **parameters)
+        newborn = learner.minds(model, 1)
     points = checkpoints(unit, DEFAULT_STEPS if length is None else length)
     threads = all_cores() if threads is None else whole_number("threads", threads)
     keep = lives if keep is None else min(lives, whole_number("keep", keep, least=0))
 
-    slots, newborn = model.players(), learner.minds(model, 1)
+    slots = model.players()
     mind_bytes = slots * row_bytes(newborn.example())
     needed = 80.0 * lives * len(points) + keep * (mind_bytes + 2000 * slots)
     require_memory(needed, f"The curves of {lives:,} lives and the minds of {keep:,} (see `keep`)")

@@ -17,9 +17,10 @@ from ecoenvs.core.resources import all_cores, require_memory
 from ecoenvs.core.run import driver
 from ecoenvs.core.run.batch import Batch
 from ecoenvs.core.run.compiled_runner import CompiledRunner, lives_at_once
+from ecoenvs.core.run.python_others import checked_actions
 from ecoenvs.core.state import Row, blank, row_bytes
 from ecoenvs.learners.player import Player, as_player
-from ecoenvs.learners.teams import team
+from ecoenvs.learners.teams import distinct, team
 
 describe = unbound
 
@@ -57,14 +58,18 @@ def rollout(
     threads = all_cores() if threads is None else whole_number("threads", threads)
     if isinstance(policy, Sequence) and not isinstance(policy, str):
         policy = team(model, as_players(model, policy))
-    if isinstance(policy, str | Policy | Player):
-        play_compiled(model, as_player(model, policy), table, threads)
-    elif not callable(policy):
+    is_ours = isinstance(policy, str | Policy | Player)
+    if not is_ours and not callable(policy):
         raise TypeError(f"a policy is a name, a Policy, a function or a list, not {policy!r}")
-    else:
-        at_once = max(ROWS_AT_ONCE // model.agent_slots(), 1) if batched else 1
-        for start in range(0, episodes, at_once):
-            play_in_python(model, policy, table[start : start + at_once], batched)
+    act: Any = as_player(model, policy) if is_ours else policy  # type: ignore[arg-type]
+    if is_ours and not model.calls_python():
+        play_compiled(model, act, table, threads)
+        return table
+    at_once = max(ROWS_AT_ONCE // model.agent_slots(), 1) if batched or is_ours else 1
+    for start in range(0, episodes, at_once):
+        rows = table[start : start + at_once]
+        plays = PlayerCopies(model, act, rows["seed"]) if is_ours else act
+        play_in_python(model, plays, rows, batched or is_ours)
     return table
 
 
@@ -85,15 +90,12 @@ def columns(model: Model) -> np.dtype:
 
 def as_players(model: Model, policies: Sequence[Any]) -> list[Player]:
     """Equal policies become one player."""
-    made: dict[Any, Player] = {}
     for one in policies:
         if not isinstance(one, Player | str | Policy):
             raise ValueError(f"a list of policies holds our own or their names, not {one!r}")
-    keys = [one if isinstance(one, Player) else repr(one) for one in policies]
-    for key, one in zip(keys, policies, strict=True):
-        if key not in made:
-            made[key] = as_player(model, one)
-    return [made[key] for key in keys]
+    different, numbers = distinct(policies)
+    players = [as_player(model, one) for one in different]
+    return [players[number] for number in numbers]
 
 
 @kernel
@@ -143,6 +145,24 @@ def play_compiled(model: Model, player: Player, table: np.ndarray, threads: int)
                 rows[name] = mean.reshape(rows[name].shape)
 
 
+class PlayerCopies:
+    """A compiled player in each world of a batch, for worlds that have to step from Python."""
+
+    def __init__(self, model: Model, player: Player, seeds: np.ndarray) -> None:
+        mind = {**player.minds.example(), "species": model.founder_species()[0]}
+        self.players = [Player(model, player.policy, seed, mind) for seed in seeds.tolist()]
+
+    def reset(self) -> None:
+        """They are new. Having this method, they are shown every row."""
+
+    def __call__(self, observations: Any) -> list[int]:
+        return [player(select(observations, row)) for row, player in enumerate(self.players)]
+
+    def learn(self, batch: Batch) -> None:
+        for row, player in enumerate(self.players):
+            player.learn(batch.reward[row], batch.observation_of(row), batch.terminated[row])
+
+
 def steps_of(batch: Batch, act: Callable[[Any], Any], batched: bool) -> Iterator[np.ndarray]:
     """Play until each world's episode has ended. After each step, yield the rows that acted.
 
@@ -154,17 +174,14 @@ def steps_of(batch: Batch, act: Callable[[Any], Any], batched: bool) -> Iterator
         acting = batch.acting() & batch.by_row(running)
         if batched:
             shown = np.arange(batch.rows) if hasattr(act, "reset") else np.flatnonzero(acting)
-            chosen = np.asarray(act(select(batch.latest(), shown)))
+            chosen = act(select(batch.latest(), shown))
         else:
             shown = np.flatnonzero(acting)
-            chosen = np.array([act(batch.observation_of(row)) for row in shown.tolist()])
-        if chosen.shape != shown.shape or chosen.dtype.kind not in "iu":
-            raise ValueError(
-                f"the policy must give one integer action for each of {len(shown)} observation(s), "
-                f"not {chosen.dtype} of shape {chosen.shape}"
-            )
-        actions[shown] = chosen
+            chosen = [act(batch.observation_of(row)) for row in shown.tolist()]
+        actions[shown] = checked_actions(chosen, len(shown))
         batch.step(actions)
+        if isinstance(act, PlayerCopies):
+            act.learn(batch)
         running &= ~batch.over
         yield acting
 

@@ -172,6 +172,10 @@ class Model(Parameters):
         """How many slots, from the first, are the user's. `Population` scripts the rest."""
         return self.agent_slots()
 
+    def calls_python(self) -> bool:
+        """Whether Python functions play any of the agents that are not the user's."""
+        return False
+
     def has_fixed_agents(self) -> bool:
         """Whether each agent slot holds one whole episode after another, like a single env."""
         return self.players() == 1 or vars(type(self)).get("fixed_agents", False)

@@ -89,6 +89,14 @@ def renew_mind(mind: Row, inborn: Row) -> None:
 
 
 @kernel
+def whole_action(action: Any) -> int:
+    """What an `act` kernel returned. For an integer, the check compiles to nothing."""
+    if action % 1 != 0:
+        raise ValueError("a policy's act returned a fraction, but an action is a whole number")
+    return np.int64(action)  # type: ignore[return-value]
+
+
+@kernel
 def act_at_random(mind: Row, observation: Any) -> int:
     return integer(mind.rng, mind.action_count)
 

@@ -1,21 +1,42 @@
-"""Models with many agents: births, and leaving all but one of them to a script."""
+"""Models with many agents: births, and leaving all but one of them to other policies."""
 
-from typing import Any, ClassVar, Self
+import os
+import pkgutil
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar, NamedTuple, Self
 
-from pydantic import model_validator
+import numpy as np
+from pydantic import field_serializer, field_validator, model_validator
 
 from ecoenvs.core.jit.kernel import bind, kernel, large_kernel, unbound
 from ecoenvs.core.jit.lowering import index_of, row_at
 from ecoenvs.core.model import Model, Rules
 from ecoenvs.core.observations import observation_field
-from ecoenvs.core.policy import Policy, Random, seed_mind
+from ecoenvs.core.policy import Policy, Random, learn_nothing, renew_mind, seed_mind, whole_action
 from ecoenvs.core.random import mix
-from ecoenvs.core.state import Fields, Repeated, Row, blank, transient
-from ecoenvs.core.storage.logical_state import Migration, prefixed
+from ecoenvs.core.state import Fields, Repeated, Row, Shared, blank, transient
+from ecoenvs.core.storage.logical_state import Added, Migration, prefixed
 
-reset = step = observe = begin = act = unbound
+reset = step = observe = begin = act = learn = unbound
+learns = False
 
 NO_ROOM = -1
+IN_PYTHON = "<Python>"  # what a file holds in place of others that are the user's own code
+OTHERS = "ecoenvs.learners.others:Others"  # imported only for what is no script of the model's
+
+
+def is_file_name(given: Any) -> bool:
+    return isinstance(given, os.PathLike) or (isinstance(given, str) and given.endswith(".npz"))
+
+
+class OtherAgents(NamedTuple):
+    """How the agents after the first are played."""
+
+    policy: Policy
+    mind: Fields
+    """What each of their lives begins with."""
+    functions: Sequence[tuple[Callable[[Any], Any], np.ndarray]] = ()
+    """Python functions, each with the slots that it plays in place of `policy`."""
 
 
 class Population(Model):
@@ -24,44 +45,86 @@ class Population(Model):
     breeds: ClassVar[bool] = False
     """True if agents are born during an episode, so that their names cannot be listed before."""
 
-    others: str | None = None
-    """The name of a policy for every agent but the first. With None, all are the user's."""
+    others: Any = None
+    """Who plays every agent but the first: a policy or its name, an agent, a genome, a file of
+    either, a batched function, or a list with one for each slot. With None, all are the user's."""
+
+    @field_validator("others")
+    @classmethod
+    def _take_others(cls, given: Any) -> Any:
+        if given is None or (isinstance(given, str) and not is_file_name(given)):
+            return given
+        return pkgutil.resolve_name(OTHERS).of(given)
 
     @model_validator(mode="after")
     def _check_others(self) -> Self:
-        if self.others is not None and self.others not in self.scripts():
-            raise ValueError(f"others is one of {', '.join(self.scripts())}, not {self.others!r}")
+        if isinstance(self.others, str) and self.others not in self.scripts():
+            self.other_agents()
         return self
+
+    @field_serializer("others")
+    def _store_others(self, others: Any) -> Any:
+        return others if isinstance(others, str | None) else others.stored(self)
+
+    @classmethod
+    def with_functions(cls, keywords: dict[str, Any], functions: dict[str, Any]) -> dict[str, Any]:
+        stored = keywords.get("others")
+        if is_file_name(stored) or isinstance(stored, list):
+            raise ValueError("it names another file for its others")
+        if stored == IN_PYTHON:
+            if functions.get("others") is None:
+                raise ValueError("its other agents were Python code; pass them again, as others=")
+            keywords = keywords | {"others": functions.pop("others")}
+        return super().with_functions(keywords, functions)
 
     def scripts(self) -> dict[str, Policy]:
         return {"random": Random(), **self.policies()}
 
+    def other_agents(self) -> OtherAgents:
+        if isinstance(self.others, str) and (script := self.scripts().get(self.others)):
+            return OtherAgents(script, script.mind(self))
+        return pkgutil.resolve_name(OTHERS).of(self.others).for_model(self)
+
     def players(self) -> int:
         return self.agent_slots() if self.others is None else 1
 
+    def calls_python(self) -> bool:
+        is_named = isinstance(self.others, str)
+        return self.players() < self.agent_slots() and not is_named and self.others.in_python()
+
     def driven_state(self) -> Fields:
-        if self.players() == self.agent_slots():
+        if self.players() == (slots := self.agent_slots()):
             return self.state()
+        _, mind, functions = self.other_agents()
+        is_compiled = np.ones(slots, bool)
+        for _, in_python in functions:
+            is_compiled[in_python] = False
         others = {
-            "minds": Repeated(self.scripts()[self.others or ""].mind(self), self.agent_slots()),
-            "known_id": blank(int, self.agent_slots()),
+            "minds": Repeated(mind, slots),
+            "inborn": transient(mind),
+            "is_compiled": Shared(is_compiled),
+            "known_id": blank(int, slots),
+            "last_reward": blank(float, slots),
             "observation": transient(observation_field(self.observation_space())),
         }
         return {**self.state(), "others": others}
 
     def all_migrations(self) -> list[Migration]:
-        of_minds = [] if self.others is None else self.scripts()[self.others].all_migrations()
-        return super().all_migrations() + [prefixed("others.minds.", one) for one in of_minds]
+        if self.players() == self.agent_slots():
+            return super().all_migrations()
+        of_minds = self.other_agents().policy.all_migrations()
+        own = [Added("others.last_reward"), *(prefixed("others.minds.", one) for one in of_minds)]
+        return super().all_migrations() + own
 
     def driven_rules(self) -> Rules:
         rules = self.rules()
         if self.players() == self.agent_slots():
             return rules
-        script = self.scripts()[self.others or ""].behaviour(self)
-        kernels = {"observe": rules.observe, "begin": script.begin, "act": script.act}
+        script = self.other_agents().policy.behaviour(self)
+        kernels = {"step": rules.step, "observe": rules.observe, **script._asdict()}
         return rules._replace(
             reset=bind(reset_with_others, reset=rules.reset),
-            step=bind(step_with_others, step=rules.step, **kernels),
+            step=bind(step_with_others, learns=script.learn is not learn_nothing, **kernels),
         )
 
 
@@ -74,19 +137,27 @@ def reset_with_others(world: Row) -> None:
 
 @kernel
 def step_with_others(world: Row) -> None:
+    """An agent learns from its last step just before its next, so that it is observed only once."""
     others, slots = world.others, len(world.alive)
     for agent in range(1, slots):
-        if world.alive[agent]:
+        if world.alive[agent] and others.is_compiled[agent]:
             mind = row_at(others.minds, index_of(world) * slots + agent)
+            observe(world, agent, others.observation)
             if others.known_id[agent] != world.id[agent]:
                 others.known_id[agent] = world.id[agent]
+                renew_mind(mind, others.inborn)
                 seed_mind(mind, mix(world.key, world.id[agent]), agent)
                 mind.species = world.species[agent]
                 begin(mind)
-            observe(world, agent, others.observation)
-            action = act(mind, others.observation)
-            world.action[agent] = action if 0 <= action < world.params.action_count else 0
+            else:
+                learn(mind, others.last_reward[agent], others.observation, False)
+            action = whole_action(act(mind, others.observation))
+            if not 0 <= action < world.params.action_count:
+                raise ValueError("`others` chose an action that this environment does not have")
+            world.action[agent] = action
     step(world)
+    for agent in range(slots if learns else 0):
+        others.last_reward[agent] = world.reward[agent]
 
 
 @large_kernel

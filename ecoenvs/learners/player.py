@@ -8,9 +8,10 @@ import numpy as np
 from ecoenvs.core.jit.kernel import Kernel, bind, entry_point, kernel, unbound
 from ecoenvs.core.model import Model
 from ecoenvs.core.observations import observation_field
-from ecoenvs.core.policy import Behaviour, Policy, seed_mind
+from ecoenvs.core.policy import Behaviour, Policy, seed_mind, whole_action
 from ecoenvs.core.random import check_seed
 from ecoenvs.core.state import Fields, Row, State
+from ecoenvs.learners.network.policy import TrainedNetwork
 from ecoenvs.learners.registry import find_policy
 
 act = learn = unbound
@@ -18,7 +19,7 @@ act = learn = unbound
 
 @kernel
 def act_on(mind: Row, seen: Row) -> int:
-    return act(mind, seen.observation)
+    return whole_action(act(mind, seen.observation))
 
 
 @kernel
@@ -97,4 +98,6 @@ def as_player(model: Model, policy: str | Policy | Player, **parameters: Any) ->
         raise ValueError(f"a player has its parameters already, so leave out {list(parameters)}")
     if policy.space != model.observation_space() or len(policy.model.actions) != len(model.actions):
         raise ValueError("this policy was made for other observations or actions")
+    if isinstance(policy.policy, TrainedNetwork):
+        policy.policy.memory(model)  # which refuses another number of slots or species
     return policy

@@ -1,6 +1,6 @@
 """Different policies for different agents of one world."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from ecoenvs.core.model import Model
 from ecoenvs.core.policy import Behaviour, Policy
 from ecoenvs.core.random import mix, start_stream, uniform
 from ecoenvs.core.state import Fields, Row, Shared
+from ecoenvs.core.storage.logical_state import Migration, prefixed
 from ecoenvs.learners.player import Player
 
 first = rest = unbound
@@ -63,10 +64,37 @@ class PolicyBySlot(Policy):
         minds = {"first": self.first.mind(model), "rest": self.rest.mind(model)}
         return {"takes_first": takes_first, **minds}
 
+    def all_migrations(self) -> list[Migration]:
+        parts = {"first.": self.first, "rest.": self.rest}
+        return [prefixed(name, one) for name in parts for one in parts[name].all_migrations()]
+
     def behaviour(self, model: Model) -> Behaviour:
         generic = Behaviour(act_by_slot, begin_by_slot, learn_by_slot)
         parts = zip(generic, self.first.behaviour(model), self.rest.behaviour(model), strict=True)
         return Behaviour(*(bind(combined, first=one, rest=other) for combined, one, other in parts))
+
+
+def distinct(policies: Sequence[Any]) -> tuple[list[Any], list[int]]:
+    """The different ones among some policies, and the number among those of each."""
+
+    def key(one: Any) -> Any:
+        is_plain = isinstance(one, str | Policy) and "array(" not in repr(one)
+        return (type(one), repr(one)) if is_plain else id(one)  # a repr abridges large arrays
+
+    keys = list(map(key, policies))
+    found = dict(zip(keys, policies, strict=True))
+    return list(found.values()), list(map(list(found).index, keys))
+
+
+def by_slot(
+    model: Model, members: Sequence[tuple[Policy, Fields, Iterable[int]]]
+) -> tuple[Policy, Fields]:
+    """One policy and its mind, from several of each and the slots that they play."""
+    *firsts, (whole, mind, _) = members
+    for policy, own, slots in firsts:
+        whole = PolicyBySlot(first=policy, rest=whole, slots=frozenset(slots))
+        mind = {**whole.mind(model), "first": own, "rest": mind}
+    return whole, mind
 
 
 def team(model: Model, players: Sequence[Player]) -> Player:
@@ -76,10 +104,9 @@ def team(model: Model, players: Sequence[Player]) -> Player:
             f"{model.players()} agents need as many policies, not {len(players)}. "
             "An id or a many-agent env gives you every agent, and gym.make only the first"
         )
-    *members, whole = dict.fromkeys(players)
-    for member in members:
-        slots = frozenset(slot for slot, player in enumerate(players) if player is member)
-        combined = PolicyBySlot(first=member.policy, rest=whole.policy, slots=slots)
-        minds = {"first": member.minds.example(), "rest": whole.minds.example()}
-        whole = Player(model, combined, like={**combined.mind(model), **minds})
-    return whole
+    members = [
+        (one.policy, one.minds.example(), [n for n, player in enumerate(players) if player is one])
+        for one in dict.fromkeys(players)
+    ]
+    policy, mind = by_slot(model, members)
+    return Player(model, policy, like=mind)

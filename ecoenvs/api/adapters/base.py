@@ -110,7 +110,8 @@ class EnvAdapter:
         if spec is not None:
             checked = vars(self.model)
             for name in spec.kwargs.keys() & checked.keys():
-                if holds_a_function(spec.kwargs[name]):  # a lambda takes its picklable form
+                given = spec.kwargs[name]  # some take a form that pickles, and is cheap to copy
+                if holds_a_function(given) or (name == "others" and not isinstance(given, str)):
                     spec.kwargs[name] = checked[name]
             spec.max_episode_steps = self.model.max_episode_steps
             spec.kwargs.pop("max_episode_steps", None)

@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from gymnasium import spaces
@@ -12,10 +12,12 @@ from ecoenvs.core.jit.kernel import Kernel, bind, entry_point
 from ecoenvs.core.model import Model
 from ecoenvs.core.observations import observation_field
 from ecoenvs.core.parameters import whole_number
+from ecoenvs.core.population import Population
 from ecoenvs.core.random import check_seed, replicate_seeds
 from ecoenvs.core.resources import require_memory
 from ecoenvs.core.run import driver
 from ecoenvs.core.run.buffer_pool import BufferPool
+from ecoenvs.core.run.python_others import PythonOthers
 from ecoenvs.core.run.threads import ThreadPool
 from ecoenvs.core.state import State, row_bytes
 
@@ -49,6 +51,9 @@ class Batch:
         self.started = self.ended = False
         self._roots = self.worlds.row(), self.outputs.row()
         self._advance: Kernel | None = None
+        self._others: PythonOthers | None = None
+        if model.calls_python():
+            self._others = PythonOthers(cast(Population, model), self.worlds, self.pool)
 
         self.action, self.reward, self.terminated, self.alive, self.id = (
             self.worlds[name][:, : self.slots].reshape(-1, copy=False)
@@ -70,9 +75,11 @@ class Batch:
     def run(self, order: int) -> bool:
         """Run the driver over all worlds, and say whether any episode has ended."""
         if self._advance is None:
-            advance = bind(driver.advance, **driver.episode_kernels(self.model))
-            self._advance = entry_point(advance, *self._roots, 0, 0, 0)
+            kernels = driver.episode_kernels(self.model, may_call_python=True)
+            self._advance = entry_point(bind(driver.advance, **kernels), *self._roots, 0, 0, 0)
         try:
+            if self._others is not None and order == driver.STEP:
+                self._others.choose()
             flags = self.pool.run(self._advance, *self._roots, order)
             if flags & driver.NEEDS_CARE:
                 self.model.care(self.worlds)
@@ -225,8 +232,12 @@ class Batch:
         self.started = started
 
     def __reduce__(self) -> Any:
-        stored = self.model.export(self.worlds), self.started
+        memories = None if self._others is None else self._others.memories()
+        stored = self.model.export(self.worlds), self.started, memories
         return Batch, (self.model, self.size, self.pool.threads), stored
 
-    def __setstate__(self, stored: tuple[Mapping[str, np.ndarray], bool]) -> None:
-        self.restore(*stored)
+    def __setstate__(self, stored: tuple[Mapping[str, np.ndarray], bool, Any]) -> None:
+        arrays, started, memories = stored
+        self.restore(arrays, started)
+        if self._others is not None:
+            self._others.recall(memories)

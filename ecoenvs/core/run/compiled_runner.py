@@ -11,7 +11,7 @@ from ecoenvs.core.jit.lowering import row_at
 from ecoenvs.core.model import Model
 from ecoenvs.core.observations import observation_field
 from ecoenvs.core.parameters import LONGEST_TIME, whole_number
-from ecoenvs.core.policy import Policy, renew_mind, seed_mind
+from ecoenvs.core.policy import Policy, renew_mind, seed_mind, whole_action
 from ecoenvs.core.random import replicate_seeds
 from ecoenvs.core.resources import require_memory
 from ecoenvs.core.run import driver
@@ -67,7 +67,7 @@ def live(
                     mind.species = world.species[agent]
                     begin(mind)
                     observe(world, agent, seen.observation)
-                world.action[agent] = act(mind, seen.observation)
+                world.action[agent] = whole_action(act(mind, seen.observation))
                 if not 0 <= world.action[agent] < life.action_count:
                     return BAD_ACTION
         take_step(world)

@@ -126,8 +126,13 @@ def advance(worlds: Row, outputs: Row, order: int, start: int, stop: int) -> int
     return flags
 
 
-def episode_kernels(model: Model) -> dict[str, Any]:
+def episode_kernels(model: Model, may_call_python: bool = False) -> dict[str, Any]:
     """What a generic kernel needs, by name, to run a model's episodes."""
+    if model.calls_python() and not may_call_python:
+        raise ValueError(
+            "this runs compiled, so `others` cannot be a Python function or a Stable-Baselines3 "
+            "agent: give a Policy, a genome or an agent from ecoenvs.train"
+        )
     rules = model.driven_rules()
     # Known at compile time, this removes every loop over agents from models that have only one.
     solitary = type(model).agent_slots is Model.agent_slots
