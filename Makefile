@@ -1,11 +1,12 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+DEMO_VENV ?= .venv-demo
 
 .PHONY: demo quick test lint
 
-demo: $(VENV)/.installed
-	$(BIN)/python baselines/train.py ecoenvs/Climate-v0 --steps 3000000 --seconds 120
+demo: $(DEMO_VENV)/.installed
+	$(DEMO_VENV)/bin/ecoenvs train Climate --seconds 10 --gif --out runs/demo-$$(date +%Y%m%d-%H%M%S)
 
 quick: $(VENV)/.installed
 	$(BIN)/python -m pytest -q -m "not slow" --numprocesses=auto --maxprocesses=4 --dist=worksteal
@@ -18,6 +19,11 @@ lint: $(VENV)/.installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+$(DEMO_VENV)/.installed: pyproject.toml
+	$(PYTHON) -m venv $(DEMO_VENV)
+	$(DEMO_VENV)/bin/python -m pip install --quiet --editable .
+	touch $@
 
 $(VENV)/.installed: pyproject.toml requirements-dev.txt
 	$(PYTHON) -m venv $(VENV)

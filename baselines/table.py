@@ -15,12 +15,13 @@ from report import Result, check_folder, publish
 from train import STANDARD_PLAN
 
 from ecoenvs import cli
+from ecoenvs.api.scores import scripts
 from ecoenvs.core.files import as_json, read_json, write_atomically
 from ecoenvs.core.registry import full_id
 from ecoenvs.core.resources import all_cores
 from ecoenvs.sb3.agent import Agent
 from ecoenvs.sb3.algorithms import Recipe, use_one_core
-from ecoenvs.sb3.scoring import score, score_script, scripts
+from ecoenvs.sb3.scoring import score, score_script
 from ecoenvs.sb3.settings import LEARNERS, Plan, Trial
 from ecoenvs.sb3.training import MODEL, train
 from ecoenvs.studies.study import estimate

@@ -9,12 +9,13 @@ import typer
 from rich.table import Table
 
 from ecoenvs import cli
+from ecoenvs.api.scores import scripts
 from ecoenvs.api.viewing import record
 from ecoenvs.core.configs import shipped_configs
 from ecoenvs.display.charts import BLUE, GREEN, GREY, panels
 from ecoenvs.sb3.agent import Agent
 from ecoenvs.sb3.algorithms import Recipe, use_one_core
-from ecoenvs.sb3.scoring import UNSEEN_SEED, score, score_script, scripts
+from ecoenvs.sb3.scoring import UNSEEN_SEED, score, score_script
 from ecoenvs.sb3.settings import LEARNERS, Plan
 from ecoenvs.sb3.training import MODEL, train
 from ecoenvs.studies.study import estimate, write_table

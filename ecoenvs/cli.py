@@ -1,6 +1,7 @@
 """The `ecoenvs` command: parse, call, print."""
 
 import sys
+import time
 import tomllib
 from collections.abc import Callable
 from pathlib import Path
@@ -13,6 +14,7 @@ from rich.text import Text
 
 import ecoenvs
 from ecoenvs.core.configs import shipped_configs
+from ecoenvs.core.files import as_json, write_atomically
 from ecoenvs.core.registry import ENTRIES, full_id
 
 app = typer.Typer(
@@ -23,11 +25,14 @@ app = typer.Typer(
 )
 console = Console(markup=False, highlight=False, emoji=False)
 
-USES = {  # of the shipped configs, by folder
+USES = {  # of the shipped configs, by name or else by folder
+    "baselines": "baselines/train.py --plan",
+    "training": "each id's defaults in ecoenvs train",
     "evolution": "ecoenvs evolve NAME",
     "jelly-bean": "ecoenvs watch JellyBean --config NAME",
     "rainfall": "ecoenvs watch Climate --config NAME",
 }
+SECONDS_BETWEEN_LINES = 5.0  # of progress, where there is no terminal to draw a bar in
 
 EnvId = Annotated[str, typer.Argument(metavar="ID", help="As `ecoenvs list` shows it.")]
 Config = Annotated[Path | None, typer.Option(help="A TOML file of parameters, or a shipped name.")]
@@ -38,11 +43,15 @@ Seed = Annotated[int | None, typer.Option(help="Random if not given.")]
 
 
 def keywords(config: Path | None, settings: list[str] | None) -> dict[str, Any]:
-    chosen: dict[str, Any] = {"config": config}
+    return {"config": config, **assignments("--set", settings)}
+
+
+def assignments(option: str, settings: list[str] | None) -> dict[str, Any]:
+    chosen: dict[str, Any] = {}
     for setting in settings or []:
         name, equals, value = (part.strip() for part in setting.partition("="))
         if not equals:
-            raise ValueError(f"--set takes NAME=VALUE, not {setting!r}")
+            raise ValueError(f"{option} takes NAME=VALUE, not {setting!r}")
         try:
             chosen[name] = tomllib.loads(f"value = {value}")["value"]
         except tomllib.TOMLDecodeError:  # a word whose quotes the shell has taken
@@ -60,7 +69,7 @@ def list_environments() -> None:
     console.print(table)
     configs = Table("config", "for", box=None, pad_edge=False)
     for name, path in shipped_configs().items():
-        configs.add_row(name, USES.get(path.parent.name, "baselines/train.py --plan"))
+        configs.add_row(name, USES.get(name) or USES.get(path.parent.name, ""))
     console.print("", configs)
 
 
@@ -78,20 +87,13 @@ def play(
         console.print(f"Score: {score:g}")
 
 
-def load_policy(path: str) -> Any:
-    """An evolved genome or a trained agent, whichever the file holds. A genome needs no torch."""
-    from ecoenvs.core.storage.archive import kind_of
-
-    is_agent = kind_of(path) == "trained agent"
-    return ecoenvs.sb3.load_agent(path) if is_agent else ecoenvs.load_genome(path)
-
-
 @app.command()
 def watch(
     env_id: EnvId,
     gif: Annotated[Path | None, typer.Option(help="Write a GIF instead of a window.")] = None,
     policy: Annotated[
-        str, typer.Option(help="A policy's name, or a run's best.npz or model.npz.")
+        str,
+        typer.Option(help="A policy's name, 'pretrained', or an agent's or genome's .npz."),
     ] = "reference",
     steps: Annotated[int | None, typer.Option(min=1, help="Stop after this many.")] = None,
     every: Annotated[int, typer.Option(min=1, help="Steps per frame.")] = 1,
@@ -102,16 +104,21 @@ def watch(
     """Watch a policy, in a window or as a GIF."""
     from ecoenvs.api import policies, viewing
     from ecoenvs.api.adapters.single import Env
+    from ecoenvs.learners.others import load_player
+    from ecoenvs.learners.player import Player
 
     act: viewing.Act
-    if policy.endswith(".npz"):
-        stored = load_policy(policy)
+    if policy == "pretrained" or policy.endswith(".npz"):
+        stored: Any = ecoenvs.pretrained(env_id) if policy == "pretrained" else load_player(policy)
         if stored.env_id != full_id(env_id):
             homes = f"{stored.env_id}, not on {full_id(env_id)}"
             raise ValueError(f"{policy} trained or evolved on {homes}")
-        make = getattr(stored, "make_world", stored.make_env)
-        env = make(**keywords(config, settings))
-        act = stored.policy(env, seed or 0)
+        if isinstance(stored, Player):
+            env = viewing.env_of(stored, **keywords(config, settings))
+            act = policies.policy(env, stored, seed or 0)
+        else:
+            env = getattr(stored, "make_world", stored.make_env)(**keywords(config, settings))
+            act = stored.policy(env, seed or 0)
     else:
         env = Env(full_id(env_id), **keywords(config, settings))
         act = policies.policy(env, policy, seed or 0)
@@ -138,6 +145,66 @@ def preview(
 
     name = preview(out, env, keywords(config, settings), seed, centre, cells, step)
     console.print(f"Wrote {out}: the land of {name}")
+
+
+@app.command()
+def train(
+    env_id: EnvId,
+    out: Annotated[Path, typer.Option(help="The run's folder. Give it again to resume.")],
+    steps: Annotated[int | None, typer.Option(help="Agent steps, if not the id's own.")] = None,
+    seconds: Annotated[float | None, typer.Option(help="Train for so long instead.")] = None,
+    seed: int = 0,
+    threads: Annotated[int | None, typer.Option(help="All cores if not given.")] = None,
+    memory: Annotated[bool | None, typer.Option(help="Add a recurrent layer.")] = None,
+    gif: Annotated[bool, typer.Option(help="Write agent.gif too.")] = False,
+    config: Config = None,
+    settings: Settings = None,
+    training: Annotated[
+        list[str] | None, typer.Option("--with", metavar="NAME=VALUE", help="A training setting.")
+    ] = None,
+) -> None:
+    """Train an agent by PPO, and score it beside the random and scripted policies."""
+    from ecoenvs.api import scores, viewing
+    from ecoenvs.core import progress
+    from ecoenvs.training.settings import settings_for
+
+    given = {"steps": steps, "memory": memory}
+    chosen = assignments("--with", training) | {k: v for k, v in given.items() if v is not None}
+    settings_for(env_id := full_id(env_id), **chosen)  # which refuses the names of other options
+    last_line = time.monotonic()
+
+    def report(row: Any) -> None:
+        nonlocal last_line
+        if time.monotonic() > last_line + SECONDS_BETWEEN_LINES:
+            line = f"Step {row['steps']:,}: {row['reward_per_step']:.4g} reward per step"
+            last_line = time.monotonic()
+            print(line, file=sys.stderr, flush=True)
+
+    chosen |= {"seconds": seconds, "seed": seed, "threads": threads, "out": out}
+    chosen |= {} if progress.console.is_terminal else {"report": report}
+    agent = ecoenvs.train(env_id, parameters=keywords(config, settings), **chosen)
+    console.print(how_it_trained(agent))
+    scored = {"id": env_id, **scores.quick_scores(agent, threads), "training": agent.training}
+    with write_atomically(out / "scores.json") as file:
+        file.write(as_json(scored))
+    table = Table("policy", "return ± standard error", box=None, pad_edge=False)
+    for name, score in scored["returns"].items():
+        table.add_row(name, f"{score['mean']:,.5g} ± {score['standard_error']:,.3g}")
+    console.print(f"On {scored['episodes']:,} unseen episodes, with no aids:", table)
+    if gif:
+        env = viewing.env_of(agent)
+        viewing.record(env, ecoenvs.policy(env, agent), out / "agent.gif", 300, seed=scored["seed"])
+    console.print(f"agent.npz, {'agent.gif, ' * gif}curve.png and scores.json are in {out}")
+
+
+def how_it_trained(agent: Any) -> str:
+    last, aids = agent.curve[-1], agent.training["aids"]
+    parts = {
+        "Aids": [f"{k} = {v}" for k, v in aids.items() if k not in agent.model.model_fields_set],
+        "Curriculum": [f"{k} from {v}" for k, v in agent.training["curriculum"].items()],
+    }
+    used = " ".join(f"{name}: {', '.join(part) or 'none'}." for name, part in parts.items())
+    return f"Trained for {last['steps']:,} steps in {last['seconds']:.1f} seconds. {used}"
 
 
 @app.command()

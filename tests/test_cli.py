@@ -1,6 +1,7 @@
 """The commands, as a user types them."""
 
 import csv
+import json
 import sys
 import tomllib
 from pathlib import Path
@@ -10,7 +11,7 @@ import pygame
 import pytest
 from PIL import Image
 
-from ecoenvs import cli
+from ecoenvs import cli, load_agent, rollout, solve
 from ecoenvs.display.window import Window
 from ecoenvs.envs import CATALOGUE
 
@@ -52,6 +53,23 @@ def test_watch_writes_a_gif(ecoenvs):
         assert (status, gif.n_frames) == (0, 11)
 
 
+@pytest.mark.slow
+def test_train_scores_an_agent_that_can_be_watched_and_solved(ecoenvs):
+    words = ["BirdForaging", "--steps", "200000", "--threads", "1", "--with", "gamma=1", "--gif"]
+    status, printed = ecoenvs("train", *words, "--out", "run")
+    scores, agent = json.loads(Path("run/scores.json").read_text()), load_agent("run/agent.npz")
+    assert status == 0 and "Curriculum: none" in " ".join(printed.split())
+    assert agent.training["gamma"] == 1
+    table, best = rollout(agent.model, agent, 50_000), solve(agent.model)
+    for name, policy in (("agent", agent), ("random", "random")):
+        score = scores["returns"][name]
+        gap = scores["returns"]["reference"]["mean"] - score["mean"]
+        assert gap == pytest.approx(best.regret(policy) - best.regret("reference"), abs=0.06)
+    assert table["return"].mean() == pytest.approx(scores["returns"]["agent"]["mean"], abs=0.06)
+    watched = ["BirdForaging", "--policy", "run/agent.npz", "--gif", "a.gif", "--steps", "9"]
+    assert ecoenvs("watch", *watched)[0] == 0 and Path("run/agent.gif").exists()
+
+
 def test_play_follows_the_keys_until_escape(ecoenvs, monkeypatch):
     keys, show, frames = [pygame.K_RIGHT] * 9 + [pygame.K_ESCAPE], Window.show, []
 
@@ -80,6 +98,11 @@ def test_play_follows_the_keys_until_escape(ecoenvs, monkeypatch):
         (["watch", "Climate", "--set", "size"], "NAME=VALUE"),
         (["watch", "Climate", "--config", "absent.toml"], "absent.toml"),
         (["watch", "Climate", "--gif", "a.gif", "--steps", "999999"], "more than a GIF may have"),
+        (["train", "Climate", "--out", "a", "--with", "gama=0.9"], "did you mean gamma"),
+        (["train", "Climate", "--out", "a", "--with", "seed=1"], "no such parameter"),
+        (["train", "Climate", "--out", "a", "--steps", "5", "--seconds", "5"], "not both"),
+        (["train", "Climate", "--out", "a", "--with", "rows=10000000"], "memory"),
+        (["watch", "SeedBank", "--policy", "pretrained"], "no pretrained agent"),
         (["reproduce", "nothing"], "climate-pulse"),
     ],
 )

@@ -8,6 +8,9 @@ from typing import Any
 import numpy as np
 
 from ecoenvs.api.adapters.base import adapter_of
+from ecoenvs.api.adapters.single import Env
+from ecoenvs.api.whole_world import WholeWorld
+from ecoenvs.core.configs import read_config
 from ecoenvs.core.files import FilePath
 from ecoenvs.core.model import Model
 from ecoenvs.core.progress import progress
@@ -55,6 +58,13 @@ def play(env: Any, seed: int | None = None) -> Iterator[float]:
                 score = 0.0
                 env.reset()
     yield score
+
+
+def env_of(agent: Any, config: FilePath | None = None, **changes: Any) -> Any:
+    """The world that an agent trained in, with any parameters changed, and all that it played."""
+    changes = ({} if config is None else read_config(config)) | changes
+    model = agent.model.replace(**changes)
+    return (WholeWorld if model.players() > 1 else Env)(agent.env_id, stored_model=model)
 
 
 def frames_of_clones(

@@ -55,8 +55,16 @@ def read_config(name_or_path: FilePath) -> dict[str, Any]:
 
 
 def anchor_paths(value: Any, folder: Path) -> None:
-    """The path of a record, at any depth in a config, is relative to the config's folder."""
+    """The path of a record or an agent, at any depth in a config, is relative to its folder."""
+
+    def anchored(one: Any) -> Any:
+        if isinstance(one, list):
+            return list(map(anchored, one))
+        is_file = isinstance(one, str) and one.endswith(".npz")
+        return str(folder / Path(one).expanduser()) if is_file else one
+
     if isinstance(value, dict):
+        value |= {name: anchored(value[name]) for name in value.keys() & {"others", "policy"}}
         if value.get("kind") == "record" and isinstance(value.get("path"), str):
             value["path"] = str(folder / Path(value["path"]).expanduser())
         value = list(value.values())

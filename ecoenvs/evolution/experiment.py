@@ -15,15 +15,20 @@ from ecoenvs.core.files import FilePath, read_json
 from ecoenvs.core.jit.cache import digest
 from ecoenvs.core.parameters import Chance, Parameters, Steps
 from ecoenvs.core.policy import Policy
+from ecoenvs.core.population import IN_PYTHON, is_file_name
 from ecoenvs.core.registry import full_id
 from ecoenvs.evolution.genes.gene import ROOTS, Gene
 from ecoenvs.evolution.genes.imitation import Imitation
 from ecoenvs.evolution.search.optimisers import OPTIMISERS, GeneticSettings
+from ecoenvs.learners.others import Others, load_player
 from ecoenvs.learners.registry import LEARNERS
 from ecoenvs.learners.rewards import InbornReward
+from ecoenvs.learners.stored import arrays_as_text
+from ecoenvs.training.agent import Agent
 from ecoenvs.world.rain.patterns import with_records_read
 
 FROM_PYTHON = "<Python: "  # how a stored config begins the name of what it cannot hold
+TRAINED_SPREAD = 0.001  # of founders round trained weights, which the usual spread would ruin
 
 Count = Annotated[int, Field(ge=1, le=1_000_000)]
 Keywords = Annotated[dict[str, Any], Field(default_factory=dict)]
@@ -36,14 +41,32 @@ def with_rain_inlined(keywords: dict[str, Any]) -> dict[str, Any]:
     return keywords | {"precipitation": with_records_read(keywords["precipitation"])}
 
 
-EnvKeywords = Annotated[Keywords, AfterValidator(with_rain_inlined)]
+def with_others_inlined(keywords: dict[str, Any]) -> dict[str, Any]:
+    others = keywords.get("others")
+    is_named = isinstance(others, str | None) and not is_file_name(others)
+    return keywords if is_named else keywords | {"others": Others.of(others)}
+
+
+def founding_network(policy: Any) -> Any:
+    """A trained agent, or its file, as a network that is born with its weights."""
+    agent = load_player(policy) if is_file_name(policy) else policy
+    if not isinstance(agent, Agent):
+        return agent
+    if len(agent.policy.weights["hidden_bias"]) > 1:
+        raise ValueError("this agent has several networks: choose one, as agent.network(group)")
+    return agent.network()
+
+
+EnvKeywords = Annotated[
+    Keywords, AfterValidator(with_rain_inlined), AfterValidator(with_others_inlined)
+]
 
 
 class Life(Parameters):
     """What acts, and for how long. Give one of `policy`, `algorithm` and `function`."""
 
     policy: Any = None
-    """A `Policy`, or the name of a learner or of one of the environment's strategies."""
+    """A `Policy`, the name of a learner or a strategy, or a trained agent or its file."""
     algorithm: Any = None
     """A Stable-Baselines3 algorithm, or its name."""
     function: Any = None
@@ -63,10 +86,12 @@ class Life(Parameters):
     @classmethod
     def _name_our_learners(cls, life: Any) -> Any:
         """Turn a built-in learner into its name and keywords, which a file can hold."""
+        policy = founding_network(life.get("policy")) if isinstance(life, Mapping) else None
         for name, learner in LEARNERS.items():
-            if isinstance(life, Mapping) and type(life.get("policy")) is type(learner):
-                given = life["policy"].model_dump(exclude_unset=True)
-                return {**life, "policy": name, "parameters": given | life.get("parameters", {})}
+            if type(policy) is type(learner):
+                given = arrays_as_text({key: vars(policy)[key] for key in policy.model_fields_set})
+                given = dict(sorted(given.items())) | life.get("parameters", {})
+                return {**life, "policy": name, "parameters": given}
         return life
 
     @model_validator(mode="after")
@@ -201,6 +226,19 @@ class Experiment(Species):
             raise ValueError("only the genetic optimiser has parents to imitate")
         return self
 
+    @model_validator(mode="after")
+    def _keep_founders_near_trained_weights(self) -> Self:
+        for name, gene in self.genes.items():
+            if self.starts_trained(name, gene) and "spread" not in gene.model_fields_set:
+                self.genes[name] = gene.replace(spread=TRAINED_SPREAD)
+        return self
+
+    def starts_trained(self, name: str, gene: Gene) -> bool:
+        """Whether a gene's founders take their values from the weights that the network has."""
+        weights = self.life.parameters.get("weights") if self.life.policy == "network" else None
+        is_weight = name.partition("[")[0] in [f"memory.{one}" for one in weights or ()]
+        return is_weight and gene.start is None and gene.choices is None and not gene.sets
+
     @property
     def imitates_parents(self) -> bool:
         return self.imitation is not None and self.imitation.source == "parents"
@@ -220,6 +258,11 @@ class Experiment(Species):
 
 
 def plain(value: Any) -> Any:
+    if isinstance(value, Others):
+        if (stored := value.stored()) != IN_PYTHON:
+            return arrays_as_text(stored)
+        code = [getattr(one, "policy", one) for one in value.members]
+        return f"{FROM_PYTHON}others {digest(plain(code), value.by_slot)[:12]}>"
     if isinstance(value, BaseModel) and not isinstance(value, Policy):
         is_ours = type(value).__module__.startswith("ecoenvs.")
         return plain(dict(value)) if is_ours else python_name(value)

@@ -3,20 +3,15 @@
 import numpy as np
 
 from ecoenvs.api.rollouts import rollout
+from ecoenvs.api.scores import UNSEEN_SEED
 from ecoenvs.core.model import Model
 from ecoenvs.sb3.agent import Agent
 from ecoenvs.sb3.settings import Trial
-
-UNSEEN_SEED = 2**40
 
 
 def on_trial(model: Model, trial: Trial) -> Model:
     endless = model.endless and model.max_episode_steps is None
     return model.replace(max_episode_steps=trial.horizon) if endless else model
-
-
-def scripts(model: Model) -> list[str]:
-    return ["random", "reference"] if "reference" in model.policies() else ["random"]
 
 
 def score_script(model: Model, name: str, trial: Trial) -> np.ndarray:

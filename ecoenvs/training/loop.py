@@ -4,7 +4,7 @@ import contextlib
 import io
 import numbers
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -41,6 +41,7 @@ def train(
     threads: int | None = None,
     parameters: Mapping[str, Any] | None = None,
     out: FilePath | None = None,
+    report: Callable[[np.void], object] = lambda row: None,
     **settings: Any,
 ) -> Agent:
     """Train an agent by PPO, for so many `steps` or `seconds`, on all cores unless told.
@@ -48,6 +49,7 @@ def train(
     `env` is an id, with its keywords in `parameters`, or an environment, which is not touched.
     Other keywords are `Settings`, such as `steps`, `memory` and `learning_rate`; each id has
     defaults of its own. With `out`, the run is kept in that folder, and the same call resumes it.
+    `report` is given each new row of the agent's `curve`.
     """
     if seconds is not None and "steps" in settings:
         raise ValueError("give either steps or seconds, not both")
@@ -62,7 +64,7 @@ def train(
     claim = folder.claimed(lambda: run.check(folder)) if folder else contextlib.nullcontext()
     with claim, threadpool_limits(1, "blas"):  # our own threads share the work
         run.start(folder, threads)
-        return run.finish(folder)
+        return run.finish(folder, report)
 
 
 def task_of(env: Any, parameters: Mapping[str, Any]) -> tuple[str | None, Model]:
@@ -132,10 +134,10 @@ class Training:
             self.write_results(folder, self.trainer.weights())
             self.checkpoints += 1
 
-    def finish(self, folder: RunFolder | None) -> Agent:
+    def finish(self, folder: RunFolder | None, report: Callable[[np.void], object]) -> Agent:
         trainer, done, sums = self.trainer, self.done, np.zeros(len(SUMMED))
         good, saved_at = trainer.weights(), done["seconds"]
-        with progress("Training", self.length) as report:
+        with progress("Training", self.length) as show:
             while (share := done[self.unit] / self.length) < 1:
                 began, before = time.perf_counter(), trainer.weights()
                 try:
@@ -147,12 +149,13 @@ class Training:
                 sums += [trainer.total(name) for name in SUMMED]
                 done["steps"] += trainer.total("steps")
                 done["seconds"] += time.perf_counter() - began
-                report(done[self.unit])
+                show(done[self.unit])
                 reached = done[self.unit] / self.length
                 is_due = reached >= 1 or done["seconds"] > saved_at + CHECKPOINT_SECONDS
                 if is_due or int(reached * POINTS) > int(share * POINTS):
                     self.note(*sums)
                     sums[:] = 0
+                    report(np.array(self.curve[-1:], CURVE)[0])
                 if is_due:
                     self.save_checkpoint(folder)
                     saved_at = done["seconds"]

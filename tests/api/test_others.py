@@ -132,7 +132,7 @@ def registered():
 
 @pytest.fixture(scope="module")
 def agent():
-    return ecoenvs.train(TABLE, steps=60_000, threads=1, feedback=True, memory=True, hidden=16)
+    return ecoenvs.train(TABLE, steps=600_000, threads=1, feedback=True, memory=True, hidden=16)
 
 
 def played(env, steps=8):
@@ -355,3 +355,10 @@ def test_a_trained_agent_founds_a_run_that_resumes_without_its_file(agent, optim
 def test_a_gene_must_have_room_for_the_trained_weights(agent):
     with pytest.raises(ValueError, match="trained weights run from"):
         ecoenvs.evolve(env=TABLE, life={"policy": agent}, genes={"memory.output_weights": {}})
+
+
+def test_a_stored_snapshot_among_a_learner_goes_on_learning():
+    env = ecoenvs.load(STORED / "others-1-TravelersDilemma-v0.npz")
+    assert env.unwrapped.batch.worlds["others.minds.visits"].sum() == 4
+    env.step(0)
+    assert env.unwrapped.batch.worlds["others.minds.visits"].sum() == 5

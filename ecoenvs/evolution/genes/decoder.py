@@ -23,6 +23,7 @@ from ecoenvs.evolution.experiment import Experiment
 from ecoenvs.evolution.genes.gene import ADDRESS, Address, Gene
 from ecoenvs.learners.registry import look_up
 from ecoenvs.learners.rewards import InbornReward, InbornRewardLearner
+from ecoenvs.learners.stored import arrays_from_text
 
 LARGEST_GENOME = 1_000_000  # numbers
 
@@ -151,7 +152,7 @@ class GenomeDecoder:
         ]
         policy: Any = life.parameters
         if self.is_compiled:
-            policy = look_up(models[0], life.policy, **life.parameters)
+            policy = look_up(models[0], life.policy, **arrays_from_text(life.parameters))
         self.organisms = [Organism(model, policy, life.reward) for model in models]
         self.loci: list[Locus] = []
         self.sites: list[Site] = []
@@ -174,10 +175,21 @@ class GenomeDecoder:
         first, self.size = self.size, self.size + math.prod(shape)
         if not first < self.size <= LARGEST_GENOME:
             raise ValueError(f"its shape is {shape}; a genome has 1 to {LARGEST_GENOME:,} numbers")
+        if self.experiment.starts_trained(name, gene):
+            gene = self.starting_at_weights(gene, addresses[0])
         gene.founders(shape)
         self.loci.append(locus := Locus(name, gene, species, slice(first, self.size), shape))
         for address in addresses:
             self.sites.append(self.site(locus, address))
+
+    def starting_at_weights(self, gene: Gene, address: Address) -> Gene:
+        weights = self.organisms[0].policy.weights[address.name][address.part]
+        if weights.min() < gene.low or weights.max() > gene.high:
+            raise ValueError(
+                f"the trained weights run from {weights.min():.3g} to {weights.max():.3g}: "
+                "give a low and a high that leave room for them"
+            )
+        return gene.replace(start=weights)
 
     def shape_at(self, address: Address) -> tuple[int, ...]:
         _, root, name, part = address

@@ -9,6 +9,7 @@ from gymnasium import spaces
 from ecoenvs.core.observations import select
 from ecoenvs.core.policy import Policy, Random, learn_nothing
 from ecoenvs.core.state import State
+from ecoenvs.learners.network.policy import TrainedNetwork
 from ecoenvs.learners.player import Player, as_player
 from ecoenvs.learners.solver.induction import Choices
 from ecoenvs.learners.solver.states import States
@@ -79,6 +80,16 @@ def player_choices(states: States, player: Player) -> Choices:
         return lambda t: as_chances(actions[t % len(actions), rows[t]], states.actions)
 
     copy = Player(player.model, player.policy, like=player.minds.example())
+    if isinstance(policy := player.policy, TrainedNetwork):
+        if policy.feedback or len(copy.mind.cells):
+            raise ValueError("this agent has a memory, so its exact value is unknown: use rollout")
+
+        def chances_of(observation: Any) -> np.ndarray:
+            copy(observation)
+            return copy.mind.chances.astype(float)
+
+        return function_choices(states, chances_of)
+
     before = [array.tobytes() for _, array in copy.minds.arrays()]
 
     def act(observation: Any) -> int:
