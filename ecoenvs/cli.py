@@ -224,6 +224,9 @@ def evolve(
         line = f"Generation {row['generation']}: best {row['best']:.6g}, mean {row['mean']:.6g}"
         if row.dtype.names[1] == "step":  # a census, in a run with births
             line = f"Step {row['step']:,}: {row['population']:,.0f} alive, {row['births']:,} born"
+            line += f", {row['depth']:.0f} generations deep"
+            if row.dtype.names[8:9] == ("refoundings",):
+                line += f", founded again {row['refoundings']:,} times"
         print(line, flush=True)
 
     changes = keywords(config, settings)

@@ -79,7 +79,7 @@ def check_pettingzoo_tests(subject: Subject) -> None:
 
 def check_each_agent_finishes_once(subject: Subject) -> None:
     env = parallel(subject, max_episode_steps=5 * EPISODE)
-    for name in ("random", *list(subject.model.policies())[:1]):
+    for name in ("random", *subject.scripts()[:1]):
         act = policy(env, name)
         observations, _ = env.reset(seed=30)
         met, finished = set(env.agents), Counter[str]()

@@ -47,7 +47,7 @@ def check_reset_leaves_nothing_behind(subject: Subject) -> None:
 
 def check_observations_lie_in_their_space(subject: Subject) -> None:
     env = subject.single(max_episode_steps=10 * EPISODE)
-    for name in ("random", *subject.model.policies()):
+    for name in ("random", *subject.scripts()):
         act = policy(env, name)
         observation, _ = env.reset(seed=1)
         for _ in range(10 * EPISODE):
@@ -147,7 +147,7 @@ def check_copies_carry_on(subject: Subject) -> None:
 
 def check_compiled_rollouts_match_steps(subject: Subject) -> None:
     env = subject.single()
-    for name in ("random", *subject.model.policies()):
+    for name in ("random", *subject.scripts()):
         table = rollout(env, name, episodes=4, seed=8, threads=2)
         for row in table:
             act = policy(env, name, seed=int(row["seed"]))

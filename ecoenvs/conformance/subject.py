@@ -4,7 +4,7 @@ import copy
 import pickle
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,7 @@ import numpy as np
 
 from ecoenvs.api.snapshots import load, save
 from ecoenvs.core.model import Model
+from ecoenvs.core.observations import UnreadableObservation
 from ecoenvs.core.registry import build_model
 
 EPISODE = 40  # steps: short enough that a brief check sees several endings
@@ -35,6 +36,15 @@ class Subject:
     @property
     def model(self) -> Model:
         return build_model(self.env_id, **self.settings())
+
+    def scripts(self) -> list[str]:
+        """The names of the model's policies that can read its kind of observation."""
+        model, names = self.model, []
+        for name, script in model.policies().items():
+            with suppress(UnreadableObservation):
+                script.behaviour(model)
+                names.append(name)
+        return names
 
     def single(self, **extra: Any) -> Any:
         return gymnasium.make(self.env_id, **self.settings(**extra))

@@ -8,6 +8,10 @@ from gymnasium import spaces
 from ecoenvs.core.state import blank
 
 
+class UnreadableObservation(ValueError):
+    """A script needs the cells of a view, and the model gives only a summary of them."""
+
+
 def observation_field(space: spaces.Space) -> Any:
     """One observation by example."""
     if isinstance(space, spaces.Dict):

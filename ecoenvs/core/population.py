@@ -8,10 +8,10 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 from pydantic import field_serializer, field_validator, model_validator
 
-from ecoenvs.core.jit.kernel import bind, kernel, large_kernel, unbound
+from ecoenvs.core.jit.kernel import Kernel, bind, kernel, large_kernel, unbound
 from ecoenvs.core.jit.lowering import index_of, row_at
 from ecoenvs.core.model import Model, Rules
-from ecoenvs.core.observations import observation_field
+from ecoenvs.core.observations import UnreadableObservation, observation_field
 from ecoenvs.core.policy import Policy, Random, learn_nothing, renew_mind, seed_mind, whole_action
 from ecoenvs.core.random import mix
 from ecoenvs.core.state import Fields, Repeated, Row, Shared, blank, transient
@@ -44,6 +44,8 @@ class Population(Model):
 
     breeds: ClassVar[bool] = False
     """True if agents are born during an episode, so that their names cannot be listed before."""
+    causes_of_death: ClassVar[tuple[str, ...]] = ()
+    """The names of the values of `info["death"]`, from 1 on."""
 
     others: Any = None
     """Who plays every agent but the first: a policy or its name, an agent, a genome, a file of
@@ -85,6 +87,19 @@ class Population(Model):
             return OtherAgents(script, script.mind(self))
         return pkgutil.resolve_name(OTHERS).of(self.others).for_model(self)
 
+    def seen_by_others(self) -> Self:
+        """A script of its own that cannot read the user's kind of observation is shown symbols."""
+        try:
+            if isinstance(self.others, str) and (script := self.scripts().get(self.others)):
+                script.behaviour(self)
+        except UnreadableObservation:
+            return self.replace(observation="symbols")
+        return self
+
+    def spend_energy(self) -> Kernel | None:
+        """A kernel `spend(world, agent, energy)`, by which an agent pays for costly genes."""
+        return None
+
     def players(self) -> int:
         return self.agent_slots() if self.others is None else 1
 
@@ -105,7 +120,7 @@ class Population(Model):
             "is_compiled": Shared(is_compiled),
             "known_id": blank(int, slots),
             "last_reward": blank(float, slots),
-            "observation": transient(observation_field(self.observation_space())),
+            "observation": transient(observation_field(self.seen_by_others().observation_space())),
         }
         return {**self.state(), "others": others}
 
@@ -120,8 +135,8 @@ class Population(Model):
         rules = self.rules()
         if self.players() == self.agent_slots():
             return rules
-        script = self.other_agents().policy.behaviour(self)
-        kernels = {"step": rules.step, "observe": rules.observe, **script._asdict()}
+        script = self.other_agents().policy.behaviour(seen := self.seen_by_others())
+        kernels = {"step": rules.step, "observe": seen.rules().observe, **script._asdict()}
         return rules._replace(
             reset=bind(reset_with_others, reset=rules.reset),
             step=bind(step_with_others, learns=script.learn is not learn_nothing, **kernels),

@@ -10,7 +10,16 @@ from ecoenvs.evolution.genes.decoder import Locus
 
 MOST_COLUMNS = 8  # for one gene
 FITNESS = ("best", "mean", "worst", "failed")
-COUNTS = ("generation", "condition", "failed", "opponent_failed", "step", "worlds", "births")
+COUNTS: tuple[str, ...] = (
+    "generation",
+    "condition",
+    "failed",
+    "opponent_failed",
+    "step",
+    "worlds",
+    "births",
+)
+COUNTS += ("world", "deaths", "refoundings")
 
 
 def fitness_columns(fitness: np.ndarray) -> list[float]:
@@ -71,6 +80,8 @@ class Columns:
     ) -> np.ndarray:
         """A table of one row."""
         values = list(own)
+        if not len(genomes):  # an empty world
+            return np.array([(*own, *[np.nan] * (len(self.types) - len(own)))], self.dtype)
         for locus in self.loci:
             values += [value for _, value in gene_columns(locus, genomes)]
             if mutations is not None:

@@ -4,6 +4,7 @@ from typing import Any
 
 from ecoenvs.core.model import Model
 from ecoenvs.core.policy import Policy, Random
+from ecoenvs.learners.network.brain import Brain
 from ecoenvs.learners.network.policy import Network
 from ecoenvs.learners.q_learning import QLearning
 from ecoenvs.learners.switch import Switch
@@ -13,6 +14,7 @@ LEARNERS: dict[str, Policy] = {
     "network": Network(),
     "switch": Switch(),
     "fixed": Switch(cue=0, levels=1),
+    "brain": Brain(),
 }
 
 

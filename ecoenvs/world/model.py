@@ -16,7 +16,13 @@ from ecoenvs.core.random import LAND, mix, uniform
 from ecoenvs.core.state import Fields, Row, Shared, State, blank, bounded
 from ecoenvs.core.storage.logical_state import Migration, Renamed, Stored
 from ecoenvs.world.agents.bodies import MOVE_KEYS, MOVES, STAY, look_round
-from ecoenvs.world.agents.senses import FARTHEST_SIGHT, STROKE, ObservationKind, grid_space
+from ecoenvs.world.agents.senses import (
+    FARTHEST_SIGHT,
+    STROKE,
+    ObservationKind,
+    direction_weights,
+    grid_space,
+)
 from ecoenvs.world.chunks import patches
 from ecoenvs.world.chunks.grid import FARTHEST, FIRST_ITEM, SIDE
 from ecoenvs.world.chunks.land import Landscape
@@ -92,7 +98,7 @@ class GridModel(Model, Landscape):
     has_inventory: ClassVar[bool] = False
 
     observation: ObservationKind = "flat"
-    """The view's form: one flat array, planes of 0 and 1, a grid of symbols, or an image."""
+    """The view's form: flat, planes of 0 and 1, symbols, an image, or sums by direction."""
     view_radius: ViewRadius = 5
     """How many cells an agent sees each way."""
     phase: Annotated[float, Field(ge=0, le=1)] | Literal["random"] | None = None
@@ -151,6 +157,8 @@ class GridModel(Model, Landscape):
         phase = usual if self.phase is None else self.phase
         not_own = {*Landscape.model_fields, "phase"}
         own = {name: value for name, value in super().params().items() if name not in not_own}
+        if self.observation == "directions":
+            own["direction_weights"] = Shared(direction_weights(self.view_radius))
         return own | {
             "first_step": 0 if phase == "random" else round(phase * cycle),
             "random_steps": cycle if phase == "random" else 0,

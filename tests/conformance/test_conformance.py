@@ -14,6 +14,7 @@ def test_defaults(name, check):
 
 
 VARIANTS = {
+    "directions": {"observation": "directions"},
     "planes-torus": {
         "observation": "planes",
         "size": 45,
@@ -34,3 +35,8 @@ VARIANTS = {
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_climate_variants(variant, check):
     checks()[check](Subject("ecoenvs/Climate-v0", VARIANTS[variant]))
+
+
+@pytest.mark.parametrize("check", checks())
+def test_senses_by_direction_among_scripted_others(check):
+    checks()[check](Subject("ecoenvs/RiftValley-v0", {"observation": "directions"}))

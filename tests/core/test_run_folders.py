@@ -221,7 +221,9 @@ def test_a_stored_run_with_births_opens_whole_and_resumes(name, tmp_path):
         assert np.array_equal(seen[has_acted], stored["observation"][has_acted])
     again = evaluator.export()
     assert not any(path.startswith(("observation", "mind.params")) for path in again)
-    for path in [path for path in again if not path.startswith("world.")] + ["world.id"]:
+    added = ("heredity.", "individual", "last_dead.", "pedigree")
+    kept = [path for path in again if path in stored or not path.startswith(added)]
+    for path in [path for path in kept if not path.startswith("world.")] + ["world.id"]:
         assert np.array_equal(again[path], stored[path]), path
 
     rows = read_rows(folder / "history.csv")

@@ -160,9 +160,15 @@ def test_nudges_have_their_size_and_are_reflected_at_the_ends():
     )
 
 
+FERTILE = {"birth_interval": 50, "breeding_energy": 50}
 SMALL = {
     "world-al": {"worlds": 5, "life": {"steps": 400}},
     "rift-valley": {"worlds": 2, "life": {"steps": 300}, "parameters": {"birth_interval": 50}},
+    "rift-valley-brains": {
+        "life": {"steps": 300, "parameters": {"recurrent": True}, "reward": {"cues": [0, 1]}},
+        "parameters": {"num_agents": 20, "thirst_steps": 200, "lifespan": 400} | FERTILE,
+        "genes": {"policy.step_size": {"high": 0.01, "cost": 1}, "reward.weights": {"low": -1}},
+    },
 }
 
 

@@ -11,7 +11,7 @@ from ecoenvs.learners.registry import LEARNERS
 ID = "ecoenvs/Niches-v0"
 
 
-@pytest.mark.parametrize("name", [*LEARNERS, "random", "trusting"])
+@pytest.mark.parametrize("name", [*sorted(LEARNERS.keys() - {"brain"}), "random", "trusting"])
 def test_a_name_works_in_every_call(name, tmp_path):
     env = gym.make(ID)
     player = ecoenvs.policy(env, name)

@@ -15,6 +15,7 @@ from ecoenvs.kit import NORTH, STAY, Row, flat, kernel, large_kernel, open_land,
 from ecoenvs.world.agents import crowd
 from ecoenvs.world.agents.inventory import Inventory, empty_inventories, pick_up
 from ecoenvs.world.agents.scent import Scented, clear_air, leave_scent, sniff, sniff_again
+from ecoenvs.world.agents.senses import ObservationKind
 from ecoenvs.world.agents.vision import Sighted, see_ahead, see_colours
 from ecoenvs.world.chunks.grid import wrap
 from ecoenvs.world.items import Items
@@ -135,7 +136,7 @@ class JellyBean(Inventory, Rewarded, Scented, Sighted, crowd.CrowdModel):
     """How many agents there are. They begin side by side round the origin."""
     action_set: Annotated[tuple[str, ...], Field(min_length=1)] = USUAL_ACTIONS
     """Any of these and backward, left, right, turn_round and stay, in the order given."""
-    observation: Literal["flat", "senses", "planes", "symbols", "rgb"] = "flat"  # type: ignore[assignment]
+    observation: ObservationKind | Literal["senses"] = "flat"  # type: ignore[assignment]
     """Colours and scent, as one array or (senses) a dict, or else a kind of view of symbols."""
 
     @model_validator(mode="after")

@@ -7,7 +7,7 @@ import numpy as np
 
 from ecoenvs import kit
 from ecoenvs.envs.rift_valley import codes, events, rules, senses
-from ecoenvs.envs.rift_valley.life import life_fields
+from ecoenvs.envs.rift_valley.life import burn, life_fields
 from ecoenvs.envs.rift_valley.neighbours import cell_index_fields
 from ecoenvs.envs.rift_valley.parameters import TOOL_ITEMS, ValleyParameters
 from ecoenvs.envs.rift_valley.policies import HunterGatherer
@@ -44,6 +44,7 @@ class RiftValley(ValleyParameters):
     )
     actions = codes.ACTIONS
     keys = MOVE_KEYS | {"space": codes.HUNT, "t": codes.CRAFT, "c": codes.CALL}
+    causes_of_death = codes.EVENTS[codes.STARVATION :]
     render_fps = 10
     unaveraged_info = ("position", "rain", "parent", "lineage", "tag", "death", "population")
     body_colours = {  # noqa: RUF012
@@ -68,6 +69,9 @@ class RiftValley(ValleyParameters):
 
     def tidy_up(self) -> kit.Kernel:
         return rules.remove_terminated
+
+    def spend_energy(self) -> kit.Kernel | None:
+        return burn if self.hunger else None
 
     def last_symbol(self) -> int:
         return codes.LAST_SYMBOL

@@ -32,6 +32,7 @@ class WorldAL(kit.Population):
     keys = {"up": 0, "right": 1, "left": 2, "down": 3, "w": 0, "d": 1, "a": 2, "s": 3}  # noqa: RUF012
     breeds = True
     endless = True
+    causes_of_death = (*rules.DEATHS, "other")
     unaveraged_info = ("position", "parent", "death", "population")
     migrations = (kit.Added("other_deaths"),)
 

@@ -19,6 +19,9 @@ from ecoenvs.evolution.search.generational_run import Extinction, GenerationalRu
 
 UNUSED = ("population", "conditions", "change", "opponent", "fitness", "common_worlds", "imitation")
 CENSUS = ("generation", "step", "worlds", "population", "births", "depth", "best", "mean")
+SINCE_LAST_CENSUS = ("births", "deaths", "agent_steps")
+HEADS = ("population", "mean_population", "births", "deaths", "refoundings")
+BY_WORLD = ("generation", "step", "world", *HEADS, "depth")
 
 
 class LastDeath(Extinction):
@@ -41,8 +44,17 @@ def check_breeding(decoder: GenomeDecoder) -> None:
         if getattr(experiment, name)
         != Experiment.model_fields[name].get_default(call_default_factory=True)
     ]
-    unused += [f"the cost of {locus.name}" for locus in decoder.loci if locus.gene.cost]
-    unused += ["life.cost"] * bool(experiment.life.cost)
+    costs = {f"the cost of {locus.name}": locus.gene.cost for locus in decoder.loci}
+    costs = {
+        name: cost for name, cost in (costs | {"life.cost": experiment.life.cost}).items() if cost
+    }
+    if costs and getattr(model, "spend_energy", lambda: None)() is None:
+        raise ValueError(
+            f"with births a cost is paid in energy, and this {experiment.env} takes none, "
+            f"so leave out {', '.join(costs)}"
+        )
+    if min(costs.values(), default=0) < 0:
+        raise ValueError("with births a cost is energy burnt in each step, and cannot be negative")
     for name in ("others", "max_episode_steps"):
         unused += [f"parameters.{name}"] * (experiment.parameters.get(name) is not None)
     if unused:
@@ -54,6 +66,10 @@ def check_breeding(decoder: GenomeDecoder) -> None:
                 f"{site.address.text} cannot pass down through births, as {why}: use the policy's "
                 "real numbers and flags, its memory or its reward"
             )
+
+
+def tally(world: Stored, name: str) -> int:
+    return int(world.get(f"heredity.{name}", [0])[0])
 
 
 class BirthsRun(GenerationalRun):
@@ -68,10 +84,17 @@ class BirthsRun(GenerationalRun):
         self.final_worlds = experiment.final_worlds or 4 * experiment.worlds
         each = row_bytes(organism.mind().memory(organism.env)) + 40 * decoder.size
         each = self.slots * each + row_bytes(world_fields(organism.env))
+        each += 8 * decoder.size * self.settings.sampled_deaths
         worlds = 2 * experiment.worlds + self.final_worlds
         require_memory(worlds * each, f"Populations of {self.slots:,} in {worlds:,} worlds")
-        self.columns = Columns(CENSUS, decoder.loci, mutations=True)
+        own = [*CENSUS, *["refoundings"] * self.settings.refound]
+        self.columns = Columns(own, decoder.loci, mutations=True)
         self.history = np.zeros(0, self.columns.dtype)
+        self.world_columns = Columns(BY_WORLD, decoder.loci)
+        self.by_world = np.zeros(0, self.world_columns.dtype)
+        """A row for each world that was inhabited at each census."""
+        self.dead: dict[int, Stored] = {}
+        """By world, a sample of those who died between the last two censuses."""
         self.worlds: dict[int, Stored] = {}
         """Those in which some still live, by number."""
         self.lasted = np.zeros(experiment.worlds, np.int64)
@@ -100,18 +123,44 @@ class BirthsRun(GenerationalRun):
         if not generation:
             before = {world: self.new_world(world) for world in range(len(self.lasted))}
         after = self.run_tasks(workers, [CensusTask(world, step) for world in before.values()])
-        born = sum(int(world["heredity.births"][0]) for world in after)
-        born -= sum(int(world["heredity.births"][0]) for world in self.worlds.values())
+        self.dead = {n: within("dead.", world) for n, world in zip(before, after, strict=True)}
+        after = [
+            {k: one for k, one in world.items() if not k.startswith("dead.")} for world in after
+        ]
+        rows = [self.census_of(n, one, generation) for n, one in zip(before, after, strict=True)]
+        latest = np.concatenate(rows)
         self.lasted[list(before)] = [world["steps"][0] for world in after]
         self.worlds = {n: one for n, one in zip(before, after, strict=True) if len(one["alleles"])}
         if not self.worlds:
             raise LastDeath(generation, self.lasted)
         offspring, mutations = self.gather("offspring"), self.gather("mutations")
         depth = self.gather("depth").mean()
-        census = [generation, step, len(self.worlds), len(offspring), born, depth]
+        census = [generation, step, len(self.worlds), len(offspring), latest["births"].sum(), depth]
+        census += [offspring.max(), offspring.mean()]
+        census += [latest["refoundings"].sum()] * self.settings.refound
         genomes = self.settings.genomes(self.gather("alleles"))
-        row = self.columns.row([*census, offspring.max(), offspring.mean()], genomes, mutations)
-        self.history = np.append(self.history, row)
+        self.history = np.append(self.history, self.columns.row(census, genomes, mutations))
+        self.by_world = np.append(self.by_world, latest)
+
+    def census_of(self, number: int, world: Stored, generation: int) -> np.ndarray:
+        """One world's row of history, while `worlds` are still those of the census before."""
+        before = self.worlds.get(number, {})
+        born, died, agent_steps = (
+            tally(world, name) - tally(before, name) for name in SINCE_LAST_CENSUS
+        )
+        genomes = self.settings.genomes(world["alleles"])
+        counts = [len(genomes), agent_steps / self.steps, born, died, tally(world, "refoundings")]
+        depth = world["depth"].mean() if len(genomes) else np.nan
+        when = [generation, (generation + 1) * self.steps]
+        return self.world_columns.row([*when, number, *counts, depth], genomes)
+
+    def records(self) -> dict[str, np.ndarray]:
+        """What the run's folder keeps for good of the latest census."""
+        kept = {f"dead.{n}.{k}": one for n, dead in self.dead.items() for k, one in dead.items()}
+        if len(self.history) % self.settings.genomes_every == 0:
+            for n, world in self.worlds.items():
+                kept |= {f"living.{n}.{name}": world[name] for name in ("alleles", "individual")}
+        return kept
 
     def most_fertile(self) -> np.ndarray:
         return self.gather("alleles")[self.gather("offspring").argmax()]
@@ -133,6 +182,7 @@ class BirthsRun(GenerationalRun):
         return {
             "history": self.history,
             "genome": self.settings.genomes(self.most_fertile()),
+            "by_world": self.by_world,
             "lasted": self.lasted,
             "inhabited": np.array(list(self.worlds)),
             **{
@@ -146,3 +196,4 @@ class BirthsRun(GenerationalRun):
         self.history = self.columns.restored(arrays["history"])
         self.lasted = arrays["lasted"]
         self.worlds = {n: within(f"{n}.", arrays) for n in arrays["inhabited"].tolist()}
+        self.by_world = arrays.get("by_world", self.by_world)

@@ -1,23 +1,26 @@
-"""What an agent sees of the grid, in each of the four kinds of observation."""
+"""What an agent sees of the grid, in each kind of observation."""
 
 import math
+from collections import UserDict
 from typing import Any, Literal
 
 import numpy as np
 from gymnasium import spaces
 
-from ecoenvs.core.jit.blocks import move_16, move_32, prefetch
+from ecoenvs.core.jit.blocks import lowest_bit, move_16, move_32, nonzero_among_64, prefetch
 from ecoenvs.core.jit.kernel import Kernel, bind, kernel, large_kernel, unbound
 from ecoenvs.core.jit.lowering import as_bytes, flat, scratch
+from ecoenvs.core.observations import UnreadableObservation
 from ecoenvs.core.state import Row
 from ecoenvs.world.chunks.grid import PLOT, SIDE, in_frame, in_patch, wrap
 from ecoenvs.world.chunks.patches import find, plot_at, run_length
 
-ObservationKind = Literal["flat", "planes", "symbols", "rgb"]
+ObservationKind = Literal["flat", "planes", "symbols", "rgb", "directions"]
 
 FARTHEST_SIGHT = 32  # cells
 WIDEST_VIEW = 2 * FARTHEST_SIGHT + 1
 VIEW_ROOM = WIDEST_VIEW * WIDEST_VIEW + 32  # enough scratch for any view, and for overrunning it
+BLOCKED_ROOM = VIEW_ROOM + 32  # and for reading it 64 cells at a time
 STRIDE = WIDEST_VIEW + 31
 STRIDED_ROOM = STRIDE * WIDEST_VIEW
 USUAL_SIDE = 11
@@ -25,6 +28,11 @@ PLOT_BYTES = PLOT.itemsize  # of which `shown` comes first
 SMALLEST_IMAGE = 36  # pixels: what Stable-Baselines3's CNN needs
 STROKE = 48  # bytes of one colour: more than the widest cell's 12 pixels
 LINE_ROOM = 3 * (WIDEST_VIEW + SMALLEST_IMAGE) + STROKE
+
+DIRECTIONS = ((0, -1), (1, 0), (0, 1), (-1, 0))  # north, east, south and west
+NEXT_CELL = 4096  # the weight of a neighbouring cell. Those of a whole view add up to under 2**16
+HALF_SENSED = np.float32(0.3 * NEXT_CELL)
+MOST_SYMBOLS = 256
 
 see = feel = unbound
 
@@ -176,11 +184,53 @@ def observe_rgb(world: Row, agent: int, out: Row) -> None:
     feel(world, agent, out.body)
 
 
+def direction_weights(radius: int) -> np.ndarray:
+    """For each cell of a view, its weights in the four directions, as 16 bits each of one word.
+
+    A cell that is d steps away weighs 1 / d**1.5, shared among the directions of those steps.
+    """
+    offsets = np.indices((2 * radius + 1,) * 2).reshape(2, -1)[::-1].T - radius
+    distance = abs(offsets).sum(axis=1, keepdims=True).clip(1)
+    weights = (offsets @ np.transpose(DIRECTIONS)).clip(0) / distance**2.5
+    return np.rint(NEXT_CELL * weights).astype("<u2", order="C").view("<u8").ravel()
+
+
+@kernel
+def add_up_by_symbol(view: np.ndarray, weights: np.ndarray, totals: np.ndarray) -> None:
+    """Bare ground, which is most of a view, is skipped."""
+    for start in range(0, len(weights), 64):
+        cells = nonzero_among_64(view, start)
+        cells &= ~np.uint64(0) >> np.uint64(max(start + 64 - len(weights), 0))
+        while cells:
+            cell = np.uint64(start) + lowest_bit(cells)
+            totals[view[cell]] += weights[cell]
+            cells &= cells - np.uint64(1)
+
+
+@kernel
+def observe_directions(world: Row, agent: int, out: Row) -> None:
+    """For each symbol but bare ground: how much of it lies north, east, south, west and here."""
+    view, totals = scratch(BLOCKED_ROOM, np.uint8), scratch(MOST_SYMBOLS, np.uint64)
+    sensed, symbols = flat(out["view"]), len(out["view"])
+    see(world, agent, view)
+    for symbol in range(symbols + 1):
+        totals[symbol] = 0
+    add_up_by_symbol(view, world.params.direction_weights, totals)
+    here = view[np.uint64(view_cells(world.params) >> 1)]
+    for symbol in range(symbols):
+        for direction in range(4):
+            total = np.float32(np.uint16(totals[symbol + 1] >> np.uint64(16 * direction)))
+            sensed[5 * symbol + direction] = total / (total + HALF_SENSED)
+        sensed[5 * symbol + 4] = here == symbol + 1
+    feel(world, agent, out.body)
+
+
 OBSERVERS: dict[str, Kernel] = {
     "flat": observe_flat,
     "planes": observe_planes,
     "symbols": observe_symbols,
     "rgb": observe_rgb,
+    "directions": observe_directions,
 }
 
 
@@ -201,12 +251,13 @@ def grid_space(kind: ObservationKind, radius: int, symbols: int, body: int) -> s
         "planes": (1, (symbols - 1, side, side)),
         "symbols": (symbols - 1, (side, side)),
         "rgb": (255, (pixels, pixels, 3)),
+        "directions": (1, (symbols - 1, len(DIRECTIONS) + 1)),
     }[kind]
-    view = spaces.Box(0, highest, shape, np.uint8)
+    view = spaces.Box(0, highest, shape, np.float32 if kind == "directions" else np.uint8)
     return spaces.Dict({"view": view, "body": spaces.Box(0, 1, (body,), np.float32)})
 
 
-# Policies read any kind of observation back into symbols, and an array of bodily senses.
+# Policies read a view of cells back into symbols, and an array of bodily senses.
 
 
 @kernel
@@ -258,4 +309,12 @@ def read_rgb(task: Row, observation: Any, view: np.ndarray, body: np.ndarray) ->
     copy_body(observation.body, body)
 
 
-READERS = {"flat": read_flat, "planes": read_planes, "symbols": read_symbols, "rgb": read_rgb}
+class Readers(UserDict[str, Kernel]):
+    def __missing__(self, kind: str) -> Kernel:
+        raise UnreadableObservation(
+            f'this policy reads the cells of a view, which observation="{kind}" does not give: '
+            f"use one of {', '.join(self)}"
+        )
+
+
+READERS = Readers(flat=read_flat, planes=read_planes, symbols=read_symbols, rgb=read_rgb)

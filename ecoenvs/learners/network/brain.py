@@ -1,0 +1,206 @@
+"""A small brain that treats the four directions alike, on the network's own passes.
+
+    inputs            = how the body feels, and the most of each symbol in any direction or here
+    gains, others     = network(inputs)
+    logit of a move   = 3 * sum over senses of gains[sense] * sensed[sense, its direction]
+    logit of the rest = others
+
+So the network decides what to seek and what to shun, and never which way is north. What a lineage
+gains for one direction it has for all four, with some hundreds of weights in place of thousands.
+"""
+
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field
+
+from ecoenvs.core.jit.kernel import kernel, large_kernel
+from ecoenvs.core.jit.lowering import flat, scratch
+from ecoenvs.core.model import Model
+from ecoenvs.core.parameters import Chance
+from ecoenvs.core.policy import Behaviour, Policy
+from ecoenvs.core.random import uniform
+from ecoenvs.core.state import Fields, Row, Shared, blank, bounded, transient
+from ecoenvs.learners.network.layers import (
+    LANES,
+    ONE,
+    ZERO,
+    backward,
+    initial_weights,
+    output_layer,
+    pick_action,
+    softmax,
+    weight_shapes,
+)
+from ecoenvs.learners.network.policy import Hidden, Layers, activate, forget, mind_fields
+
+COMPASS = ("north", "east", "south", "west")
+PLACES = len(COMPASS) + 1  # in which a symbol is sensed. The last is the agent's own cell
+GAIN = np.float32(3)
+NOW, NEXT = 0, 1  # rows of activations
+
+
+@kernel
+def think(mind: Row, observation: Any, row: int) -> None:
+    """List the inputs, of which those from the body run from -1 to 1, and work out the outputs."""
+    sensed, body, felt = flat(observation["view"]), observation.body, mind.felt
+    indices, values = mind.listed.indices, mind.listed.values
+    mind.activations.first_input[row] = first = row * len(mind.input_weights)
+    end = np.uint64(first)
+    for sense in range(len(felt)):
+        indices[end], values[end] = sense, body[felt[sense]] * np.float32(2) - ONE
+        end += np.uint64(1)
+    for symbol in range(len(observation["view"])):
+        most = ZERO
+        for place in range(PLACES):
+            most = max(most, sensed[PLACES * symbol + place])
+        indices[end], values[end] = len(felt) + symbol, most
+        end += np.uint64(most > 0)
+    mind.activations.end_of_inputs[row] = end
+    activate(mind, mind, row)
+    output_layer(mind, mind.activations, row, 1)
+
+
+@kernel
+def weigh_moves(mind: Row, observation: Any, pulls: np.ndarray) -> None:
+    """Its senses of direction are the symbols, and then going on and turning back."""
+    sensed, gains = flat(observation["view"]), mind.activations.outputs[NOW]
+    symbols, went, body = len(observation["view"]), mind.went, observation.body
+    for way in range(4):
+        pulls[way] = ZERO
+    for symbol in range(symbols):
+        for way in range(4):
+            pulls[way] += gains[symbol] * sensed[PLACES * symbol + way]
+    for way in range(4 if len(went) else 0):
+        pulls[way] += gains[symbols] * body[went[way]] + gains[symbols + 1] * body[went[way ^ 2]]
+
+
+@kernel
+def act(mind: Row, observation: Any) -> int:
+    chances, moves, others, pulls = mind.chances, mind.moves, mind.others, scratch(4, np.float32)
+    think(mind, observation, NOW)
+    for cell in range(len(mind.cells)):
+        mind.cells[cell] = mind.activations.memory_after[NOW, cell]
+    weigh_moves(mind, observation, pulls)
+    for way in range(4):
+        chances[moves[way]] = GAIN * pulls[way]
+    outputs = mind.activations.outputs[NOW]
+    for other in range(len(others)):
+        chances[others[other]] = outputs[np.uint64(len(outputs) - 1 - len(others) + other)]
+    softmax(chances, chances)
+    mind.action = pick_action(chances, uniform(mind.rng))
+    if mind.params.step_size:
+        note_gradient(mind, observation)
+    return mind.action
+
+
+@kernel
+def surprise(mind: Row, action: Any) -> np.float32:
+    """The gradient of the log chance of what it did, by the logit of an action."""
+    return np.float32(np.int64(action) == mind.action) - mind.chances[action]
+
+
+@large_kernel
+def note_gradient(mind: Row, observation: Any) -> None:
+    """That of the value + the log chance of the action, by each output."""
+    sensed, grad, went = observation["view"], mind.activations.output_grad[NOW], mind.went
+    for output in range(len(grad)):
+        grad[output] = ZERO
+    for way in range(4):
+        pull = GAIN * surprise(mind, mind.moves[way])
+        for symbol in range(len(sensed)):
+            grad[symbol] += pull * sensed[symbol, way]
+        if len(went):
+            grad[len(sensed)] += pull * observation.body[went[way]]
+            grad[len(sensed) + 1] += pull * observation.body[went[way ^ 2]]
+    for other in range(len(mind.others)):
+        grad[len(grad) - 1 - len(mind.others) + other] = surprise(mind, mind.others[other])
+    grad[-1] = ONE
+
+
+@large_kernel
+def climb(mind: Row, reward: float, observation: Any, terminated: bool) -> None:
+    """One-step actor-critic: follow the gradient in proportion to the TD error."""
+    outputs, grad = mind.activations.outputs, mind.activations.output_grad[NOW]
+    td_error = reward - outputs[NOW, -1]
+    if not terminated:
+        think(mind, observation, NEXT)
+        td_error += mind.params.discount * outputs[NEXT, -1]
+    for output in range(len(grad)):
+        grad[output] *= np.float32(mind.params.step_size * td_error)
+    backward(mind, mind.listed, mind.activations, NOW, 1, mind)
+
+
+@kernel
+def learn(mind: Row, reward: float, observation: Any, terminated: bool) -> None:
+    if mind.params.step_size:
+        climb(mind, reward, observation, terminated)
+
+
+class Brain(Policy):
+    """A network whose weights are shared between directions. It needs `observation="directions"`.
+
+    A mind holds the same arrays as a `Network`'s. `inputs` and `outputs` name their rows.
+    """
+
+    hidden: Hidden = LANES
+    """Units in each hidden layer."""
+    layers: Layers = 1
+    """Hidden layers."""
+    recurrent: bool = False
+    """Add a layer of memory, which each life begins empty."""
+    step_size: Chance = 0.0
+    """That of actor-critic learning within a life. With 0 it never learns."""
+    discount: Chance = 0.9
+    """The weight of the next step's value."""
+    wiring: Annotated[int, Field(ge=0, lt=2**32)] = 0
+    """The seed of the random hidden weights that it is born with, unless genes set them."""
+
+    def params(self) -> dict[str, Any]:
+        return {"step_size": self.step_size, "discount": self.discount}
+
+    def inputs(self, model: Any) -> list[str]:
+        felt = [sense for sense in model.body_senses() if sense not in last_moves(model)]
+        return [*felt, *model.symbols()[1:]]
+
+    def outputs(self, model: Any) -> list[str]:
+        """The gain on each sense of direction, the logit of each other action, and the value."""
+        habits = ["going on", "turning back"] if last_moves(model) else []
+        others = [action for action in model.actions if action not in COMPASS]
+        return [*model.symbols()[1:], *habits, *others, "value"]
+
+    def memory(self, model: Any) -> Fields:
+        actions = list(model.actions)
+        if getattr(model, "observation", None) != "directions" or not set(actions) >= set(COMPASS):
+            raise ValueError(
+                'a brain needs a grid with observation="directions", and the actions '
+                f"{', '.join(COMPASS)}"
+            )
+        inputs, outputs = len(self.inputs(model)), len(self.outputs(model))
+        shapes = weight_shapes(inputs, outputs - 1, self.hidden, self.layers, self.recurrent)
+        weights = initial_weights(shapes, np.random.RandomState(self.wiring), inputs)
+        room, senses, went = mind_fields(2, shapes), model.body_senses(), last_moves(model)
+        places = {
+            "felt": [place for place, sense in enumerate(senses) if sense not in went],
+            "went": [senses.index(sense) for sense in went],
+            "moves": [actions.index(way) for way in COMPASS],
+            "others": [number for number, action in enumerate(actions) if action not in COMPASS],
+        }
+        return {
+            **weights,
+            **{name: Shared(np.array(numbers, np.uint32)) for name, numbers in places.items()},
+            "cells": room["cells"],
+            "action": bounded(0, -1, len(actions) - 1),
+            "chances": transient(blank(np.float32, len(actions))),
+            "listed": transient(room["listed"]),
+            "activations": transient(room["activations"]),
+        }
+
+    def behaviour(self, model: Model) -> Behaviour:
+        return Behaviour(act, forget, learn)
+
+
+def last_moves(model: Any) -> list[str]:
+    """The bodily senses that tell which way it last went, if it has them."""
+    went = [f"went {way}" for way in COMPASS]
+    return went if set(went) <= set(model.body_senses()) else []
