@@ -221,7 +221,7 @@ def test_a_stored_run_with_births_opens_whole_and_resumes(name, tmp_path):
         assert np.array_equal(seen[has_acted], stored["observation"][has_acted])
     again = evaluator.export()
     assert not any(path.startswith(("observation", "mind.params")) for path in again)
-    added = ("heredity.", "individual", "last_dead.", "pedigree")
+    added = ("heredity.", "individual", "last_dead.", "pedigree", "mind.species")
     kept = [path for path in again if path in stored or not path.startswith(added)]
     for path in [path for path in kept if not path.startswith("world.")] + ["world.id"]:
         assert np.array_equal(again[path], stored[path]), path
