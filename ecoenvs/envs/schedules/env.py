@@ -36,6 +36,7 @@ TALLY = record(
 
 @kernel
 def reset(world: Row) -> None:
+    world.trial.used = 0
     rules.start_trial(world.trial, world.params.rules[0], 0, world.rng)
     tally = world.tally
     tally.foods = tally.responses = tally.last_response = tally.last_wait = tally.last_length = 0
@@ -100,6 +101,7 @@ class Chamber(kit.Model, Schedule):
     keys: ClassVar[Mapping[str, int]] = {"space": policies.RESPOND}
     idle_action = policies.WAIT
     endless = True
+    migrations = (kit.Added("trial.used"),)
 
     max_episode_steps: kit.Steps | None = 1000
     response_cost: Cost = 0.05
@@ -137,6 +139,11 @@ class Chamber(kit.Model, Schedule):
 
     def optimal_rate(self) -> float:
         """The most reward per step that the first schedule allows in the long run."""
+        if self.schedule == "fleshler-hoffman-interval":
+            raise ValueError(
+                "the optimum on a list of intervals depends on which have been used, and is not "
+                "worked out: best_plan(response_cost).rate is that of the best even pace"
+            )
         return self.best_plan(float(self.kernel_params()["response_cost"])).rate
 
     def params(self) -> dict[str, Any]:

@@ -81,7 +81,7 @@ def reset(world: Row) -> None:
         row, column = divmod(index, params.feeders_across)
         feeder.x = column * params.spacing + 1 + integer(world.rng, params.spacing - 2)
         feeder.y = row * params.spacing + 1 + integer(world.rng, params.spacing - 2)
-        feeder.tray = feeder.served = feeder.responded = 0
+        feeder.tray = feeder.served = feeder.responded = feeder.trial.used = 0
         show_tray(world, feeder)
         begin_trial(world, feeder, 0)
     for agent, bird in enumerate(world.birds):
@@ -161,6 +161,7 @@ class FeederWorld(habitat.Habitat, Schedule):
     """
 
     fixed_agents = True
+    migrations = (kit.Added("feeders.trial.used"),)
     actions = (*MOVES, "respond")
     keys = MOVE_KEYS | {"space": RESPOND}
     body_colours = {  # noqa: RUF012

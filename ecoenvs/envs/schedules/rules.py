@@ -1,9 +1,9 @@
 """Schedules of reinforcement: the rules that say which responses bring food.
 
 A `Schedule` is checked in Python and handed to kernels as a RULE record. Each source of food keeps
-a TRIAL record. It calls `start_trial`, then `pass_step` as time goes by, and `start_trial` again
-whenever a trial ends. Times are readings of the caller's clock, so a source that nobody is near
-need not be stepped: what has come due is still there at the next call.
+a TRIAL record. It sets `used` to 0 and calls `start_trial`, then `pass_step` as time goes by, and
+`start_trial` again whenever a trial ends. Times are readings of the caller's clock, so a source
+that nobody is near need not be stepped: what has come due is still there at the next call.
 """
 
 import bisect
@@ -14,12 +14,21 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from ecoenvs import kit
-from ecoenvs.kit import LONGEST_TIME, Stream, chance, kernel, record, uniform
+from ecoenvs.kit import LONGEST_TIME, Stream, chance, integer, kernel, record, uniform
 
 Kind = Literal[
-    "fixed-interval", "variable-interval", "fixed-ratio", "variable-ratio", "peak", "autocatalytic"
+    "fixed-interval",
+    "variable-interval",
+    "fixed-ratio",
+    "variable-ratio",
+    "peak",
+    "autocatalytic",
+    "fleshler-hoffman-interval",
+    "fleshler-hoffman-ratio",
+    "extinction",
 ]
 FIXED_INTERVAL, VARIABLE_INTERVAL, FIXED_RATIO, VARIABLE_RATIO, PEAK, AUTOCATALYTIC = range(6)
+LISTED_INTERVAL, LISTED_RATIO, EXTINCTION = range(6, 9)
 
 # The parameters that each kind takes, in the order of the numbers above.
 SETTINGS = {
@@ -29,9 +38,14 @@ SETTINGS = {
     "variable-ratio": ("ratio",),
     "peak": ("interval", "probe_chance", "probe_length"),
     "autocatalytic": ("beta",),
+    "fleshler-hoffman-interval": ("interval", "list_length"),
+    "fleshler-hoffman-ratio": ("ratio", "list_length"),
+    "extinction": (),
 }
 
 NEVER = 2**62  # later than any clock reads, and still safe to add a time to
+LONGEST_LIST = 60  # so that one word can note which entries have been used
+MOST_PACES = 2000  # of each kind, among which the best for a Fleshler-Hoffman list is sought
 NOTHING, FOOD, PROBE_OVER = range(3)  # what a step can bring; the last two end the trial
 
 RULE = record(
@@ -41,6 +55,7 @@ RULE = record(
     beta=np.float64,
     probe_chance=np.float64,
     probe_steps=np.int64,
+    list_length=np.int64,
 )
 TRIAL = record(
     start=np.int64,
@@ -51,6 +66,7 @@ TRIAL = record(
     wait=np.int64,  # steps to the first response, or so far if there has been none
     beta=np.float64,
     rounding=np.float64,  # in (0, 1], to round an autocatalytic delay without bias; else 0
+    used=np.int64,  # a bit for each entry of a Fleshler-Hoffman list that this pass has drawn
 )
 TRIAL_RANGES = {
     **dict.fromkeys(("start", "required", "responses", "wait"), (0, LONGEST_TIME)),
@@ -71,6 +87,27 @@ def geometric(rng: Stream, mean: int) -> int:
 
 
 @kernel
+def fleshler_hoffman(mean: int, length: int, entry: int) -> int:
+    """The mean of one of `length` equally likely slices of an exponential distribution, rounded."""
+    left = length - entry  # slices from this one on
+    later = (left - 1) * math.log(max(left - 1, 1))
+    return max(1, int(mean * (1 + math.log(length) + later - left * math.log(left)) + 0.5))
+
+
+@kernel
+def draw_from_list(trial: Trial, mean: int, length: int, rng: Stream) -> int:
+    """Each pass through the list uses every entry once, in a fresh random order."""
+    whole_list = (1 << length) - 1
+    if trial.used & whole_list == whole_list:
+        trial.used = 0
+    entry = integer(rng, length)
+    while trial.used >> entry & 1:
+        entry = integer(rng, length)
+    trial.used |= 1 << entry
+    return fleshler_hoffman(mean, length, entry)
+
+
+@kernel
 def start_trial(trial: Trial, rule: Rule, now: int, rng: Stream) -> None:
     """Decide what the next food will take."""
     trial.start = trial.due = now
@@ -87,6 +124,12 @@ def start_trial(trial: Trial, rule: Rule, now: int, rng: Stream) -> None:
         trial.required = geometric(rng, rule.ratio)
     elif rule.kind == VARIABLE_INTERVAL:
         trial.due = now + geometric(rng, rule.interval)
+    elif rule.kind == LISTED_INTERVAL:
+        trial.due = now + draw_from_list(trial, rule.interval, rule.list_length, rng)
+    elif rule.kind == LISTED_RATIO:
+        trial.required = draw_from_list(trial, rule.ratio, rule.list_length, rng)
+    elif rule.kind == EXTINCTION:
+        trial.due = NEVER
     elif rule.kind == PEAK and chance(rng, rule.probe_chance):
         trial.due = NEVER
         trial.ends = now + rule.probe_steps
@@ -133,13 +176,15 @@ class Schedule(kit.Parameters):
     """The share of a peak schedule's trials that have no food."""
     probe_length: Annotated[float, Field(ge=1, le=1000)] = 3.0
     """How long those last, as a multiple of `interval`."""
+    list_length: Annotated[int, Field(ge=1, le=LONGEST_LIST)] = 12
+    """How many intervals or ratios a Fleshler-Hoffman list has."""
 
     @model_validator(mode="after")
     def _refuse_what_has_no_effect(self) -> Self:
         for name in sorted(self.unused() & self.model_fields_set):
             raise ValueError(
                 f"{name} = {getattr(self, name)} has no effect on schedule = {self.schedule!r}, "
-                f"which takes {', '.join(SETTINGS[self.schedule])}"
+                f"which takes {', '.join(SETTINGS[self.schedule]) or 'nothing'}"
             )
         return self
 
@@ -154,21 +199,34 @@ class Schedule(kit.Parameters):
         """The RULE record that kernels read."""
         kind = list(SETTINGS).index(self.schedule)
         values = kind, self.interval, self.ratio, self.beta, self.probe_chance, self.probe_steps()
-        return np.array(values, RULE)
+        return np.array((*values, self.list_length), RULE)
 
     def label(self) -> str:
         """Its name and main setting, such as "fixed-ratio, ratio 10"."""
-        name = SETTINGS[self.schedule][0]
-        return f"{self.schedule}, {name} {getattr(self, name):g}"
+        settings = [f"{name} {getattr(self, name):g}" for name in SETTINGS[self.schedule][:1]]
+        return ", ".join([self.schedule, *settings])
+
+    def progression(self) -> np.ndarray:
+        """A Fleshler-Hoffman schedule's list of intervals or ratios, from the least up."""
+        if "list_length" in self.unused():
+            raise ValueError(f"schedule = {self.schedule!r} has no list")
+        mean, length = getattr(self, SETTINGS[self.schedule][0]), self.list_length
+        return np.array([fleshler_hoffman(mean, length, entry) for entry in range(length)])
 
     def best_plan(self, response_cost: float) -> ResponsePlan:
-        """The exact optimum, where food is worth 1."""
+        """The exact optimum, where food is worth 1. For a list of intervals, the best even pace."""
         if self.schedule == "autocatalytic":
             plan = ResponsePlan(1, NEVER, (1 - response_cost) / (1 + self.beta))
         elif self.schedule in ("fixed-ratio", "variable-ratio"):
             plan = ResponsePlan(1, 1, 1 / self.ratio - response_cost)
         elif self.schedule == "variable-interval":
             plan = best_pace(self.interval, response_cost)
+        elif self.schedule == "fleshler-hoffman-ratio":
+            plan = ResponsePlan(1, 1, float(1 / self.progression().mean() - response_cost))
+        elif self.schedule == "fleshler-hoffman-interval":
+            plan = best_pace_for_list(self.progression(), response_cost)
+        elif self.schedule == "extinction":
+            plan = ResponsePlan(NEVER, NEVER, 0.0)
         else:  # one response when food is due, which also shows up a probe trial
             probes = self.probe_chance if self.schedule == "peak" else 0
             length = (1 - probes) * self.interval + probes * self.probe_steps()
@@ -188,3 +246,13 @@ def best_pace(interval: int, response_cost: float) -> ResponsePlan:
 
     gap = bisect.bisect_left(range(LONGEST_TIME), True, lo=1, key=long_enough)
     return ResponsePlan(gap, gap, rate(gap))
+
+
+def best_pace_for_list(intervals: np.ndarray, response_cost: float) -> ResponsePlan:
+    """Evenly spaced responses. The best gap is short, or just fits an interval some times over."""
+    counts = np.arange(1, MOST_PACES + 1)
+    gaps = np.union1d(counts, -(-intervals[:, None] // counts))
+    responses = (-(-intervals // gaps[:, None])).mean(axis=1)
+    rates = (1 - response_cost * responses) / (gaps * responses)
+    gap = int(gaps[rates.argmax()])
+    return ResponsePlan(gap, gap, float(rates.max()))
