@@ -4,6 +4,7 @@ A kernel never names such code: it calls a stub, an operator or a method, and nu
 """
 
 import functools
+import os
 import pickle
 import sys
 from collections.abc import Iterator
@@ -11,12 +12,14 @@ from pathlib import Path
 from types import FunctionType
 from typing import Any, NamedTuple
 
+import numba
 from numba.core import imputils
 from numba.core.typing import templates
 
 # Their functions are identified by name and version instead of being read.
 LIBRARIES = {"numpy", "numba", "llvmlite"}
 STANDARD_LIBRARY = str(Path(pickle.__file__).parent)
+NUMBA = str(Path(numba.__file__).parent) + os.sep
 
 TYPING, LOWERING = templates.builtin_registry, imputils.builtin_registry
 REGISTRIES = (
@@ -47,6 +50,8 @@ def is_library(module: str | None) -> bool:
 def is_users(value: Any) -> bool:
     """True for a function or class from neither this package nor a library that it knows."""
     module = getattr(value, "__module__", "builtins") or ""
+    if not module and isinstance(value, FunctionType):  # as some that numba generates have none
+        return not value.__code__.co_filename.startswith(NUMBA)
     return module.partition(".")[0] != "ecoenvs" and not is_library(module)
 
 
