@@ -261,11 +261,14 @@ class Row:
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or name not in self._state:
-            raise AttributeError(name)
+            raise AttributeError(f"there is no field {name!r} here")
         field = self._state[name]
         if isinstance(field, State):
             return field.row(self._index)
         return (field.view(np.recarray) if field.dtype.names else field)[self._index]
+
+    def __dir__(self) -> list[str]:
+        return list(self._state.fields)
 
     def __getitem__(self, name: str) -> Any:
         return getattr(self, name)

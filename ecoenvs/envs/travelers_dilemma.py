@@ -15,7 +15,7 @@ Price = Annotated[int, Field(ge=1, le=10_000)]
 
 @kernel
 def payoff(params: Row, own: int, others: int) -> float:
-    return min(own, others) + params.bonus * ((own < others) - (own > others))
+    return min(own, others) + params.bonus * (int(own < others) - int(own > others))
 
 
 @kernel

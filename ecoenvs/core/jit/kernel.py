@@ -15,7 +15,7 @@ from numba.core.registry import CPUDispatcher
 from numba.core.types.misc import unliteral
 from numba.extending import is_jitted
 
-from ecoenvs.core.jit import errors
+from ecoenvs.core.jit import errors, plain_python
 from ecoenvs.core.jit.cache import (
     KernelCache,
     fingerprint,
@@ -27,6 +27,10 @@ from ecoenvs.core.jit.errors import ModelError
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Kernel = Callable[..., Any]
+
+PLAIN_PYTHON = bool(numba.config.DISABLE_JIT)  # type: ignore[attr-defined]
+if PLAIN_PYTHON:
+    plain_python.install()
 
 bound_kernels: dict[str, Kernel] = {}
 
@@ -105,6 +109,9 @@ class UsersKernel(OwnKernel):
 
 
 def compiled(function: Function, inline: bool) -> Function:
+    if PLAIN_PYTHON:
+        vars(function)["py_func"] = function
+        return function
     is_users = errors.is_users(function)
     options = {"nogil": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
     options |= {"nopython": True, "forceinline": inline, "boundscheck": is_users or None}
@@ -116,6 +123,8 @@ def bind(generic: Kernel, **values: Any) -> Kernel:
 
     This is how code that is written once comes to call one model's or one policy's kernels.
     """
+    if PLAIN_PYTHON:
+        return kernel(with_globals(generic, values))
     parts = generic, *values.values()
     if all(is_settled(one) if is_jitted(one) else type(one) in (bool, int, str) for one in parts):
         return bind_for_good(generic, **values)
@@ -132,10 +141,14 @@ def bind_for_good(generic: Kernel, **values: Any) -> Kernel:
     return bound
 
 
-def bind_afresh(generic: Kernel, values: dict[str, Any]) -> Kernel:
+def with_globals(generic: Kernel, values: dict[str, Any]) -> FunctionType:
     source = cast(Dispatcher, generic).py_func
     namespace = {**source.__globals__, **values}
-    copy = FunctionType(source.__code__, namespace, None, source.__defaults__, source.__closure__)
+    return FunctionType(source.__code__, namespace, None, source.__defaults__, source.__closure__)
+
+
+def bind_afresh(generic: Kernel, values: dict[str, Any]) -> Kernel:
+    copy = with_globals(generic, values)
     key = quick_fingerprint(copy)
     # One that was made from the same sources will do, unless those have since been redefined.
     if key not in bound_kernels or quick_fingerprint(cast(Any, bound_kernels[key]).py_func) != key:
@@ -148,6 +161,8 @@ def entry_point(function: Kernel, *examples: Any) -> Kernel:
 
     It checks no types: call it only with arguments of exactly the types of `examples`.
     """
+    if PLAIN_PYTHON:
+        return function
     quick_fingerprint(function)
     types = tuple(numba.typeof(example) for example in examples)
     return cast(Kernel, cast(Dispatcher, function).compile(types))

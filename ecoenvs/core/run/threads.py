@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ecoenvs.core.jit.kernel import Kernel, entry_point, kernel
+from ecoenvs.core.jit.kernel import PLAIN_PYTHON, Kernel, entry_point, kernel
 from ecoenvs.core.jit.lowering import read_afresh
 from ecoenvs.core.parameters import whole_number
 from ecoenvs.core.resources import all_cores
@@ -54,6 +54,7 @@ class ThreadPool:
         self.inboxes: list[SimpleQueue] = []
         self.process = 0
         self.threads = min(whole_number("threads", threads, most=MOST_THREADS), count)
+        self.threads = 1 if PLAIN_PYTHON else self.threads  # so that a debugger meets one world
         edges = [count * thread // self.threads for thread in range(self.threads + 1)]
         self.own, *self.others = itertools.pairwise(edges)
 

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.lib.recfunctions import repack_fields
 from pydantic import Field, field_validator, model_validator
 
+from ecoenvs.core.jit.kernel import PLAIN_PYTHON
 from ecoenvs.core.state import Constant, Fields, State, blank, bounded, record, transient
 from ecoenvs.core.storage.logical_state import Stored
 from ecoenvs.world.chunks.grid import FARTHEST, FIRST_ITEM, FRAME, MARGIN, PATCH, PLOT, SIDE
@@ -95,6 +96,8 @@ class Landscape(Hydrology):
 
     def land(self, agents: int, patches_per_step: int) -> Fields:
         """One world's land by example, for agents who may newly see so many patches in a step."""
+        if PLAIN_PYTHON:
+            raise ValueError("the grid's arithmetic must be compiled: unset NUMBA_DISABLE_JIT")
         slots = min(patches_per_step + SPARE_SLOTS, self.patches_in_all())
         slots = self.patches_in_all() if self.kept_whole else slots
         parts: dict[str, Any] = {} if self.climate else {"no_climate": True}
