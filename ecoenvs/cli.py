@@ -13,9 +13,10 @@ from rich.table import Table
 from rich.text import Text
 
 import ecoenvs
+from ecoenvs.api.model_files import id_from, import_models
 from ecoenvs.core.configs import shipped_configs
 from ecoenvs.core.files import as_json, write_atomically
-from ecoenvs.core.registry import ENTRIES, full_id
+from ecoenvs.core.registry import ENTRIES, build_model, full_id
 
 app = typer.Typer(
     help="Environments from behavioural ecology.",
@@ -34,7 +35,8 @@ USES = {  # of the shipped configs, by name or else by folder
 }
 SECONDS_BETWEEN_LINES = 5.0  # of progress, where there is no terminal to draw a bar in
 
-EnvId = Annotated[str, typer.Argument(metavar="ID", help="As `ecoenvs list` shows it.")]
+ID_HELP = "As `ecoenvs list` shows it, or a Python file of your own that holds a model."
+EnvId = Annotated[str, typer.Argument(metavar="ID", help=ID_HELP, callback=id_from)]
 Config = Annotated[Path | None, typer.Option(help="A TOML file of parameters, or a shipped name.")]
 Settings = Annotated[
     list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="One parameter, as in TOML.")
@@ -57,6 +59,17 @@ def assignments(option: str, settings: list[str] | None) -> dict[str, Any]:
         except tomllib.TOMLDecodeError:  # a word whose quotes the shell has taken
             chosen[name] = value
     return chosen
+
+
+@app.callback()
+def before_any_command(
+    models: Annotated[
+        list[Path] | None,
+        typer.Option("--model", help="A Python file to run first, for the ids of its models."),
+    ] = None,
+) -> None:
+    for path in models or []:
+        import_models(path)
 
 
 @app.command("list")
@@ -127,6 +140,31 @@ def watch(
     else:
         viewing.record(env, act, gif, steps or 300 * every, every, seed)
         console.print(f"Wrote {gif}")
+
+
+@app.command()
+def solve(
+    env_id: EnvId,
+    out: Annotated[Path | None, typer.Option(help="An image file for the best policy.")] = None,
+    discount: Annotated[float | None, typer.Option(help="For each unit of time.")] = None,
+    currency: Annotated[str, typer.Option(help="return, or rate in the long run.")] = "return",
+    config: Config = None,
+    settings: Settings = None,
+) -> None:
+    """Find the best policy exactly, for a model that states its outcomes."""
+    model = build_model(env_id, **keywords(config, settings))
+    best = ecoenvs.solve(model, discount=discount, currency=currency)
+    console.print(f"The best {currency} to be expected is {best.start_value:.6g}")
+    if out is not None:
+        best.plot().savefig(out)
+        console.print(f"Wrote {out}")
+
+
+@app.command()
+def check(env_id: EnvId, config: Config = None, settings: Settings = None) -> None:
+    """Run the checks that every built-in environment passes."""
+    passed = ecoenvs.check(env_id, **keywords(config, settings))
+    console.print(f"{full_id(env_id)} passed all {len(passed)} checks")
 
 
 @app.command()
