@@ -25,6 +25,8 @@ if TYPE_CHECKING:
     from ecoenvs.api.rollouts import rollout as rollout
     from ecoenvs.api.snapshots import load as load
     from ecoenvs.api.snapshots import save as save
+    from ecoenvs.api.step_records import step_record as step_record
+    from ecoenvs.api.sweeps import sweep as sweep
     from ecoenvs.conformance.suite import check as check
     from ecoenvs.evolution.genes.genome import load_genome as load_genome
     from ecoenvs.evolution.loop import evolve as evolve
@@ -55,6 +57,8 @@ _HOMES = {
     "rollout": "api.rollouts",
     "save": "api.snapshots",
     "solve": "api.learning",
+    "step_record": "api.step_records",
+    "sweep": "api.sweeps",
 }
 
 for _name, (_model, _summary) in CATALOGUE.items():

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from gymnasium.spaces import Box, Dict, Discrete
 from pydantic import Field
 
+from ecoenvs.core.distributions import binomial, categorical, exponential, poisson
 from ecoenvs.core.jit.errors import ModelError, is_users
 from ecoenvs.core.jit.kernel import Kernel, bind, kernel, large_kernel, unbound
 from ecoenvs.core.jit.lowering import flat, scratch
@@ -21,6 +22,7 @@ from ecoenvs.core.registry import register
 from ecoenvs.core.shaping import Shaped
 from ecoenvs.core.state import Fields, Row, Shared, State, blank, bounded, record, transient
 from ecoenvs.core.storage.logical_state import Added, Dropped, Ranges, Renamed, Stored
+from ecoenvs.learners.solver.dynamic_model import DynamicModel, leads_to
 from ecoenvs.learners.solver.outcomes import Problem, Solvable, outcome, sampler
 
 if TYPE_CHECKING:
@@ -69,12 +71,13 @@ GRID = (
 __all__ = [
     "EAST", "FIRST_ITEM", "GROUND", "LONGEST_TIME", "NORTH", "NO_ROOM", "SOUTH", "STAY", "WATER",
     "WEST", "Added", "Behaviour", "Box", "Chance", "Climate", "Dict", "Discrete", "Dropped",
-    "Field", "Fields", "GridModel", "Kernel", "Model", "ModelError", "Parameters", "Policy",
-    "Population", "Problem", "Ranges", "Renamed", "Row", "Rules", "Shaped", "Shared", "Solvable",
-    "State", "Steps", "Stored", "Stream", "ahead", "arrive", "bind", "blank", "bounded",
-    "can_enter", "chance", "eat", "flat", "give_birth", "humidity_at", "integer", "is_users",
-    "kernel", "land_needs_care", "large_kernel", "mix", "normal", "observer", "open_land",
-    "outcome", "pass_time", "rain_on", "record", "register", "sampler", "scratch", "settle",
-    "transient", "unbound", "underfoot", "uniform", "whole_number",
+    "DynamicModel", "Field", "Fields", "GridModel", "Kernel", "Model", "ModelError", "Parameters",
+    "Policy", "Population", "Problem", "Ranges", "Renamed", "Row", "Rules", "Shaped", "Shared",
+    "Solvable", "State", "Steps", "Stored", "Stream", "ahead", "arrive", "bind", "binomial",
+    "blank", "bounded", "can_enter", "categorical", "chance", "eat", "exponential", "flat",
+    "give_birth", "humidity_at", "integer", "is_users", "kernel", "land_needs_care", "large_kernel",
+    "leads_to", "mix", "normal", "observer", "open_land", "outcome", "pass_time", "poisson",
+    "rain_on", "record", "register", "sampler", "scratch", "settle", "transient", "unbound",
+    "underfoot", "uniform", "whole_number",
 ]
 # fmt: on

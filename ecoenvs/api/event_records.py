@@ -63,7 +63,10 @@ def event_record(
     """
     model = model_of(env)
     if not isinstance(model, Chamber):
-        raise ValueError(f"an event record needs an operant chamber, not {type(model).__name__}")
+        raise ValueError(
+            f"an event record needs an operant chamber, not {type(model).__name__}: "
+            "ecoenvs.step_record records any model"
+        )
     steps = whole_number("steps", model.max_episode_steps if steps is None else steps)
     animals = whole_number("animals", animals)
     shape = len(EventRecord._fields), animals, steps

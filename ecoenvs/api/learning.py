@@ -23,9 +23,14 @@ DEFAULT_STEPS = 2_000_000
 CHECKPOINTS = 50
 
 
-def solve(env: Any) -> Solution:
-    """The best policy and its value, by backward induction, if the model states its outcomes."""
-    return Solution(model_of(env))
+def solve(env: Any, *, discount: float | None = None, currency: str = "return") -> Solution:
+    """The best policy and its value, if the model states its outcomes.
+
+    By default it makes the most of an episode's return. With a `discount`, or with
+    `currency="rate"` for the long-run rate of gain, a problem that has no horizon of its own goes
+    on for ever, and its solution has no axis for the time.
+    """
+    return Solution(model_of(env), discount, currency)
 
 
 def learn(

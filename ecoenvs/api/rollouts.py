@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ecoenvs.api.adapters.base import model_of
+from ecoenvs.api.solution import Solution, playable
 from ecoenvs.core.jit.kernel import bind, kernel, unbound
 from ecoenvs.core.jit.rows import add_fields
 from ecoenvs.core.model import Model
@@ -29,7 +30,7 @@ ROWS_AT_ONCE = 8192  # shown to a batched function
 
 def rollout(
     env: Any,
-    policy: str | Policy | Callable[[Any], Any] | Sequence[Any] = "reference",
+    policy: str | Policy | Callable[[Any], Any] | Sequence[Any] | Solution = "reference",
     episodes: int = 100,
     seed: int = 0,
     threads: int | None = None,
@@ -49,6 +50,7 @@ def rollout(
     is a mean over lives.
     """
     model, episodes = model_of(env), whole_number("episodes", episodes)
+    policy = playable(policy)
     if model.max_episode_steps is None and model.endless:
         raise ValueError("these episodes never end: make the env with max_episode_steps")
     dtype = columns(model)

@@ -9,6 +9,7 @@ import numpy as np
 
 from ecoenvs.api.adapters.base import adapter_of
 from ecoenvs.api.adapters.single import Env
+from ecoenvs.api.solution import Solution
 from ecoenvs.api.whole_world import WholeWorld
 from ecoenvs.core.configs import read_config
 from ecoenvs.core.files import FilePath
@@ -19,7 +20,7 @@ from ecoenvs.display.gif import MOST_FRAMES, write_gif
 from ecoenvs.display.window import Window
 from ecoenvs.learners.player import Player
 
-Act = Callable[[Any], Any]
+Act = Callable[[Any], Any] | Solution
 
 
 def key_actions(model: Model) -> dict[str, int]:
@@ -85,6 +86,7 @@ def frames(
 ) -> Iterator[np.ndarray]:
     """Pictures of a policy at work, one episode after another."""
     adapter = adapter_of(env)
+    act = act.player() if isinstance(act, Solution) else act
     seed = secrets.randbits(53) if seed is None else seed
     observation, _ = env.reset(seed=seed)
     yield adapter.picture()

@@ -23,6 +23,7 @@ from ecoenvs.conformance.subject import (
     require_same,
 )
 from ecoenvs.core.observations import select
+from ecoenvs.learners.solver.dynamic_model import DynamicModel
 
 # What PettingZoo's tests advise against, and some environments must do.
 # Without a list of names, the parallel test also says "No agents present" at each episode's end.
@@ -62,6 +63,7 @@ def check_pettingzoo_tests(subject: Subject) -> None:
     allowed = ROSTER_WARNINGS * getattr(model, "breeds", False)
     allowed += DICT_WARNINGS * isinstance(model.observation_space(), spaces.Dict)
     allowed += [".* is a single number"] * (spaces.flatdim(model.observation_space()) == 1)
+    allowed += [".* is all zeros"] * isinstance(model, DynamicModel)  # it sees its state, even 0
     with warnings.catch_warnings(), contextlib.redirect_stdout(io.StringIO()):
         warnings.simplefilter("error")
         for pattern in allowed:

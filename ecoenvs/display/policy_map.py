@@ -22,14 +22,18 @@ def policy_map(
     held: Mapping[str, float],
     axes: Any = None,
 ) -> Figure:
-    """Draw `actions[x, y]` over two `scales`, with other variables `held` at some value."""
+    """Draw `actions[x, y]` over two `scales` or one, with other variables `held` at some value."""
     if axes is None:
-        _, axes = panels(size=(6.4, 3.8))
+        _, axes = panels(size=(6.4, 3.8 if len(scales) == 2 else 1.8))
     few = len(names) <= len(COLOURS)
     palette = ListedColormap(COLOURS[: len(names)]) if few else matplotlib.colormaps["turbo"]
     limits = {"vmin": -0.5, "vmax": len(names) - 0.5}
-    mesh = axes.pcolormesh(*scales.values(), actions.T, cmap=palette, shading="nearest", **limits)
-    for axis, (name, scale) in zip((axes.xaxis, axes.yaxis), scales.items(), strict=True):
+    sides = list(scales.values())
+    if len(scales) == 1:  # a band
+        sides, actions = [*sides, np.arange(2)], np.ma.column_stack([actions, actions])
+        axes.set_yticks([])
+    mesh = axes.pcolormesh(*sides, actions.T, cmap=palette, shading="nearest", **limits)
+    for axis, (name, scale) in zip((axes.xaxis, axes.yaxis), scales.items(), strict=False):
         axis.set_label_text(name)
         axis.set_major_locator(MaxNLocator("auto", integer=scale.dtype.kind in "iu"))
     axes.set_title(", ".join(["Best action", *(f"{name} = {at:g}" for name, at in held.items())]))

@@ -7,6 +7,8 @@ from ecoenvs.core.policy import Policy, Random
 from ecoenvs.learners.network.brain import Brain
 from ecoenvs.learners.network.policy import Network
 from ecoenvs.learners.q_learning import QLearning
+from ecoenvs.learners.solver.following import Solved
+from ecoenvs.learners.solver.outcomes import Solvable
 from ecoenvs.learners.switch import Switch
 
 LEARNERS: dict[str, Policy] = {
@@ -16,12 +18,14 @@ LEARNERS: dict[str, Policy] = {
     "fixed": Switch(cue=0, levels=1),
     "brain": Brain(),
 }
+SOLVED = {"reference": Solved(), "optimal": Solved(), "optimal-rate": Solved(currency="rate")}
 
 
 def look_up(model: Model, policy: str | Policy, **parameters: Any) -> Policy:
     """A policy given as itself or by name, with any parameters changed."""
     if isinstance(policy, str):
-        known = {"random": Random(), **LEARNERS, **model.policies()}
+        solved = SOLVED if isinstance(model, Solvable) else {}
+        known = {"random": Random(), **LEARNERS, **solved, **model.policies()}
         if policy not in known:
             raise ValueError(
                 f"{type(model).__name__} has no policy {policy!r}; use one of {', '.join(known)}"

@@ -1,6 +1,7 @@
 """From any way of giving a policy to the chance of each action in each state."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from ecoenvs.core.policy import Policy, Random, learn_nothing
 from ecoenvs.core.state import State
 from ecoenvs.learners.network.policy import TrainedNetwork
 from ecoenvs.learners.player import Player, as_player
+from ecoenvs.learners.solver.following import Follower
 from ecoenvs.learners.solver.induction import Choices
 from ecoenvs.learners.solver.states import States
 from ecoenvs.learners.tabular import LookUp, Timetable, as_chances
@@ -75,9 +77,13 @@ def player_choices(states: States, player: Player) -> Choices:
         chances = player.mind.chances
         rows = states.table_rows(player.model)
         return lambda t: chances[rows[t]]
+    if isinstance(player.policy, Timetable | Follower):
+        stages = len(player.mind.merits if "merits" in player.minds else player.mind.actions)
+        if states.endless and stages > 1:
+            raise ValueError("this policy changes with the time, so it needs a horizon")
     if isinstance(player.policy, Timetable):
         actions, rows = player.policy.actions, states.table_rows(player.model)
-        return lambda t: as_chances(actions[t % len(actions), rows[t]], states.actions)
+        return lambda t: as_chances(actions[t % stages, rows[t]], states.actions)
 
     copy = Player(player.model, player.policy, like=player.minds.example())
     if isinstance(policy := player.policy, TrainedNetwork):
@@ -90,6 +96,13 @@ def player_choices(states: States, player: Player) -> Choices:
 
         return function_choices(states, chances_of)
 
+    if isinstance(player.policy, Follower):
+
+        def act_at(t: int, observation: Any) -> int:
+            copy.mind.stage = t % stages
+            return copy(observation)
+
+        return lambda t: function_choices(states, partial(act_at, t))(t)
     before = [array.tobytes() for _, array in copy.minds.arrays()]
 
     def act(observation: Any) -> int:

@@ -57,19 +57,21 @@ def spread(stage: Transitions, choosing: np.ndarray, later: np.ndarray) -> None:
             later[stage.next_state[index]] += choosing[choice] * stage.chance[index]
 
 
-def stages(states: States, work: str, backwards: bool = True) -> Iterable[int]:
-    order = range(states.horizon)[:: -1 if backwards else 1]
-    is_long = (states.count * states.actions + 1000) * states.horizon > LONG_WORK
+def stages(states: States, work: str, forwards: int | None = None) -> Iterable[int]:
+    """From the last to the first, unless so many are to be taken `forwards`."""
+    order = range(states.horizon)[::-1] if forwards is None else range(forwards)
+    is_long = (states.count * states.actions + 1000) * len(order) > LONG_WORK
     return track(order, work) if is_long else order
 
 
-def backward_induction(states: States) -> tuple[np.ndarray, np.ndarray]:
+def backward_induction(states: States, discount: float = 1.0) -> tuple[np.ndarray, np.ndarray]:
     """The best value and action, by stage and state."""
     value = np.empty((states.horizon + 1, states.count))
     policy = np.empty((states.horizon, states.count), np.int32)
     value[-1] = states.final_value
     for t in stages(states, "Solving"):
-        choose_best(states.transitions(t), value[t + 1], value[t], policy[t])
+        later = value[t + 1] if discount == 1 else discount * value[t + 1]
+        choose_best(states.transitions(t), later, value[t], policy[t])
     return value, policy
 
 
@@ -80,21 +82,25 @@ def action_values(states: States, t: int, later: np.ndarray) -> np.ndarray:
     return values
 
 
-def policy_value(states: States, choices: Choices) -> np.ndarray:
+def policy_value(states: States, choices: Choices, discount: float = 1.0) -> np.ndarray:
     """By stage and state."""
     value = np.empty((states.horizon + 1, states.count))
     value[-1] = states.final_value
     for t in stages(states, "Evaluating"):
-        value[t] = np.einsum("sa,sa->s", choices(t), action_values(states, t, value[t + 1]))
+        later = discount * value[t + 1]
+        value[t] = np.einsum("sa,sa->s", choices(t), action_values(states, t, later))
     return value
 
 
-def forward_iteration(states: States, choices: Choices) -> tuple[np.ndarray, np.ndarray]:
+def forward_iteration(
+    states: States, choices: Choices, steps: int
+) -> tuple[np.ndarray, np.ndarray]:
     """By stage: the chance of being in each state, and of having met each ending by then."""
-    occupancy = np.zeros((states.horizon + 1, states.count))
-    ended = np.zeros((states.horizon + 1, len(states.problem.endings)))
+    require_memory(8.0 * steps * states.count, f"Forward iteration for {steps:,} steps")
+    occupancy = np.zeros((steps + 1, states.count))
+    ended = np.zeros((steps + 1, len(states.problem.endings)))
     occupancy[0] = states.start
-    for t in stages(states, "Iterating forwards", backwards=False):
+    for t in stages(states, "Iterating forwards", forwards=steps):
         stage, choosing = states.transitions(t), (occupancy[t, :, None] * choices(t)).ravel()
         spread(stage, choosing, occupancy[t + 1])
         ended[t + 1] = ended[t] + choosing @ stage.ending

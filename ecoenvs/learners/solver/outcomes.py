@@ -50,8 +50,9 @@ class Problem(NamedTuple):
     """The fields of the world that make up a state. Each has a count n, for the values 0 to n - 1,
     or an array of its values. States are numbered as `numpy.ravel_multi_index` would: with
     `{"x": width, "y": height}`, a state's number is `x * height + y`."""
-    start: int | Mapping[int, float]
-    """The number of the first state, or the chance of each."""
+    start: Any
+    """The number of the first state, or a mapping from numbers to chances. In a `DynamicModel`,
+    a state is given as it is to `leads_to`."""
     horizon: int | None = None
     """The number of decisions. If None, it is the model's `max_episode_steps`."""
     final_value: Any = 0.0
