@@ -36,8 +36,10 @@ class Settings(Parameters):
     """Adam's step size at the start."""
     ent_coef: Annotated[float, Field(ge=0)] = 0.02
     """The weight of the policy's entropy at the start."""
+    ent_decay: Chance = 0.1
+    """The share of `ent_coef` that is left at the end. It falls geometrically."""
     anneal: bool = True
-    """Let the step size fall evenly to zero, and `ent_coef` to a tenth."""
+    """Let the step size fall evenly to zero."""
     gamma: Chance = 0.99
     """The discount of each step."""
     gae_lambda: Chance = 0.9

@@ -23,11 +23,15 @@ class TorchNetwork(torch.nn.Module):
         weights = self.weights
         hidden = softsign(inputs @ weights["input_weights"] + weights["hidden_bias"])
         if len(weights["memory_bias"]):
-            gates = hidden @ weights["memory_weights"] + weights["memory_bias"]
+            width, half = hidden.shape[-1], hidden.shape[-1] // 2
+            if memory is None:
+                memory = hidden.new_zeros(*hidden.shape[:-1], width + half)
+            shifted = torch.cat([hidden[..., :half], memory[..., width:]], dim=-1)
+            gates = shifted @ weights["memory_weights"] + weights["memory_bias"]
             gate, candidate = gates.chunk(2, dim=-1)
-            before = torch.zeros_like(hidden) if memory is None else memory
-            memory = torch.lerp(before, candidate, gate.sigmoid())
-            hidden = hidden + memory
+            cells = torch.lerp(memory[..., :width], candidate, gate.sigmoid())
+            memory = torch.cat([cells, hidden[..., half:]], dim=-1)
+            hidden = hidden + cells
         for matrix, bias in zip(weights["deep_weights"], weights["deep_bias"], strict=True):
             hidden = softsign(hidden @ matrix + bias)
         outputs = hidden @ weights["output_weights"].T + weights["output_bias"]

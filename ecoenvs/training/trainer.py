@@ -64,11 +64,24 @@ def input_scales(encoding: Encoding, indices: np.ndarray, values: np.ndarray, sa
     )
 
 
+def check_curriculum(model: Model, curriculum: Mapping[str, float]) -> None:
+    """It writes straight into the worlds' params, so nothing else may depend on what it moves."""
+    usual = model.kernel_params()
+    for name, first in curriculum.items():
+        moved = model.replace(**{name: first}).kernel_params()
+        is_plain = isinstance(getattr(model, name), float) and name in usual
+        if not is_plain or repr(moved | {name: 0}) != repr(usual | {name: 0}):
+            raise ValueError(
+                f"a curriculum moves real numbers that the rules read as they are, not {name}"
+            )
+
+
 class Trainer:
     """Worlds are split into `shards`, on which the order of sums depends. Threads share them."""
 
     def __init__(self, model: Model, settings: Settings, seed: int, shards: int, threads: int):
         self.model, self.settings, self.encoding = model, settings, encoding_of(model)
+        check_curriculum(model, settings.curriculum)
         slots, actions = model.players(), len(model.actions)
         if settings.feedback:
             self.encoding = self.encoding.with_feedback(actions)
@@ -218,9 +231,8 @@ class Trainer:
         update.advantage_centre = centre = self.total("advantage") / steps
         variance = max(self.total("squared_advantage") / steps - centre**2, 0)
         update.advantage_scale = 1 / (math.sqrt(variance) + 1e-4)
-        left = 1 - progress * settings.anneal
-        update.learning_rate = settings.learning_rate * left
-        update.ent_coef = settings.ent_coef * max(left, 0.1)
+        update.learning_rate = settings.learning_rate * (1 - progress * settings.anneal)
+        update.ent_coef = settings.ent_coef * settings.ent_decay**progress
         for _ in range(settings.n_epochs):
             for group in range(self.groups):
                 self._epoch(group)

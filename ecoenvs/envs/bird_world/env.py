@@ -15,6 +15,7 @@ from ecoenvs.envs.bird_foraging.bird import check_season
 from ecoenvs.envs.bird_foraging.rules import ALIVE, EATEN, STARVED
 from ecoenvs.envs.bird_foraging.tables import LARGEST, Amount
 from ecoenvs.envs.bird_world import SENSES, RiskTaker, rules
+from ecoenvs.envs.bird_world.shaping import potential
 from ecoenvs.envs.habitat.env import Habitat, Radius
 from ecoenvs.kit import LONGEST_TIME, Row, blank, bounded, land_needs_care, observer, transient
 from ecoenvs.world.agents.crowd import see_others
@@ -22,7 +23,7 @@ from ecoenvs.world.agents.crowd import see_others
 BIRDS_PER_HAWK = 5
 
 
-class BirdForagingWorld(Habitat):
+class BirdForagingWorld(kit.Shaped, Habitat):
     """Outlive the season among hawks, with the body of Mangel and Clark's (1988) bird.
 
     Observation: the view, then reserves, today's food, the season, the time of day and humidity.
@@ -80,6 +81,9 @@ class BirdForagingWorld(Habitat):
     def params(self) -> dict[str, Any]:
         """Without `hawks`, which may be None, since a change in the list would recompile."""
         return {k: v for k, v in super().params().items() if k != "hawks"}
+
+    def potential(self) -> kit.Kernel:
+        return potential
 
     def rules(self) -> kit.Rules:
         observe = observer(self.observation, rules.feel, see_others)

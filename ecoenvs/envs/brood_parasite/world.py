@@ -17,6 +17,7 @@ from ecoenvs.envs.breeder import ACCEPT, ACTIONS, DESERT, EJECT, IMPRINT, LAY, B
 from ecoenvs.envs.brood_parasite import nest as nesting
 from ecoenvs.envs.brood_parasite import world_rules as rules
 from ecoenvs.envs.brood_parasite.nest import HOST, PARASITE, Nesting
+from ecoenvs.envs.brood_parasite.shaping import potential
 from ecoenvs.envs.brood_parasite.world_rules import NO_SITE
 from ecoenvs.envs.habitat.env import Habitat, Radius
 from ecoenvs.kit import Row, blank, bounded, land_needs_care, observer
@@ -29,7 +30,7 @@ FEMALES_PER_PARASITE = 4
 Food = Annotated[int, Field(ge=0, le=1_000_000)]
 
 
-class BroodParasiteWorld(Habitat, Nesting):
+class BroodParasiteWorld(kit.Shaped, Habitat, Nesting):
     """Hosts build, guard and feed nests by the water, and parasites lay in them.
 
     Observation: the view, then her nest and the way to it, the young that she judges, and her food.
@@ -104,6 +105,9 @@ class BroodParasiteWorld(Habitat, Nesting):
 
     def params(self) -> dict[str, Any]:
         return {k: v for k, v in super().params().items() if k != "num_parasites"}
+
+    def potential(self) -> kit.Kernel:
+        return potential
 
     def rules(self) -> kit.Rules:
         observe = observer(self.observation, rules.feel, see_others)

@@ -9,6 +9,7 @@ from pydantic import Field, model_validator
 from ecoenvs import kit
 from ecoenvs.envs.megapode import rules
 from ecoenvs.envs.megapode.policies import Chick
+from ecoenvs.envs.megapode.shaping import potential
 from ecoenvs.kit import Row, bounded
 from ecoenvs.world.agents.bodies import MOVE_KEYS, MOVES
 from ecoenvs.world.agents.senses import fetch_surroundings
@@ -21,7 +22,7 @@ THINGS = tuple(Item(name=name, colour=colour, intensity=-4.2) for name, colour i
 Hours = Annotated[float, Field(gt=0, le=1e6)]
 
 
-class Megapode(kit.GridModel):
+class Megapode(kit.Shaped, kit.GridModel):
     """A brush turkey hatches alone, with 48 hours of yolk (Watkins). A step is ten minutes.
 
     It must find which berry is food, find water by pecking at it, and crouch when something looms.
@@ -64,6 +65,9 @@ class Megapode(kit.GridModel):
         if len(given) < len(self.items) or given != needed:
             raise ValueError(f"items must be just {needed}, all edible and none blocking")
         return self
+
+    def potential(self) -> kit.Kernel:
+        return potential
 
     def rules(self) -> kit.Rules:
         observe = kit.observer(self.observation, rules.feel)

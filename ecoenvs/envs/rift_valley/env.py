@@ -11,6 +11,7 @@ from ecoenvs.envs.rift_valley.life import burn, life_fields
 from ecoenvs.envs.rift_valley.neighbours import cell_index_fields
 from ecoenvs.envs.rift_valley.parameters import TOOL_ITEMS, ValleyParameters
 from ecoenvs.envs.rift_valley.policies import HunterGatherer
+from ecoenvs.envs.rift_valley.shaping import potential
 from ecoenvs.envs.rift_valley.tools import tool_fields
 from ecoenvs.envs.rift_valley.wildlife import wildlife_fields
 from ecoenvs.kit import Row, blank, observer, transient
@@ -20,7 +21,7 @@ from ecoenvs.world.chunks.grid import SIDE
 from ecoenvs.world.model import have_begun
 
 
-class RiftValley(ValleyParameters):
+class RiftValley(kit.Shaped, ValleyParameters):
     """Can a breeding population outlast the droughts of its valley?
 
     It is the world that Nisioti, Jodogne-del Litto and Moulin-Frier (2021, section 3.2) ask for.
@@ -62,6 +63,9 @@ class RiftValley(ValleyParameters):
 
     def species(self) -> tuple[str, ...]:
         return ("forager",)
+
+    def potential(self) -> kit.Kernel:
+        return potential
 
     def rules(self) -> kit.Rules:
         observe = observer(self.observation, senses.feel, senses.see)

@@ -15,6 +15,7 @@ from ecoenvs.envs import trapliner
 from ecoenvs.envs.habitat import env as habitat
 from ecoenvs.envs.schedules import rules as schedules
 from ecoenvs.envs.schedules.rules import FOOD, NOTHING, Cost, Count, Schedule, pass_step
+from ecoenvs.envs.schedules.shaping import potential
 from ecoenvs.envs.trapliner import LEVELS, RESPOND, Trapliner, humidity_level
 from ecoenvs.kit import LONGEST_TIME, Row, blank, bounded, integer, kernel, large_kernel, record
 from ecoenvs.world.agents.bodies import MOVE_KEYS, MOVES, eat, humidity_at
@@ -151,7 +152,7 @@ def describe(world: Row, agent: int, info: Row) -> None:
     info.foods, info.responses = world.birds[agent].meals, world.birds[agent].responses
 
 
-class FeederWorld(habitat.Habitat, Schedule):
+class FeederWorld(kit.Shaped, habitat.Habitat, Schedule):
     """Birds travel among feeders, each of which runs its own trials of one schedule.
 
     Observation: the view, then humidity, the last move, and traces of the last meal and response.
@@ -214,6 +215,9 @@ class FeederWorld(habitat.Habitat, Schedule):
 
     def keywords(self) -> dict[str, Any]:
         return {k: v for k, v in super().keywords().items() if k not in self.unused()}
+
+    def potential(self) -> kit.Kernel:
+        return potential
 
     def rules(self) -> kit.Rules:
         observe = kit.observer(self.observation, feel, see_others)

@@ -1,22 +1,25 @@
 """The network's forward and backward passes, over some rows of `activations`.
 
     hidden  = softsign(inputs @ input_weights + hidden_bias)
-    gate, candidate = hidden @ memory_weights + memory_bias      # with memory: a MinGRU
+    shifted = half of hidden, and the other half from the step before   # with memory
+    gate, candidate = shifted @ memory_weights + memory_bias
     memory += sigmoid(gate) * (candidate - memory)
     hidden += memory
     hidden  = softsign(hidden @ deep_weights[i] + deep_bias[i])  # for each further layer
     outputs = hidden @ output_weights.T + output_bias            # a logit an action, then the value
 
-The memory is the minimal gated recurrent unit of Feng et al. (2024). Its gates depend on the input
-alone, so a whole sequence takes one matrix product and a scan. One agent multiplies its single row
-by the loops here, and the trainer binds BLAS in their place.
+The memory is the minimal gated recurrent unit of Feng et al. (2024). Its gates depend on inputs
+alone, so a whole sequence takes one matrix product and a scan. The shift lets an outcome open a gate
+to the sight that came before it, so that the two can be associated.
+
+One agent multiplies its single row by the loops here, and the trainer binds BLAS in their place.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from ecoenvs.core.jit.blocks import add_16_scaled, move_16, rows_of
+from ecoenvs.core.jit.blocks import add_16_scaled, move_8, move_16, rows_of
 from ecoenvs.core.jit.kernel import bind, kernel
 from ecoenvs.core.jit.lowering import flat, scratch
 from ecoenvs.core.state import Fields, Row, blank
@@ -71,6 +74,11 @@ def initial_weights(
     return weights
 
 
+def memory_size(hidden: int, memory: bool) -> int:
+    """What is carried from step to step: the cells, and then the half of `hidden` that is shifted."""
+    return (hidden + hidden // 2) * memory
+
+
 def activation_fields(rows: int, actions: int, hidden: int, layers: int, memory: bool) -> Fields:
     """Room for a pass over so many rows."""
     cells = hidden * memory
@@ -80,8 +88,9 @@ def activation_fields(rows: int, actions: int, hidden: int, layers: int, memory:
         "hidden": blank(np.float32, layers + memory, rows, hidden),
         "outputs": blank(np.float32, rows, actions + 1),
         "follows": blank(bool, rows),  # the row before, in one life. If not, set `memory_before`
-        "memory_before": blank(np.float32, rows, cells),
-        "memory_after": blank(np.float32, rows, cells),
+        "memory_before": blank(np.float32, rows, memory_size(hidden, memory)),
+        "memory_after": blank(np.float32, rows, memory_size(hidden, memory)),
+        "shifted": blank(np.float32, rows, cells),
         "gates": blank(np.float32, rows, 2 * cells),
         "output_grad": blank(np.float32, rows, actions + 1),
         "hidden_grad": blank(np.float32, 2, rows, hidden),
@@ -211,6 +220,31 @@ sum_wide, spread_wide = (bind(one, SPAN=WIDE) for one in (sum_inputs, spread_to_
 
 
 @kernel
+def shift(activations: Row, first: int, count: int) -> None:
+    width = activations.hidden.shape[2]
+    half = width // 2
+    for row in range(first, first + count):
+        seen, shifted = activations.hidden[0, row], activations.shifted[row]
+        follows = activations.follows[row]
+        last = activations.memory_after[row - 1] if follows else activations.memory_before[row]
+        for unit in range(0, half, 8):
+            move_8(shifted, unit, seen, unit)
+            move_8(shifted, half + unit, last, width + unit)
+            move_8(activations.memory_after[row], width + unit, seen, half + unit)
+
+
+@kernel
+def shift_back(activations: Row, grad: np.ndarray, shifted_grad: np.ndarray, first: int) -> None:
+    half = np.uint64(grad.shape[1] // 2)
+    for row in range(len(grad)):
+        for unit in range(half):
+            grad[row, unit] += shifted_grad[row, unit]
+        if activations.follows[first + row]:
+            for unit in range(half, half + half):
+                grad[row - 1, unit] += shifted_grad[row, unit]
+
+
+@kernel
 def scan_memory(activations: Row, first: int, count: int) -> None:
     width = activations.hidden.shape[2]
     for row in range(first, first + count):
@@ -268,7 +302,8 @@ def hidden_layers(net: Row, inputs: Row, activations: Row, first: int, count: in
     if has_memory:
         gates = rows_of(activations.gates, first, count)
         repeat_row(gates, net.memory_bias)
-        add_product(gates, hidden, net.memory_weights)
+        shift(activations, first, count)
+        add_product(gates, rows_of(activations.shifted, first, count), net.memory_weights)
         scan_memory(activations, first, count)
         hidden = rows_of(activations.hidden[1], first, count)
 
@@ -318,8 +353,11 @@ def backward(net: Row, inputs: Row, activations: Row, first: int, count: int, gr
         scan_memory_back(activations, grad, first, count)
         hidden = rows_of(activations.hidden[0], first, count)
         gate_grad = rows_of(activations.gate_grad, first, count)
-        add_transposed_product(grad, gate_grad, net.memory_weights)
-        add_outer_product(grads.memory_weights, hidden, gate_grad)
+        shifted = rows_of(activations.shifted, first, count)
+        fill_with_zeros(spare)
+        add_transposed_product(spare, gate_grad, net.memory_weights)
+        shift_back(activations, grad, spare, first)
+        add_outer_product(grads.memory_weights, shifted, gate_grad)
         add_rows(grads.memory_bias, gate_grad)
 
     through_softsign(grad, hidden)

@@ -23,6 +23,7 @@ from ecoenvs.learners.network.layers import (
     backward,
     hidden_layers,
     initial_weights,
+    memory_size,
     output_layer,
     pick_action,
     softmax,
@@ -94,7 +95,7 @@ def mind_fields(rows: int, weights: Mapping[str, tuple[int, ...]]) -> dict[str, 
     activations["follows"] = transient(activations["follows"])
     indices = bounded(blank(np.uint32, rows * inputs), 0, inputs - 1)
     return {
-        "cells": blank(np.float32, hidden * memory),
+        "cells": blank(np.float32, memory_size(hidden, memory)),
         "action": bounded(NO_ACTION, NO_ACTION, actions - 1),
         "reward": 0.0,
         "chances": blank(np.float32, actions),
