@@ -11,7 +11,7 @@ from ecoenvs.core.storage.run_folder import RunFolder
 from ecoenvs.display.charts import COLOURS, GREY, panels
 from ecoenvs.studies.study import Estimate, estimate
 
-START, END = "<!-- baselines/table.py writes from here -->", "<!-- to here -->"
+START, END = "<!-- a script in baselines/ writes from here -->", "<!-- to here -->"
 YARDSTICKS = ("random", "reference", "optimum")
 
 
@@ -123,14 +123,18 @@ def check_folder(out: Path) -> None:
         RunFolder(out, ("results.csv", "table.md", "table.png")).require_unused()
 
 
+def between_markers(page: Path, table: str) -> bytes:
+    before, _, after = re.split(f"{START}|{END}", page.read_text(encoding="utf-8"))
+    return f"{before}{START}\n\n{table}\n{END}{after}".encode()
+
+
 def publish(results: list[Result], out: Path, project: Path | None) -> list[Path]:
     """Write the results into `out`, and into the docs of the `project` if there is one."""
     rows, table, image = results_csv(results), markdown(results), picture(results)
     files = {out / "results.csv": rows, out / "table.md": table.encode(), out / "table.png": image}
     if project is not None:
         page = project / "docs" / "baselines.md"
-        before, _, after = re.split(f"{START}|{END}", page.read_text(encoding="utf-8"))
-        files[page] = f"{before}{START}\n\n{table}\n{END}{after}".encode()
+        files[page] = between_markers(page, table)
         files[project / "baselines" / "results.csv"] = rows
         files[project / "docs" / "images" / "baselines.png"] = image
     for path, contents in files.items():

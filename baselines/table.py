@@ -19,7 +19,7 @@ from ecoenvs.api.scores import scripts
 from ecoenvs.core.files import as_json, read_json, write_atomically
 from ecoenvs.core.registry import full_id
 from ecoenvs.core.resources import all_cores
-from ecoenvs.sb3.agent import Agent
+from ecoenvs.sb3.agent import SB3Agent
 from ecoenvs.sb3.algorithms import Recipe, use_one_core
 from ecoenvs.sb3.scoring import score, score_script
 from ecoenvs.sb3.settings import LEARNERS, Plan, Trial
@@ -36,7 +36,7 @@ class Job(NamedTuple):
     folder: Path
 
 
-def measure(agent: Agent, trial: Trial) -> Iterator[Result]:
+def measure(agent: SB3Agent, trial: Trial) -> Iterator[Result]:
     """The learner's score. The first seed also brings the scores that it is set beside."""
     recipe, model = agent.recipe, agent.recipe.model
     learner = LEARNERS[recipe.learner]

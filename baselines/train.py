@@ -13,7 +13,7 @@ from ecoenvs.api.scores import scripts
 from ecoenvs.api.viewing import record
 from ecoenvs.core.configs import shipped_configs
 from ecoenvs.display.charts import BLUE, GREEN, GREY, panels
-from ecoenvs.sb3.agent import Agent
+from ecoenvs.sb3.agent import SB3Agent
 from ecoenvs.sb3.algorithms import Recipe, use_one_core
 from ecoenvs.sb3.scoring import UNSEEN_SEED, score, score_script
 from ecoenvs.sb3.settings import LEARNERS, Plan
@@ -24,7 +24,7 @@ STANDARD_PLAN = shipped_configs()["baselines"]
 GIF_STEPS = 300
 
 
-def plot(agent: Agent, tables: dict[str, np.ndarray], folder: Path) -> None:
+def plot(agent: SB3Agent, tables: dict[str, np.ndarray], folder: Path) -> None:
     """The learning curve. A rollout does not say how long each of many agents lived."""
     steps, lived, earned = curve = np.transpose(agent.curve)
     write_table(folder / "curve.csv", {"steps": steps, "reward_per_step": earned / lived})

@@ -14,7 +14,16 @@ from typing import Annotated, Any
 
 import pettingzoo
 import typer
-from measure import climate, crowds, jelly_bean, own_model, ppo_share, rift_valley, threads
+from measure import (
+    climate,
+    crowds,
+    jelly_bean,
+    own_model,
+    ppo_share,
+    rift_valley,
+    threads,
+    training,
+)
 from measure.timing import Row, Timer, agent_rows, lifetimes, parallel, single, vector
 from rich.console import Console
 from rich.table import Table
@@ -88,6 +97,11 @@ ROWS = [
         "snake-solo",
         0.25,
     ),
+    Row("Climate, train", given(training.ours, "Climate"), "SB3's PPO", 45),
+    Row(
+        "Climate, train with memory", given(training.ours, "Climate", memory=True), "SB3's PPO", 20
+    ),
+    Row("Climate, train on two threads", given(training.ours, "Climate", 2), "train on one", 1.7),
     Row("RiftValley, everything on", rift_valley.living_rate, "snake-many", 0.25),
     Row("JellyBean, random walk", jelly_bean.random_walk, "snake-solo", 0.15),
     Row("JellyBean, straight line", jelly_bean.straight_walk, "snake-solo", 0.0008),
@@ -96,6 +110,8 @@ ROWS = [
 OWN_PEERS: dict[str, Callable[[], Timer]] = {
     "CartPole": given(single, "CartPole-v1"),
     "vector CartPole": given(vector, "CartPole-v1", 4096),
+    "SB3's PPO": given(training.stable_baselines, "Climate"),
+    "train on one": given(training.ours, "Climate"),
     "one thread": given(vector, CLIMATE, 1024, **SYMBOLS),
 }
 
@@ -115,6 +131,8 @@ MEASUREMENTS: dict[str, Callable[[], str]] = {
     "A user's model against the same built in": own_model.own_model_speed,
     "Scaling with threads": threads.scaling,
     "Share of PPO's time": ppo_share.ppo_shares,
+    "Training other ids, beside SB3": training.other_ids,
+    "Training time to 93% of the script": training.time_to_score,
     "Reset of JellyBean": jelly_bean.reset_time,
 }
 

@@ -20,7 +20,7 @@ from ecoenvs.sb3.settings import find_learner
 KIND, FORMAT = "trained agent", 1
 
 
-class Agent:
+class SB3Agent:
     """A function from an observation, or rows of them, to actions. `reset` it each episode."""
 
     def __init__(self, recipe: Recipe) -> None:
@@ -59,7 +59,7 @@ class Agent:
         interface = WholeWorld if find_learner(self.recipe.learner).shared else Env
         return interface(self.env_id, **keywords | changes)
 
-    def policy(self, env: Any = None, seed: int = 0) -> "Agent":
+    def policy(self, env: Any = None, seed: int = 0) -> "SB3Agent":
         """Itself, with no memories and with torch seeded, once it is known to fit `env`."""
         trained = self.recipe.model
         model = trained if env is None else model_of(env, through_wrappers=True)
@@ -128,9 +128,9 @@ def stored_recipe(header: Mapping[str, Any], functions: dict[str, Any]) -> Recip
     return Recipe.of(stored["id"], stored["learner"], settings, stored["seed"], **keywords)
 
 
-def load_agent(path: FilePath, **functions: Any) -> Agent:
+def load_agent(path: FilePath, **functions: Any) -> SB3Agent:
     """A run's `model.npz`, finished or not. A rain function is given again, as to `load`."""
     with opened(path) as header:
-        agent = Agent(stored_recipe(header, functions))
+        agent = SB3Agent(stored_recipe(header, functions))
         agent.restore(header)
     return agent

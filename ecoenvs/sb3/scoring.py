@@ -5,11 +5,14 @@ import numpy as np
 from ecoenvs.api.rollouts import rollout
 from ecoenvs.api.scores import UNSEEN_SEED
 from ecoenvs.core.model import Model
-from ecoenvs.sb3.agent import Agent
+from ecoenvs.sb3.agent import SB3Agent
 from ecoenvs.sb3.settings import Trial
 
 
 def on_trial(model: Model, trial: Trial) -> Model:
+    """Without any training signal, and with a horizon if episodes never end."""
+    if getattr(model, "shaping", False):
+        model = model.replace(shaping=False)
     endless = model.endless and model.max_episode_steps is None
     return model.replace(max_episode_steps=trial.horizon) if endless else model
 
@@ -19,7 +22,7 @@ def score_script(model: Model, name: str, trial: Trial) -> np.ndarray:
     return rollout(on_trial(model, trial), name, trial.episodes, UNSEEN_SEED, threads=1)
 
 
-def score(agent: Agent, trial: Trial) -> np.ndarray:
+def score(agent: SB3Agent, trial: Trial) -> np.ndarray:
     """The return of each of the episodes that `score_script` plays."""
     act = agent.policy(seed=UNSEEN_SEED)
     # A bare function is shown no empty rows, but a memory is kept by row and needs them all.

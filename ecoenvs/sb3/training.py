@@ -19,7 +19,7 @@ from ecoenvs.core.files import FilePath
 from ecoenvs.core.progress import progress
 from ecoenvs.core.storage.logical_state import copy_by_name
 from ecoenvs.core.storage.run_folder import RunFolder
-from ecoenvs.sb3.agent import Agent, opened
+from ecoenvs.sb3.agent import SB3Agent, opened
 from ecoenvs.sb3.algorithms import Recipe
 from ecoenvs.sb3.settings import PPOSettings
 
@@ -84,7 +84,7 @@ class Rounds(BaseCallback):
     """Divides training into rounds, between which it logs, saves and may stop."""
 
     def __init__(
-        self, agent: Agent, folder: RunFolder, seconds: float, report: Callable[[float], None]
+        self, agent: SB3Agent, folder: RunFolder, seconds: float, report: Callable[[float], None]
     ) -> None:
         super().__init__()
         self.agent, self.folder, self.report = agent, folder, report
@@ -126,8 +126,12 @@ class Rounds(BaseCallback):
             self.begin_round()
 
     def _on_step(self) -> bool:
-        self.earned += float(self.algorithm.env.old_reward.sum())
-        self.lived += sum("vacant" not in info for info in self.locals["infos"])
+        env, infos = self.algorithm.env, self.locals["infos"]
+        if "true_reward" in env.unwrapped.batch.info:
+            self.earned += sum(info.get("true_reward", 0) for info in infos)
+        else:
+            self.earned += float(env.old_reward.sum())
+        self.lived += sum("vacant" not in info for info in infos)
         return not self.stopped
 
     def _on_training_end(self) -> None:
@@ -137,7 +141,7 @@ class Rounds(BaseCallback):
             self.end_round()
 
 
-def resume(agent: Agent, folder: RunFolder) -> None:
+def resume(agent: SB3Agent, folder: RunFolder) -> None:
     with opened(folder.path / MODEL) as header:
         stored, wanted = header["recipe"], agent.recipe.described()
         # A parameter that is newer than the file had its default.
@@ -149,9 +153,9 @@ def resume(agent: Agent, folder: RunFolder) -> None:
             carry_on(agent.algorithm, header["under_way"])
 
 
-def train(recipe: Recipe, folder: FilePath, seconds: float = math.inf) -> Agent:
+def train(recipe: Recipe, folder: FilePath, seconds: float = math.inf) -> SB3Agent:
     """Start or resume a run, and go on until its steps are spent or `seconds` have passed."""
-    agent, run = Agent(recipe), RunFolder(folder, (MODEL, *REPORTS))
+    agent, run = SB3Agent(recipe), RunFolder(folder, (MODEL, *REPORTS))
     algorithm, steps = agent.algorithm, recipe.settings.steps
     with run.claimed(lambda: None if run.files(MODEL) else run.require_unused()):
         if run.files(MODEL):

@@ -18,7 +18,7 @@ from ecoenvs.core.state import Fields, Row, blank, bounded, transient
 from ecoenvs.learners.network import layers
 from ecoenvs.learners.network.inputs import NO_ACTION, list_feedback
 from ecoenvs.learners.network.layers import activation_fields, memory_size, pick_action, softmax
-from ecoenvs.training.settings import Settings
+from ecoenvs.training.settings import TrainingSettings
 
 begin_episode = take_step = observe = needs_care = fetch = list_inputs = true_reward = unbound
 solitary = False
@@ -35,7 +35,9 @@ hidden_layers, output_layer, backward = (
 )
 
 
-def shard_fields(settings: Settings, worlds: int, slots: int, inputs: int, actions: int) -> Fields:
+def shard_fields(
+    settings: TrainingSettings, worlds: int, slots: int, inputs: int, actions: int
+) -> Fields:
     rows, cells = worlds * slots, memory_size(settings.hidden, settings.memory)
     samples = (settings.n_steps + 1) * rows
     block = max(BLOCK, settings.n_steps * settings.memory)

@@ -22,7 +22,7 @@ from ecoenvs.core.resources import all_cores
 from ecoenvs.core.storage.run_folder import CHECKPOINTS, RunFolder
 from ecoenvs.learners.network.policy import TrainedNetwork
 from ecoenvs.training.agent import CURVE, Agent
-from ecoenvs.training.settings import Settings, settings_for
+from ecoenvs.training.settings import TrainingSettings, settings_for
 from ecoenvs.training.trainer import Diverged, Trainer
 from ecoenvs.world.model import GridModel
 
@@ -47,7 +47,7 @@ def train(
     """Train an agent by PPO, for so many `steps` or `seconds`, on all cores unless told.
 
     `env` is an id, with its keywords in `parameters`, or an environment, which is not touched.
-    Other keywords are `Settings`, such as `steps`, `memory` and `learning_rate`; each id has
+    Other keywords are settings, such as `steps`, `memory` and `learning_rate`; each id has
     defaults of its own. With `out`, the run is kept in that folder, and the same call resumes it.
     `report` is given each new row of the agent's `curve`.
     """
@@ -57,7 +57,11 @@ def train(
         raise ValueError(f"seconds must be a number above 0, not {seconds!r}")
     env_id, model = task_of(env, parameters or {})
     threads = all_cores() if threads is None else whole_number("threads", threads)
-    run = Training(env_id, model, settings_for(env_id, **settings), check_seed(seed), seconds)
+    chosen = settings_for(env_id, **settings)
+    if "aids" not in settings:  # the usual ones give way to what the user has asked for
+        aids = {name: one for name, one in chosen.aids.items() if name not in (parameters or ())}
+        chosen = chosen.replace(aids=aids)
+    run = Training(env_id, model, chosen, check_seed(seed), seconds)
     folder = None if out is None else RunFolder(out, FILES)
     if folder is not None and env_id is None:
         raise ValueError("a run's folder names its model by an id: `register` it first")
@@ -86,12 +90,16 @@ def quickest_to_observe(model: Model) -> Model:
 
 class Training:
     def __init__(
-        self, env_id: str | None, model: Model, settings: Settings, seed: int, seconds: float | None
+        self,
+        env_id: str | None,
+        model: Model,
+        settings: TrainingSettings,
+        seed: int,
+        seconds: float | None,
     ) -> None:
         self.env_id, self.model, self.settings, self.seed = env_id, model, settings, seed
-        self.unit, self.length = (
-            ("steps", settings.steps) if seconds is None else ("seconds", seconds)
-        )
+        self.unit = "steps" if seconds is None else "seconds"
+        self.length = seconds or settings.steps
         self.recipe = {**settings.model_dump(exclude={"steps"}), "seed": seed}
         self.done = {"steps": 0.0, "seconds": 0.0}
         self.curve: list[tuple[Any, ...]] = []
@@ -106,8 +114,7 @@ class Training:
 
     def start(self, folder: RunFolder | None, threads: int) -> None:
         """From the folder's latest checkpoint, or else from nothing."""
-        aids = {k: v for k, v in self.settings.aids.items() if k not in self.model.model_fields_set}
-        aided = quickest_to_observe(self.model.replace(**aids))
+        aided = quickest_to_observe(self.model.replace(**self.settings.aids))
         if folder is None or (latest := folder.latest_checkpoint(KIND, FORMAT)) is None:
             self.trainer = Trainer(aided, self.settings, self.seed, threads, threads)
             self.trainer.begin()
@@ -127,8 +134,9 @@ class Training:
                 "run": self.described(),
                 "length": (self.unit, self.length),
                 "done": self.done,
+                "shards": self.trainer.shards.rows,
+                "state": self.trainer.export(),
             }
-            header |= {"shards": self.trainer.shards.rows, "state": self.trainer.export()}
             curve = {"curve": np.array(self.curve, CURVE)}
             folder.write_checkpoint(self.checkpoints, KIND, FORMAT, header, curve)
             self.write_results(folder, self.trainer.weights())

@@ -9,7 +9,7 @@ from ecoenvs.core.parameters import Chance, Parameters, Steps
 from ecoenvs.learners.network.policy import Hidden, Layers, Sharing
 
 
-class Settings(Parameters):
+class TrainingSettings(Parameters):
     """How an agent is trained. The names are those of Stable-Baselines3, where it has one."""
 
     steps: Steps = 10_000_000
@@ -63,7 +63,9 @@ class Settings(Parameters):
     """The share of the run that the curriculum takes."""
 
 
-def settings_for(env_id: str | None, **given: Any) -> Settings:
+def settings_for(env_id: str | None, **given: Any) -> TrainingSettings:
     """Those of configs/training.toml for this id, if it has any, under those that are given."""
     by_id = read_config(SHIPPED / "training.toml")
-    return Settings.checked(by_id.get(env_id or "", {}) | given, "Bad settings for training: ")
+    return TrainingSettings.checked(
+        by_id.get(env_id or "", {}) | given, "Bad settings for training: "
+    )

@@ -20,7 +20,7 @@ from ecoenvs.learners.network.inputs import Encoding, encoding_of
 from ecoenvs.learners.network.layers import LANES, initial_weights, weight_shapes
 from ecoenvs.learners.network.policy import group_count
 from ecoenvs.training import experience, ppo
-from ecoenvs.training.settings import Settings
+from ecoenvs.training.settings import TrainingSettings
 
 TRAINING_WORLDS = 2**40  # the first replicate, so that no `rollout` meets a world it was trained in
 RETURNS_KEPT = 0.99  # the share of the estimate of returns' size that a rollout leaves
@@ -79,7 +79,9 @@ def check_curriculum(model: Model, curriculum: Mapping[str, float]) -> None:
 class Trainer:
     """Worlds are split into `shards`, on which the order of sums depends. Threads share them."""
 
-    def __init__(self, model: Model, settings: Settings, seed: int, shards: int, threads: int):
+    def __init__(
+        self, model: Model, settings: TrainingSettings, seed: int, shards: int, threads: int
+    ):
         self.model, self.settings, self.encoding = model, settings, encoding_of(model)
         check_curriculum(model, settings.curriculum)
         slots, actions = model.players(), len(model.actions)
@@ -159,7 +161,7 @@ class Trainer:
             raise ValueError(
                 f"input {indices[~np.isfinite(values)][0]} of an observation is not finite"
             )
-        samples = np.count_nonzero(shards["status"])
+        samples = int(np.count_nonzero(shards["status"]))
         centre, scale, square = input_scales(self.encoding, indices, values.astype(float), samples)
         if self.settings.normalize:
             update.centre[:], update.scale[:] = centre, scale

@@ -25,7 +25,7 @@ from ecoenvs.core.storage.archive import HEADER, read_archive
 from ecoenvs.core.storage.run_folder import RunFolder, differences
 from ecoenvs.envs import CATALOGUE
 from ecoenvs.sb3 import load_agent, scoring, training
-from ecoenvs.sb3.agent import Agent, stored_recipe
+from ecoenvs.sb3.agent import SB3Agent, stored_recipe
 from ecoenvs.sb3.algorithms import LEAST_VARIANCE, Recipe, Standardised
 from ecoenvs.sb3.settings import LEARNERS, Plan, Trial
 from ecoenvs.sb3.training import MODEL, train
@@ -153,12 +153,12 @@ def test_ppo_learns_to_trust_a_cue_that_is_right_seven_times_in_ten(tmp_path):
 def test_agents_are_scored_on_the_episodes_that_scripts_are(monkeypatch, env_id, learner):
     monkeypatch.setattr("ecoenvs.api.rollouts.ROWS_AT_ONCE", 32)
     short = {"days": 8, "day_steps": 2, "start": 10, "cost": 0.85} if "World" in env_id else {}
-    agent = Agent(recipe(env_id, learner, **short))
+    agent = SB3Agent(recipe(env_id, learner, **short))
 
     def rule(seen):
         return (seen.sum(axis=-1) * 7).astype(int) % 3
 
-    monkeypatch.setattr(Agent, "__call__", staticmethod(rule))
+    monkeypatch.setattr(SB3Agent, "__call__", staticmethod(rule))
     episodes = 5 if short else 70
     expected = ecoenvs.rollout(agent.recipe.model, rule, episodes, scoring.UNSEEN_SEED)["return"]
     assert np.ptp(expected) > 0
@@ -167,7 +167,7 @@ def test_agents_are_scored_on_the_episodes_that_scripts_are(monkeypatch, env_id,
 
 def test_a_recurrent_agent_is_scored_on_lives_of_unequal_length(monkeypatch):
     monkeypatch.setattr("ecoenvs.api.rollouts.ROWS_AT_ONCE", 32)
-    agent = Agent(recipe("BirdForagingCues", "recurrent-ppo"))
+    agent = SB3Agent(recipe("BirdForagingCues", "recurrent-ppo"))
     assert 0.3 < scoring.score(agent, Trial(episodes=70, horizon=1)).mean() < 0.75
 
 
@@ -199,7 +199,7 @@ def test_a_stored_run_among_many_agents_resumes_in_its_own_worlds(tmp_path, lear
     shutil.copy(ROOT / "tests" / "stored" / f"agent-1-{learner}.npz", tmp_path / MODEL)
     (tmp_path / ".gitkeep").touch()
     stored = read_archive(tmp_path / MODEL, "trained agent", 1)[0]["under_way"]["worlds"]
-    agent = Agent(load_agent(tmp_path / MODEL).recipe)
+    agent = SB3Agent(load_agent(tmp_path / MODEL).recipe)
     training.resume(agent, RunFolder(tmp_path, [MODEL]))
     worlds = agent.algorithm.env.unwrapped.batch.worlds
     assert all(np.array_equal(worlds[name], stored[name]) for name in ("t", "id", "alive", "rng"))
@@ -295,7 +295,7 @@ def truncated(path):
 
 
 def test_watching_a_shared_policy_lets_it_play_every_agent(command):
-    agent = Agent(recipe("TravelersDilemma", "shared-ppo"))
+    agent = SB3Agent(recipe("TravelersDilemma", "shared-ppo"))
     agent.save(MODEL)
     words = "watch", "TravelersDilemma", "--policy", MODEL, "--gif", "a.gif", "--steps", 5
     assert command("ecoenvs", *words)[0] == 0
@@ -315,7 +315,7 @@ def test_watching_a_shared_policy_lets_it_play_the_newborn_too(command, monkeypa
         return np.full((8, 8, 3), len(seen), np.uint8)
 
     monkeypatch.setattr(type(build_model("WorldAL")), "picture", picture)
-    monkeypatch.setattr(Agent, "__call__", lambda agent, rows: np.zeros(len(rows), int))
+    monkeypatch.setattr(SB3Agent, "__call__", lambda agent, rows: np.zeros(len(rows), int))
     path = ROOT / "tests" / "stored" / "agent-1-shared-ppo.npz"
     words = "watch", "WorldAL", "--policy", path, "--gif", "a.gif", "--steps", 60, "--seed", 0
     assert command("ecoenvs", *words)[0] == 0

@@ -9,14 +9,14 @@ from stable_baselines3.common.buffers import RolloutBuffer
 from ecoenvs.core.registry import build_model
 from ecoenvs.learners.network.layers import exp
 from ecoenvs.training.experience import ACTS, DIES, VALUED
-from ecoenvs.training.settings import Settings
+from ecoenvs.training.settings import TrainingSettings
 from ecoenvs.training.torch_module import TorchNetwork
 from ecoenvs.training.trainer import Trainer
 
 
 def gathered(model, shards=1, **settings):
     """A trainer with random weights, whose last rollout began in mid-life."""
-    trainer = Trainer(model, Settings(**settings), 0, shards, 1)
+    trainer = Trainer(model, TrainingSettings(**settings), 0, shards, 1)
     trainer.begin()
     jolt(trainer, 0.2)
     trainer.gather()

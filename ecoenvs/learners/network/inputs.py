@@ -45,12 +45,12 @@ def list_entries(part: np.ndarray, first: int, size: int, inputs: Row, count: in
         while bits:
             index = np.uint64(start) + lowest_bit(bits)
             if SYMBOLS:
-                plane = min((np.int64(seen[index]) - 1) * len(seen), size - len(seen))
+                plane = min((int(seen[index]) - 1) * len(seen), size - len(seen))
                 indices[end], values[end] = first + plane + np.int64(index), 1
             else:
                 indices[end], values[end] = first + np.int64(index), seen[index]
             end, bits = end + np.uint64(1), bits & bits - np.uint64(1)
-    return np.int64(end)
+    return np.int64(end)  # type: ignore[return-value]
 
 
 @kernel
