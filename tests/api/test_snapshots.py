@@ -87,7 +87,7 @@ def test_the_sb3_face_keeps_its_episode_statistics(tmp_path):
         (lambda header, arrays: header.update(format=99), "later ecoenvs"),
         (lambda header, arrays: header.update(kind="evolution run"), "not a snapshot"),
         (lambda header, arrays: header.update(id="os:system"), "No environment is registered"),
-        (lambda header, arrays: header.update(interface="os:system"), "Cannot load"),
+        (lambda header, arrays: header.update(face="os:system"), "Cannot load"),
         (lambda header, arrays: header["parameters"].update(view_radius=-1), "view_radius"),
         (lambda header, arrays: arrays.pop("x"), "lacks 'x'"),
         (lambda header, arrays: arrays.update(thirst=np.zeros(1)), "holds 'thirst'"),

@@ -30,7 +30,7 @@ def reset(world):
 
 @kit.kernel
 def step(world):
-    """At the last step, the first agent is paid to repeat the first cue and the second to deny it."""
+    """At the end, one agent is paid to repeat the first cue, and the other to deny it."""
     for agent in range(2):
         if world.t == world.params.delay:
             is_right = world.action[agent] == world.cue ^ agent
@@ -106,7 +106,7 @@ def test_it_nearly_solves_the_bird():
 
 @pytest.mark.slow
 def test_feedback_lets_it_beat_any_reader_of_cues():
-    """A perfect filter of the cues alone earns under 178, and the script that uses rewards 185.6."""
+    """Memory of the cues alone earns about 176, and the script, which uses rewards, 185.6."""
     agent = ecoenvs.train("Niches", steps=3_000_000, threads=1)
     assert score(agent) > 0.97 * 185.6
     envs, total = gym.make_vec("ecoenvs/Niches-v0", 200), 0

@@ -9,8 +9,8 @@
     outputs = hidden @ output_weights.T + output_bias            # a logit an action, then the value
 
 The memory is the minimal gated recurrent unit of Feng et al. (2024). Its gates depend on inputs
-alone, so a whole sequence takes one matrix product and a scan. The shift lets an outcome open a gate
-to the sight that came before it, so that the two can be associated.
+alone, so a whole sequence takes one matrix product and a scan. The shift lets an outcome open a
+gate to the sight that came before it, so that the two can be associated.
 
 One agent multiplies its single row by the loops here, and the trainer binds BLAS in their place.
 """
@@ -75,7 +75,7 @@ def initial_weights(
 
 
 def memory_size(hidden: int, memory: bool) -> int:
-    """What is carried from step to step: the cells, and then the half of `hidden` that is shifted."""
+    """What one step passes to the next: the cells, then the half of `hidden` that is shifted."""
     return (hidden + hidden // 2) * memory
 
 
