@@ -105,9 +105,11 @@ class Parameters(BaseModel):
             close = difflib.get_close_matches(name, cls.model_fields, n=1)
             hint = f"did you mean {close[0]}?" if close else f"use {', '.join(cls.model_fields)}"
             return f"{name}: no such parameter; {hint}"
-        if not name or problem["type"] == "missing" or callable(problem["input"]):
+        given = problem["input"]
+        is_bulky = callable(given) or isinstance(given, Mapping) or hasattr(given, "attrs")
+        if not name or problem["type"] == "missing" or is_bulky:
             return f"{name}: {message}".removeprefix(": ")
-        return f"{name} = {reprlib.repr(problem['input'])}: {message}"
+        return f"{name} = {reprlib.repr(given)}: {message}"
 
     def replace(self, **changes: Any) -> Self:
         """A copy with some parameters changed, checked again."""
