@@ -34,6 +34,14 @@ def ramp(y):
     return min(max(0.5 + y / 100, 0), 1)
 
 
+def orbital(t):
+    def wave(millennia):
+        return math.sin(2 * math.pi * t / (400 * millennia))
+
+    swing = 0.1 + 0.9 * (1 + (wave(100) + wave(405)) / 2) / 2
+    return 0.55 + 0.35 * swing * wave(21)
+
+
 FORMULAS = [
     (0.4, lambda t, x, y: 0.4),
     (PULSE, lambda t, x, y: pulse(t)),
@@ -54,6 +62,7 @@ FORMULAS = [
         {"kind": "array", "values": [[[0.1, 0.2], [0.3, 0.4]]], "width": 10},
         lambda t, x, y: 0.1 + 0.1 * (x >= 10) + 0.2 * (y >= 10),
     ),
+    ("orbital", lambda t, x, y: orbital(t)),
 ]
 
 

@@ -283,11 +283,14 @@ def test_snapshots_and_pickles_outlive_the_file(tmp_path):
     assert rain[0] == rain[1] == rain[2] and len(set(rain[0])) > 2
 
 
-def test_reading_a_file_needs_neither_pandas_nor_xarray():
+@pytest.mark.slow
+def test_ordinary_rain_needs_no_pandas_and_a_text_file_no_xarray():
     code = (
-        "import sys; sys.modules.update(pandas=None, xarray=None)\n"
-        "from ecoenvs.world.rain.records.record import Record\n"
-        "Record(path=sys.argv[1], column='rain_mm').as_array()"
+        "import sys; sys.modules.update(xarray=None)\n"
+        "from ecoenvs.world.rain.patterns import as_pattern\n"
+        "as_pattern('orbital'), as_pattern([0.1, 0.5])\n"
+        "assert 'pandas' not in sys.modules\n"
+        "as_pattern({'kind': 'record', 'path': sys.argv[1], 'column': 'rain_mm'})"
     )
     subprocess.run([sys.executable, "-c", code, CONFIG.with_suffix(".csv")], check=True)
 

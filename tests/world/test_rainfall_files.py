@@ -245,8 +245,12 @@ def test_joined_exports_must_keep_their_columns(read, second):
         [f"d{day}" for day in range(1, 32)],
     ],
 )
-def test_a_wide_table_is_refused_whichever_column_is_given(read, names, column):
+def test_a_wide_table_gives_all_its_months_and_never_one_alone(read, names, column):
     wide = pd.DataFrame(5.5, pd.Index([2012, 2013], name="Year"), names)
+    if len(names) == 12 and column != "second":
+        months = record(pd.Series(5.5, pd.date_range("2012", periods=24, freq="MS")), **LINEAR)
+        assert read(wide.to_csv(), column=column) == record(wide, column=column, **LINEAR) == months
+        return
     column = names[1] if column == "second" else column
     with pytest.raises(ValueError, match="wide table"):
         read(wide.to_csv(), column=column)

@@ -20,11 +20,11 @@ from pydantic import (
 from ecoenvs.core.parameters import LONGEST_TIME, Chance, Parameters, Steps
 from ecoenvs.world.rain import kernels as rain
 from ecoenvs.world.rain.functions import CompiledRain
-from ecoenvs.world.rain.records.labelled import is_labelled, is_record
-from ecoenvs.world.rain.records.record import Record, bare_record, unit_rain
+from ecoenvs.world.rain.records.readings import MILLENNIUM, Millennium, as_floats, is_labelled
 
 MOST_FACTORS = 256  # in a sum or product, once it is multiplied out
 
+Millennia = Annotated[float, Field(gt=0, le=1e6)]
 Cells = Annotated[float, Field(ge=1)]
 Degrees = Annotated[float, Field(description="Clockwise from north: 90 is east.")]
 
@@ -107,6 +107,41 @@ class Seasons(Swing):
         return self.period
 
 
+class Orbital(Swing):
+    """Wet and dry with the precession of the Earth's axis, in swings that wax and wane with the
+    eccentricity of its orbit:
+
+        rain = middle + swing * (wet - dry) / 2 * sin(2 pi t / precession)
+        swing = calm + (1 - calm) * (1 + mean of sin(2 pi t / eccentricity)) / 2
+    """
+
+    kind: Literal["orbital"] = "orbital"
+    steps_per_millennium: Millennium = MILLENNIUM
+    """The steps that a thousand years last."""
+    precession: Millennia = 21
+    """The cycle of wet and dry, in thousands of years."""
+    eccentricity: Annotated[tuple[Millennia, ...], Field(min_length=1, max_length=8)] = (100, 405)
+    """The cycles over which the swings wax and wane, in thousands of years."""
+    calm: Chance = 0.1
+    """The share of the full swing that is left at its weakest."""
+
+    def steps(self, millennia: float) -> int:
+        return max(1, round(millennia * self.steps_per_millennium))
+
+    def terms(self) -> list[list[Pattern]]:
+        """swing * (the full cycle) + (1 - swing) * middle, where each is made of sine waves."""
+        full = Seasons(wet=self.wet, dry=self.dry, period=self.steps(self.precession))
+        middle, share = (self.wet + self.dry) / 2, 1 / len(self.eccentricity)
+        terms: list[list[Pattern]] = []
+        for period in map(self.steps, self.eccentricity):
+            terms.append([Seasons(wet=share, dry=share * self.calm, period=period), full])
+            terms.append([Seasons(wet=0, dry=share * (1 - self.calm) * middle, period=period)])
+        return terms
+
+    def cycle(self) -> int:
+        return self.steps(max(self.precession, *self.eccentricity))
+
+
 class Noise(Swing):
     """Smooth random weather."""
 
@@ -162,6 +197,25 @@ class Front(Spatial, Pulse):
 # Pulses so slow that they switch only once, at t = 0.
 SINCE_START = Pulse(wet=1, dry=0, wet_steps=LONGEST_TIME, dry_steps=LONGEST_TIME)
 UNTIL_START = SINCE_START.replace(wet=0, dry=1)
+
+
+def records() -> Any:
+    """The reader of records, which is imported only if needed, because pandas is slow to load."""
+    from ecoenvs.world.rain.records import record
+
+    return record
+
+
+def unit_rain(given: Any) -> np.ndarray:
+    """The values of an array that is in [0, 1] already."""
+    values = records().in_order(given) if is_labelled(given) else as_floats(given)
+    for index in np.argwhere(~((values >= 0) & (values <= 1)))[:1].tolist():
+        raise ValueError(
+            f"rain lies in [0, 1], but the value at {index} is {values[*index]}. For measured "
+            'rain, in its own units or with gaps, write {"kind": "record", "values": ...}'
+        )
+    values.flags.writeable = False
+    return values
 
 
 class Array(Pattern):
@@ -233,19 +287,19 @@ def as_pattern(given: Any) -> Pattern:
     if isinstance(given, Pattern):
         return given
     if isinstance(given, os.PathLike) or (isinstance(given, str) and "." in given):
-        raise ValueError('for a CSV file, write {"kind": "record", "path": ..., "column": ...}')
+        raise ValueError('for a file, write {"kind": "record", "path": ..., "column": ...}')
     if isinstance(given, str):
         given = {"kind": given}
     elif callable(given):
         given = {"kind": "function", "function": given}
     elif isinstance(given, int | float | np.number) and not isinstance(given, bool):
         given = {"kind": "steady", "level": given}
-    elif is_record(given):
-        given = bare_record(given)
+    elif is_labelled(given) and records().is_record(given):
+        given = records().bare_record(given)
     elif isinstance(given, Sequence) or hasattr(given, "__array__"):
         given = {"kind": "array", "values": given}
     if isinstance(given, Mapping) and str(given.get("kind")) == "record":
-        given = Record.checked(given).as_array()
+        given = records().Record.checked(given).as_array()
     if not isinstance(given, Mapping) or str(given.get("kind")) not in KINDS:
         raise ValueError(
             "rain is a number in [0, 1], an array, a function of (t, x, y), "
@@ -300,5 +354,5 @@ class Product(Combination):
         return [list(itertools.chain(*choice)) for choice in enough]
 
 
-SIMPLE = Steady, Pulse, Seasons, Noise, Gradient, Valley, Front, Array, Function
+SIMPLE = Steady, Pulse, Seasons, Orbital, Noise, Gradient, Valley, Front, Array, Function
 KINDS: dict[str, Any] = {one.model_fields["kind"].default: one for one in (*SIMPLE, Sum, Product)}

@@ -1,96 +1,94 @@
 """Telling which of a table's columns hold its dates, by their names and by their contents."""
 
 import re
-from collections.abc import Sequence
 
-from ecoenvs.world.rain.records.amounts import is_number
-from ecoenvs.world.rain.records.dates import NO_DATES, YEAR, are_digit_dates, is_date, plain_name
+import pandas as pd
+
+from ecoenvs.world.rain.records.ages import AGE_NAME
+from ecoenvs.world.rain.records.cells import column_named, is_number, plain
+from ecoenvs.world.rain.records.dates import CLOCK_NAME, DAY_OF_YEAR, YEAR_NAME, holds_dates
 from ecoenvs.world.rain.records.readings import Source
 
 SAMPLE = 10_000  # rows, which hold every month even of an hourly record
 DATE_NAME = re.compile(
-    r".*(date|datum|fecha|yyyymm).*|data|time.?(stamp)?|day|doy|week|month|year|t"
+    r".*(date|datum|fecha|yyyymm|aaaamm).*|data|time.?(stamp)?|day|doy|week|month|year|t"
 )
-PARTS = (  # of a date: its usual names, and whether a set of numbers can only be that part
-    (r"year|yr|yyyy", lambda numbers: all(YEAR.fullmatch(str(one)) for one in numbers)),
-    (r"month|mon?|mm", lambda numbers: numbers == set(range(1, 13))),
-    (r"day|dy|dd", lambda numbers: numbers == set(range(1, 32))),
-    (r"hour|hr|hh", lambda numbers: numbers == set(range(24))),
+PARTS = (  # of a date: its usual names, and the numbers that it takes
+    (YEAR_NAME, set(range(1600, 2300))),
+    (r"month.*|mon?|mm|monat|mes|mois", set(range(1, 13))),
+    (r"day|dy|dd|tag|d.a|jour", set(range(1, 32))),
 )
-MONTH_NAME = re.compile(  # in the larger languages of western Europe
-    r"(.*[\W_])?(jan|ene|gen|f.[bv]|m.r|a[bpv]r|ma[giy]|ju[iln]|a[gou][go\xfb]|se[pt]|o[cktu]t|nov|d.[cz]).*"
-)
-NUMBERED = re.compile(r"(?:m|month|d|day)?[ _]?(\d\d?)")
+HOURS = set(range(24)), set(range(1, 25)), set(range(0, 2400, 100)), set(range(100, 2500, 100))
 
 
-def column_named(name: str, header: Sequence[str]) -> int:
-    found = [index for index, one in enumerate(header) if one == name] or [
-        index for index, one in enumerate(header) if plain_name(one) == plain_name(name)
-    ]
-    if len(found) != 1:
-        problem = f"{len(found)} columns are" if found else "no column is"
-        raise ValueError(f"{problem} named {name!r}; the columns are {list(header[:30])}")
-    return found[0]
-
-
-def refuse_wide_table(header: Sequence[str]) -> None:
-    names = [plain_name(name)[:60] for name in header]
-    months = {found[2] for name in names if (found := MONTH_NAME.fullmatch(name))}
-    numbers = {int(found[1]) for name in names if (found := NUMBERED.fullmatch(name))}
-    if len(months) > 8 or numbers in (set(range(1, 13)), set(range(1, 32))):
-        raise ValueError(
-            "it is a wide table, with a column for each month or day, so no one column is the "
-            "record: stack it, to one reading a row beside its year, month and any day"
-        )
-
-
-def date_columns(
-    header: Sequence[str], samples: Sequence[Sequence[str]], rain: int, source: Source
-) -> list[int]:
-    """Whole dates if there are any, or else year, month and so on, or else a count of days."""
+def date_columns(table: pd.DataFrame, rain: int, source: Source) -> list[int]:
+    """Those that were given, or else the day's, with the time's if days come more than once."""
     if source.date_column is not None:
-        given = source.date_column or ()
-        return [
-            column_named(name, header) for name in ([given] if isinstance(given, str) else given)
-        ]
-    names = {index: plain_name(name) for index, name in enumerate(header) if index != rain}
+        given = [source.date_column] if isinstance(source.date_column, str) else source.date_column
+        return [column_named(name, table) for name in given or ()]
+    sample = table.iloc[:SAMPLE]
+    names = {index: plain(name) for index, name in enumerate(table) if index != rain}
+    names = {index: name for index, name in names.items() if not AGE_NAME.search(name)}
+    cells = {index: [str(c).strip() for c in sample.iloc[:, index].unique()] for index in names}
+    days = day_columns(names, cells, source)
+    if not days or sample.iloc[:, days].duplicated().mean() < 0.4:
+        return days
+    others = [index for index in names if index not in days]
+    clocks = [index for index in others if re.fullmatch(CLOCK_NAME, names[index])] or [
+        index
+        for index in others
+        if whole_numbers(cells[index]) in HOURS or re.match(r"\d\d?:\d\d", cells[index][-1])
+    ]
+    minutes = [index for index in others if re.fullmatch("minute|min?", names[index])]
+    return days + clocks[:1] + minutes[: len(clocks[:1])]
+
+
+def day_columns(names: dict[int, str], cells: dict[int, list[str]], source: Source) -> list[int]:
+    """Whole dates if there are any, or else year, month and so on, or else a count of days."""
     named = [index for index, name in names.items() if DATE_NAME.fullmatch(name)]
-    for index in [*named, *names]:
-        cells = [row[index] for row in samples[:10]]
-        if any(not (is_number(cell) or cell.isalpha()) and is_date(cell, source) for cell in cells):
+    for index in dict.fromkeys([*named, *names]):
+        written = [cell for cell in cells[index][:10] if not (is_number(cell) or cell.isalpha())]
+        if holds_dates(written, source, any):
             return [index]
-    numbers = {index: whole_numbers({row[index] for row in samples}) for index in names}
+    numbers = {index: whole_numbers(cells[index]) for index in names}
     digits = [
         index
         for index in [*named, *names]
-        if len(numbers[index]) > 1 and are_digit_dates(map(str, numbers[index]))
+        if (len(numbers[index]) > 1 or index in named) and are_digit_dates(numbers[index])
     ]
-    parts = part_columns(names, numbers)
-    whole = digits + [index for index in named if "dat" in names[index]]
-    return parts if len(parts) > (2 if digits else 1) else (whole or named)[:1]
-
-
-def whole_numbers(cells: set[str]) -> set[int]:
-    """Empty, if any of the column's numbers is not whole."""
-    numbers = list(filter(is_number, cells))
-    return set(map(int, numbers)) if all(n.isdecimal() and len(n) < 12 for n in numbers) else set()
-
-
-def part_columns(names: dict[int, str], numbers: dict[int, set[int]]) -> list[int]:
-    parts = []
-    for pattern, is_part in PARTS:
-        named = [index for index, name in names.items() if re.fullmatch(pattern, name)]
-        alike = [index for index in names if numbers[index] and is_part(numbers[index])]
-        if not named and len(alike) != 1:
+    parts: list[int] = []
+    for pattern, taken in PARTS:
+        fitting = [
+            i
+            for i in names
+            if i not in parts and len(numbers[i] - taken) <= bool(numbers[i] & taken)
+        ]
+        by_name = [index for index in fitting if re.fullmatch(pattern, names[index])]
+        alike = [
+            i
+            for i in fitting
+            if numbers[i] == taken or (not parts and numbers[i] & taken and numbers[i] <= taken)
+        ]
+        if not by_name and len(alike) != 1:
             break
-        parts.append((named or alike)[0])
-    return parts
+        parts.append((by_name or alike)[0])
+    if len(parts) in (1, 2):
+        of_year = DAY_OF_YEAR + "|day" * (len(parts) == 1)
+        ordinal = [index for index, name in names.items() if re.fullmatch(of_year, name)]
+        parts[1:] = ordinal[:1] or parts[1:]
+    whole = digits + [index for index in named if "dat" in names[index]]
+    years = [index for index, name in names.items() if re.fullmatch(YEAR_NAME, name)]
+    return parts if len(parts) > (2 if digits else 1) else (whole or named or years)[:1]
 
 
-def refuse_unknown_columns(header: Sequence[str], source: Source) -> None:
-    """Dates that went unseen would hide missing rows, and the order of the rest."""
-    if source.date_column is None:
-        raise ValueError(
-            f"no dates were recognised among its columns, {list(header[:30])}: give date_column, "
-            f"as a name or as a list of year, month and day. {NO_DATES}"
-        )
+def whole_numbers(cells: list[str]) -> set[int]:
+    """Empty, if any of the column's numbers is not whole."""
+    numbers = pd.to_numeric(pd.Series(cells, dtype=object), errors="coerce").dropna()
+    return set(map(int, numbers)) if (numbers % 1 == 0).all() else set()
+
+
+def are_digit_dates(numbers: set[int]) -> bool:
+    """Such as 20120131, which a count or a station's number is unlikely to be."""
+    cells = [str(number) for number in numbers]
+    are_long = all(re.match(r"(1[6-9]|2[0-2])\d{4}", cell) for cell in cells)
+    return are_long and holds_dates(cells, Source(), all)

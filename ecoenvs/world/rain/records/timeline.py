@@ -20,145 +20,129 @@ NOMINAL_START = np.datetime64("2001")  # of a record without dates
 
 class Timeline(NamedTuple):
     slots: np.ndarray
-    """How many intervals after the earliest each reading comes."""
-    start: np.datetime64
-    interval: np.timedelta64
-    splits_months: bool
-
-    def length(self) -> int:
-        return int(self.slots.max()) + 1
-
-    def beginning(self, slots: Any) -> Any:
-        if self.splits_months:
-            return part_start(part_number(self.start, self.interval) + slots, self.interval)
-        return self.start + self.interval * slots
-
-    def edges(self) -> np.ndarray:
-        """When each interval begins, and when the last ends."""
-        return self.beginning(np.arange(self.length() + 1))
-
-    def first_hole(self) -> int | None:
-        skips = np.sort(self.slots) != np.arange(len(self.slots))
-        return int(skips.argmax()) if skips.any() else None
+    """The interval that each reading is for."""
+    edges: np.ndarray
+    """When each interval begins, and when the last ends."""
 
     def arranged(self, amounts: np.ndarray) -> np.ndarray:
         """In order, with NaN where there is no reading."""
-        check_size(self.length() * amounts[0].size)
-        whole = np.full((self.length(), *amounts.shape[1:]), np.nan)
+        check_size(len(self.edges) * amounts[0].size)
+        whole = np.full((len(self.edges) - 1, *amounts.shape[1:]), np.nan)
         whole[self.slots] = amounts
         return whole
 
-
-def has_dates(readings: Readings) -> bool:
-    return readings.times is not None and readings.times.dtype.kind == "M"
-
-
-def as_interval(every: str | float) -> np.timedelta64:
-    if isinstance(every, str):
-        return (INTERVALS | PARTS_OF_MONTHS)[every]
-    return int(every) * DAY if every % 1 == 0 else np.timedelta64(round(every * 86_400), "s")
-
-
-def part_number(days: Any, part: np.timedelta64) -> Any:
-    """Which dekad or pentad, counted from 1970."""
-    months, count = days.astype("M8[M]"), 30 * DAY // part
-    return count * months.astype(np.int64) + np.minimum((days - months) // part, count - 1)
-
-
-def part_start(number: Any, part: np.timedelta64) -> Any:
-    months, within = np.divmod(number, 30 * DAY // part)
-    return months.astype("M8[M]") + within * part
+    def first_hole(self, readings: Readings) -> str | None:
+        for slot in np.flatnonzero(np.bincount(self.slots) == 0)[:1]:
+            before = readings.place((self.slots == slot - 1).argmax())
+            if readings.has_dates():
+                return f"there is no reading for {self.edges[slot]}, after {before}"
+            return f"the numbering skips after {before}"
+        return None
 
 
 def commonest_spacing(times: np.ndarray) -> Any:
-    spacings, counts = np.unique(np.diff(np.unique(times)), return_counts=True)
+    spacings = np.diff(np.sort(times))
+    spacings, counts = np.unique(spacings[spacings.astype(bool)], return_counts=True)
     return spacings[counts.argmax()]
 
 
-def interval_of(dates: np.ndarray) -> np.timedelta64:
-    """Days and months are told by the calendar, whatever the hour at which the gauge was read."""
-    spacing = commonest_spacing(dates)
-    if spacing < np.timedelta64(20, "h") or np.ptp(dates) < DAY:
+def part_starts(first: Any, months: int, part: str) -> np.ndarray:
+    """The first days of the dekads or pentads of some months."""
+    within = np.arange(0 * DAY, 30 * DAY, PARTS_OF_MONTHS[part])
+    return np.add.outer(first.astype("M8[M]") + np.arange(months), within).ravel()
+
+
+def interval_of(dates: np.ndarray) -> Any:
+    """Days and months are told by the calendar, whatever the hour at which the gauge was read.
+    Dekads and pentads are dated by their first days, or by their last.
+    """
+    seconds, days, months = (dates.astype(f"M8[{unit}]") for unit in "sDM")
+    spacing = commonest_spacing(seconds)
+    if spacing < np.timedelta64(20, "h") or np.ptp(seconds) < DAY:
         return spacing
-    days, months = dates.astype("M8[D]"), dates.astype("M8[M]")
     if spacing >= 28 * DAY and np.ptp(days - months) <= 3 * DAY and np.ptp(months):
-        return commonest_spacing(months)
-    return commonest_spacing(days)
-
-
-def part_of_month(dates: np.ndarray, interval: np.timedelta64) -> str | None:
-    """Dekads and pentads are dated by their first days, or by their last."""
-    first_days = dates.astype("M8[D]")
-    for name, part in PARTS_OF_MONTHS.items():
-        if interval.dtype == part.dtype and interval == part:
-            for days in (first_days, first_days + DAY):
-                if np.array_equal(days, part_start(part_number(days, part), part)):
-                    return name
-    return None
+        spacing = commonest_spacing(months)
+        is_late_january = months[0].astype(int) % 12 == 0 and days[0] - months[0] > 3 * DAY
+        if spacing >= INTERVALS["year"] and (dates.dtype == months.dtype or is_late_january):
+            raise ValueError(
+                f"its dates name one month of each year, such as {months.min()}, so 11 months of "
+                'each 12 are missing. Only if each value is for a whole year, add every = "year"'
+            )
+        return spacing
+    spacing = commonest_spacing(days)
+    for part, length in PARTS_OF_MONTHS.items():
+        starts = part_starts(days.min(), np.ptp(months).astype(int) + 2, part)
+        if spacing == length and any(np.isin(days + shift, starts).all() for shift in (0, 1)):
+            return part
+    return spacing
 
 
 def timeline_of(readings: Readings, every: str | float | None) -> Timeline:
     times = np.arange(len(readings.amounts)) if readings.times is None else readings.times
     check_distinct(times, readings)
-    if every is None and not (has_dates(readings) and len(times) > 1):
-        lack = "one date cannot" if has_dates(readings) else "it has no dates to"
+    if every is None and not (readings.has_dates() and len(times) > 1):
+        lack = "one date cannot" if readings.has_dates() else "it has no dates to"
         raise ValueError(
             f'{lack} tell how long each value covers: add every = "day" (or "hour", "week", '
             '"dekad", "month", "year", or a number of days)'
         )
-    interval = interval_of(times) if every is None else as_interval(every)
-    splits_months = (every or part_of_month(times, interval)) in PARTS_OF_MONTHS
-    unit = f"M8[{np.datetime_data(interval.dtype)[0]}]"
+    interval: Any = interval_of(times) if every is None else INTERVALS.get(str(every), every)
+    if isinstance(interval, float):
+        interval = (
+            int(interval) * DAY
+            if interval % 1 == 0
+            else np.timedelta64(round(interval * 86_400), "s")
+        )
     if times.dtype.kind == "i":
         slots = numbered_slots(times, readings)
-        return Timeline(slots, NOMINAL_START.astype(unit), interval, splits_months)
-    dates = (times if has_dates(readings) else NOMINAL_START + times).astype(unit)
-    if splits_months:
-        parts = part_number(dates, interval)
-        dates, slots = part_start(parts, interval), parts - parts.min()
+        return Timeline(slots, calendar(NOMINAL_START, slots.max() + 1, interval))
+    dates = times if readings.has_dates() else NOMINAL_START + times
+    if isinstance(interval, str):
+        count = np.ptp(dates.astype("M8[D]")) // PARTS_OF_MONTHS[interval] + 12
+        edges = calendar(dates.min(), count, interval)
+        slots = np.searchsorted(edges, dates.astype(edges.dtype), "right") - 1
+        slots, edges = slots - slots.min(), edges[slots.min() : slots.max() + 2]
     else:
-        slots = even_slots(dates, interval, readings)
-    check_distinct(dates, readings)
-    return Timeline(slots, dates.min(), interval, splits_months)
+        dates = dates.astype(interval.dtype.str.replace("m8", "M8"))
+        slots, rest = np.divmod(dates - dates.min(), interval)
+        for index in np.flatnonzero(rest)[:1]:
+            raise ValueError(
+                f"{readings.place(index)}: {dates[index]} is out of step, since readings begin at "
+                f"{dates.min()} and are taken to be {interval} apart. Correct it, or give as "
+                'every the time over which each value fell, such as "day" or "dekad"'
+            )
+        edges = calendar(dates.min(), slots.max() + 1, interval)
+    check_distinct(edges[slots], readings)
+    return Timeline(slots, edges)
 
 
-def even_slots(dates: np.ndarray, interval: np.timedelta64, readings: Readings) -> np.ndarray:
-    slots, rest = np.divmod(dates - dates.min(), interval)
-    if rest.any():
-        index = int(rest.astype(bool).argmax())
-        raise ValueError(
-            f"{readings.place(index)}: {dates[index]} is out of step, since readings begin at "
-            f"{dates.min()} and are taken to be {interval} apart. Correct it, or give as every "
-            'the time over which each value fell, such as "day" or "dekad"'
-        )
-    return slots
+def calendar(start: Any, count: int, interval: Any) -> np.ndarray:
+    """The edges of `count` intervals."""
+    check_size(count)
+    if isinstance(interval, str):
+        return part_starts(start, count // 3 + 1, interval)[: count + 1]
+    return start + interval * np.arange(count + 1)
 
 
 def numbered_slots(numbers: np.ndarray, readings: Readings) -> np.ndarray:
-    """Numbers of no known unit count the intervals, unless they rise evenly by more."""
-    steps = np.unique(np.diff(np.sort(numbers)))
-    if len(steps) > 1 and steps[0] > 1:
+    """Numbers of no known unit count the readings."""
+    if len(numbers) > 1 and (step := np.diff(np.sort(numbers)).min()) > 1:
         raise ValueError(
-            f"the numbering skips after {readings.place(int(numbers.argmin()))}, and unevenly: "
-            f"give dates, or name the numbers for what they count ({', '.join(INTERVALS)})"
+            f"the numbering skips after {readings.place(numbers.argmin())}, and never rises by "
+            f"less than {step}: name the numbers for what they count ({', '.join(INTERVALS)}), "
+            "or give them as age_column. Only if the rows run oldest first, with none missing, "
+            "add date_column = false"
         )
-    return (numbers - numbers.min()) // (steps[0] if len(steps) else 1)
+    return numbers - numbers.min()
 
 
 def check_distinct(times: np.ndarray, readings: Readings) -> None:
     order = np.argsort(times, kind="stable")
     for index in np.flatnonzero(times[order][1:] == times[order][:-1])[:1]:
         one, other = order[index : index + 2]
-        time = str(times[one]).removesuffix("T00:00:00") if has_dates(readings) else "one time"
+        time = str(times[one]).removesuffix("T00:00:00") if readings.has_dates() else "one time"
         raise ValueError(
             f"{readings.place(one)} and {readings.place(other)} are both for {time}: keep one "
-            "reading for each time, from one station. If the time is in several columns, list "
-            "them as date_column"
+            "reading for each time. Choose a station with station, and if the time is in several "
+            "columns, list them as date_column"
         )
-
-
-def describe_hole(readings: Readings, timeline: Timeline, slot: int) -> str:
-    before = readings.place(int((timeline.slots == slot - 1).argmax()))
-    if not has_dates(readings):
-        return f"the numbering skips after {before}"
-    return f"there is no reading for {timeline.beginning(slot)}, after {before}"
