@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from ecoenvs.api.learning import solve as solve
     from ecoenvs.api.policies import policy as policy
     from ecoenvs.api.policies import reference_policy as reference_policy
+    from ecoenvs.api.rainfall import read_rain as read_rain
     from ecoenvs.api.rollouts import rollout as rollout
     from ecoenvs.api.snapshots import load as load
     from ecoenvs.api.snapshots import save as save
@@ -53,6 +54,7 @@ _HOMES = {
     "train": "training.loop",
     "load_genome": "evolution.genes.genome",
     "policy": "api.policies",
+    "read_rain": "api.rainfall",
     "reference_policy": "api.policies",
     "rollout": "api.rollouts",
     "save": "api.snapshots",

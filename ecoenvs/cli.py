@@ -246,6 +246,32 @@ def how_it_trained(agent: Any) -> str:
 
 
 @app.command()
+def rain(
+    file: Annotated[Path, typer.Argument(help="A table in a text file, or a NetCDF file.")],
+    column: Annotated[str | None, typer.Option(help="The rain's column or variable.")] = None,
+    age_column: Annotated[str | None, typer.Option(help="Its ages before present.")] = None,
+    station: Annotated[str | None, typer.Option(help="The one to keep, of several.")] = None,
+    start: Annotated[str | None, typer.Option(help="The first year, date or age.")] = None,
+    end: Annotated[str | None, typer.Option(help="The last year, date or age.")] = None,
+    out: Annotated[Path, typer.Option(help="The PNG file to write.")] = Path("rain.png"),
+    settings: Settings = None,
+) -> None:
+    """Say what is read from a rainfall record, and plot it with the lakes that it makes."""
+    from ecoenvs.api import rainfall
+
+    if out.suffix.lower() != ".png":
+        raise ValueError(f"--out takes the name of a .png file, not {out}")
+    keys = {"column": column, "age_column": age_column, "station": station}
+    keys |= {"start": start, "end": end} | keywords(None, settings)
+    given: dict[str, Any] = {name: value for name, value in keys.items() if value is not None}
+    table = rainfall.read_rain(file, **given | {"lakes": True})
+    for name, value in rainfall.describe(table).items():
+        console.print(f"{name:<10}{value}")
+    rainfall.plot(table, file.name, out)
+    console.print(f"Wrote {out}")
+
+
+@app.command()
 def evolve(
     config: Annotated[Path, typer.Argument(help="The experiment: a TOML file or a shipped name.")],
     out: Annotated[Path, typer.Option(help="The run's folder. Give it again to resume.")],
