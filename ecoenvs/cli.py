@@ -33,6 +33,7 @@ USES = {  # of the shipped configs, by name or else by folder
     "jelly-bean": "ecoenvs watch JellyBean --config NAME",
     "rainfall": "ecoenvs watch Climate --config NAME",
 }
+GIF_FRAMES = 300
 SECONDS_BETWEEN_LINES = 5.0  # of progress, where there is no terminal to draw a bar in
 
 ID_HELP = "As `ecoenvs list` shows it, or a Python file of your own that holds a model."
@@ -138,7 +139,7 @@ def watch(
     if gif is None:
         viewing.watch(env, act, steps, every, seed)
     else:
-        viewing.record(env, act, gif, steps or 300 * every, every, seed)
+        viewing.record(env, act, gif, steps or GIF_FRAMES * every, every, seed)
         console.print(f"Wrote {gif}")
 
 
@@ -204,6 +205,7 @@ def train(
     """Train an agent by PPO, and score it beside the random and scripted policies."""
     from ecoenvs.api import scores, viewing
     from ecoenvs.core import progress
+    from ecoenvs.display.gif import write_gif
     from ecoenvs.training.settings import settings_for
 
     given = {"steps": steps, "memory": memory}
@@ -229,9 +231,9 @@ def train(
     for name, score in scored["returns"].items():
         table.add_row(name, f"{score['mean']:,.5g} ± {score['standard_error']:,.3g}")
     console.print(f"On {scored['episodes']:,} unseen episodes, with no aids:", table)
-    if gif:
-        env = viewing.env_of(agent)
-        viewing.record(env, ecoenvs.policy(env, agent), out / "agent.gif", 300, seed=scored["seed"])
+    if gif:  # by the code that has just scored it, so that nothing more is compiled
+        frames = viewing.frames_of_clones(agent.model, agent, GIF_FRAMES, 1, scored["seed"])
+        write_gif(out / "agent.gif", frames, agent.model.render_fps)
     console.print(f"agent.npz, {'agent.gif, ' * gif}curve.png and scores.json are in {out}")
 
 
