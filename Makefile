@@ -6,7 +6,7 @@ DEMO_VENV ?= .venv-demo
 .PHONY: demo quick test lint
 
 demo: $(DEMO_VENV)/.installed
-	$(DEMO_VENV)/bin/ecoenvs train Climate --seconds 10 --gif --out runs/demo-$$(date +%Y%m%d-%H%M%S)
+	$(DEMO_VENV)/bin/ecoenvs train Climate --seconds 8 --gif --out runs/demo-$$(date +%Y%m%d-%H%M%S)
 
 quick: $(VENV)/.installed
 	$(BIN)/python -m pytest -q -m "not slow" --numprocesses=auto --maxprocesses=4 --dist=worksteal

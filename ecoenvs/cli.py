@@ -33,7 +33,7 @@ USES = {  # of the shipped configs, by name or else by folder
     "jelly-bean": "ecoenvs watch JellyBean --config NAME",
     "rainfall": "ecoenvs watch Climate --config NAME",
 }
-GIF_FRAMES = 300
+GIF_STEPS = 200  # of a trained agent
 SECONDS_BETWEEN_LINES = 5.0  # of progress, where there is no terminal to draw a bar in
 
 ID_HELP = "As `ecoenvs list` shows it, or a Python file of your own that holds a model."
@@ -139,7 +139,7 @@ def watch(
     if gif is None:
         viewing.watch(env, act, steps, every, seed)
     else:
-        viewing.record(env, act, gif, steps or GIF_FRAMES * every, every, seed)
+        viewing.record(env, act, gif, steps or 300 * every, every, seed)
         console.print(f"Wrote {gif}")
 
 
@@ -208,8 +208,9 @@ def train(
     from ecoenvs.display.gif import write_gif
     from ecoenvs.training.settings import settings_for
 
-    given = {"steps": steps, "memory": memory}
-    chosen = assignments("--with", training) | {k: v for k, v in given.items() if v is not None}
+    given: dict[str, Any] = {"steps": steps, "memory": memory}
+    chosen = assignments("--with", training)
+    chosen |= {name: value for name, value in given.items() if value is not None}
     settings_for(env_id := full_id(env_id), **chosen)  # which refuses the names of other options
     last_line = time.monotonic()
 
@@ -232,7 +233,7 @@ def train(
         table.add_row(name, f"{score['mean']:,.5g} ± {score['standard_error']:,.3g}")
     console.print(f"On {scored['episodes']:,} unseen episodes, with no aids:", table)
     if gif:  # by the code that has just scored it, so that nothing more is compiled
-        frames = viewing.frames_of_clones(agent.model, agent, GIF_FRAMES, 1, scored["seed"])
+        frames = viewing.frames_of_clones(agent.model, agent, GIF_STEPS, 1, scored["seed"])
         write_gif(out / "agent.gif", frames, agent.model.render_fps)
     console.print(f"agent.npz, {'agent.gif, ' * gif}curve.png and scores.json are in {out}")
 

@@ -18,7 +18,7 @@ from ecoenvs.core.state import Fields, Repeated, Row, Shared, blank, transient
 from ecoenvs.core.storage.logical_state import Added, Migration, prefixed
 
 reset = step = observe = begin = act = learn = unbound
-learns = False
+learns = remembers = any_in_python = False  # bound, so that what is not needed is not compiled
 
 NO_ROOM = -1
 IN_PYTHON = "<Python>"  # what a file holds in place of others that are the user's own code
@@ -135,11 +135,17 @@ class Population(Model):
         rules = self.rules()
         if self.players() == self.agent_slots():
             return rules
-        script = self.other_agents().policy.behaviour(seen := self.seen_by_others())
+        policy = self.other_agents().policy
+        script = policy.behaviour(seen := self.seen_by_others())
+        needs = {
+            "learns": script.learn is not learn_nothing,
+            "remembers": bool(policy.memory(seen)),
+            "any_in_python": self.calls_python(),
+        }
         kernels = {"step": rules.step, "observe": seen.rules().observe, **script._asdict()}
         return rules._replace(
             reset=bind(reset_with_others, reset=rules.reset),
-            step=bind(step_with_others, learns=script.learn is not learn_nothing, **kernels),
+            step=bind(step_with_others, **needs, **kernels),
         )
 
 
@@ -155,12 +161,13 @@ def step_with_others(world: Row) -> None:
     """An agent learns from its last step just before its next, so that it is observed only once."""
     others, slots = world.others, len(world.alive)
     for agent in range(1, slots):
-        if world.alive[agent] and others.is_compiled[agent]:
+        if world.alive[agent] and (not any_in_python or others.is_compiled[agent]):
             mind = row_at(others.minds, index_of(world) * slots + agent)
             observe(world, agent, others.observation)
             if others.known_id[agent] != world.id[agent]:
                 others.known_id[agent] = world.id[agent]
-                renew_mind(mind, others.inborn)
+                if learns or remembers:
+                    renew_mind(mind, others.inborn)
                 seed_mind(mind, mix(world.key, world.id[agent]), agent)
                 mind.species = world.species[agent]
                 begin(mind)

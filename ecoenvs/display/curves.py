@@ -18,11 +18,13 @@ def learning_curve(checkpoints: np.ndarray, curves: np.ndarray, unit: str, name:
 
 def training_curve(curve: np.ndarray, title: str) -> Figure:
     """The true reward of each step, and the return of the lives that ended, by steps trained."""
-    figure, (left, right) = panels(columns=2)
     ended = curve[~np.isnan(curve["return"])]
+    figure, axes = panels(columns=2 if len(ended) else 1)
+    left, *rest = np.atleast_1d(axes)
     left.plot(curve["steps"] / 1e6, curve["reward_per_step"])
-    right.plot(ended["steps"] / 1e6, ended["return"], ".-")
     left.set(xlabel="million agent steps", ylabel="reward per step")
-    right.set(xlabel="million agent steps", ylabel="return of a life", xlim=left.get_xlim())
+    for right in rest:
+        right.plot(ended["steps"] / 1e6, ended["return"], ".-")
+        right.set(xlabel="million agent steps", ylabel="return of a life", xlim=left.get_xlim())
     figure.suptitle(as_text(title))
     return figure

@@ -324,6 +324,12 @@ def test_a_trained_agent_is_an_ordinary_policy(agent):
     assert returns[0] == 28 and returns[1] > 64
 
 
+def test_a_census_takes_an_agent_with_weights_by_species():
+    agent = ecoenvs.train("RiftValley", steps=1, threads=1, sharing="species", hidden=16, rows=1)
+    counts = ecoenvs.Census("RiftValley", agent, steps=20, every=10).counts
+    assert counts["t"].tolist() == [[10, 20]] and counts["population"].all()
+
+
 def test_weights_by_slot_stay_with_their_slots():
     agent = ecoenvs.train(TABLE, steps=1, threads=1, sharing="slot", hidden=16)
     weights = {name: array.copy() for name, array in agent.policy.weights.items()}
