@@ -330,5 +330,5 @@ def main(command: Callable[[], Any] = app) -> None:
     """Run a command, and report what the user can mend in one message, with no traceback."""
     try:
         command()
-    except (ValueError, OSError, MemoryError, ModuleNotFoundError) as error:
+    except (ValueError, OSError, MemoryError, ModuleNotFoundError, NotImplementedError) as error:
         sys.exit(f"ecoenvs: {error}")

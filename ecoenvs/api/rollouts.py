@@ -63,7 +63,7 @@ def rollout(
     is_ours = isinstance(policy, str | Policy | Player)
     if not is_ours and not callable(policy):
         raise TypeError(f"a policy is a name, a Policy, a function or a list, not {policy!r}")
-    act: Any = as_player(model, policy) if is_ours else policy  # type: ignore[arg-type]
+    act: Any = as_player(model, policy) if is_ours else policy
     if is_ours and not model.calls_python():
         play_compiled(model, act, table, threads)
         return table

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ecoenvs.api.adapters.base import model_of
-from ecoenvs.api.rollouts import steps_of
+from ecoenvs.api.rollouts import PlayerCopies, steps_of
 from ecoenvs.api.solution import playable
 from ecoenvs.core.parameters import whole_number
 from ecoenvs.core.policy import Policy
@@ -82,15 +82,18 @@ def rows_by_step(
             for index in np.ndindex(told.shape[1:]):
                 after["_".join(["info", name, *map(str, index)])] = told[:, *index]
         row |= {f"state_{k}" if k in row | after else k: v for k, v in before.items()} | after
-        yield np.asarray(np.rec.fromarrays(list(row.values()), names=list(row)))
+        dtype = [(name, column.dtype) for name, column in row.items()]
+        yield np.asarray(np.rec.fromarrays(list(row.values()), dtype))
         running &= ~worlds["over"]
         taken += 1
 
 
 def play(batch: Batch, policy: Any) -> Iterator[tuple[State, State]]:
     """The worlds and the info after each step. The batch has just been reset."""
-    if not isinstance(policy, Player):
-        for _ in steps_of(batch, policy, batched=False):
+    is_ours = isinstance(policy, Player)
+    if not is_ours or batch.model.calls_python():
+        act = PlayerCopies(batch.model, policy, batch.worlds["seed"]) if is_ours else policy
+        for _ in steps_of(batch, act, batched=is_ours):
             yield batch.worlds, batch.outputs["info"]
         return
     lives = CompiledRunner(batch.model, policy.policy, batch.size, like=policy.minds)

@@ -38,7 +38,7 @@ def sweep(
     cases = [dict(zip(levels, one, strict=True)) for one in itertools.product(*levels.values())]
     ours = {"discount"} - type(model).model_fields.keys()
     models = [model.replace(**{k: v for k, v in one.items() if k not in ours}) for one in cases]
-    parts = []
+    parts: list[dict[str, np.ndarray]] = []
     for case, varied in track(list(zip(cases, models, strict=True)), "Sweeping"):
         try:
             best = Solution(varied, case.get("discount", discount) if ours else discount, currency)

@@ -33,4 +33,5 @@ def cohort_chart(
         panel.set(ylabel="share of the cohort", ylim=(-0.02, 1.02))
         panel.legend(frameon=False)
     axes[-1, 0].set_xlabel("t")
+    axes[-1, 0].locator_params("x", integer=True)
     return figure

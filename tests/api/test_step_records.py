@@ -33,6 +33,13 @@ def test_many_agents_each_have_their_rows():
     assert {"x", "y"} < set(record.dtype.names) and totals.sum() > 0
 
 
+@pytest.mark.slow
+def test_the_others_may_be_a_python_function():
+    env = gym.make("ecoenvs/TravelersDilemma-v0", others=lambda seen: np.zeros(len(seen), int))
+    total = ecoenvs.step_record(env, "random", episodes=3)["reward"].sum()
+    assert total == pytest.approx(ecoenvs.rollout(env, "random", episodes=3)["return"].sum())
+
+
 def test_fields_and_length_can_be_chosen():
     record = ecoenvs.step_record("FixedInterval", steps=25, fields=["trial.start"])
     assert record["trial.start"].tolist() == [0] * 20 + [20] * 5

@@ -157,5 +157,8 @@ def test_a_solution_that_changes_with_time_is_played_with_no_state_index():
     tables = [ecoenvs.rollout(wasp, one, 20_000) for one in (best, best.policy, "optimal")]
     assert tables[0]["return"].mean() == pytest.approx(best.start_value, abs=0.06)
     assert (tables[0] == tables[1]).all() and (tables[0] == tables[2]).all()
+    ecoenvs.register("dynamic/Wasp-v0", type(wasp))
+    first, *later = viewing.frames(gym.make("dynamic/Wasp-v0", max_episode_steps=6), best, 2, 1, 0)
+    assert all((first != frame).any() for frame in later)
     with pytest.raises(ValueError, match="integer actions in the shape"):
         ecoenvs.rollout(wasp, best.policy[1:])

@@ -28,7 +28,7 @@ from ecoenvs.core.jit.errors import ModelError
 Function = TypeVar("Function", bound=Callable[..., Any])
 Kernel = Callable[..., Any]
 
-PLAIN_PYTHON = bool(numba.config.DISABLE_JIT)  # type: ignore[attr-defined]
+PLAIN_PYTHON = bool(numba.config.DISABLE_JIT)
 if PLAIN_PYTHON:
     plain_python.install()
 

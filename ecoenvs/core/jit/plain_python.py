@@ -13,7 +13,7 @@ from numba.core.extending import _Intrinsic
 
 
 def install() -> None:
-    _Intrinsic.__call__ = call_plain_version
+    _Intrinsic.__call__ = call_plain_version  # type: ignore[method-assign, assignment]
     warnings.filterwarnings(
         "ignore", "overflow encountered in scalar", module=r"ecoenvs\."
     )  # hashes

@@ -199,19 +199,7 @@ class DynamicModel(Solvable):
             outcomes=self.outcomes(),
         )
 
-    def picture(self, world: Row) -> np.ndarray:
-        """A gauge for each thing that is observed, under the last action."""
-        from PIL import Image, ImageDraw
-
-        ranges = self.observed_ranges()
-        image = Image.new("RGB", (400, 56 + 48 * len(ranges)), "white")
-        pen, title = ImageDraw.Draw(image), self.action_names()[world.action[0]]
-        if 0 < world.ending <= len(endings := self.problem().endings):
-            title = endings[world.ending - 1]
-        pen.text((16, 12), title if world.t else "start", "black", font_size=20)
-        for row, (name, (low, high)) in enumerate(ranges.items()):
-            top, share = 48 + 48 * row, (world[name] - low) / (high - low or 1)
-            pen.text((16, top), f"{name} = {world[name]:.4g}", "black", font_size=14)
-            pen.rectangle((16, top + 20, 384, top + 36), "#e3e6ea")
-            pen.rectangle((16, top + 20, 16 + 368 * share, top + 36), "#2b7bba")
-        return np.array(image)
+    def caption(self, world: Row) -> str:
+        endings = self.problem().endings
+        has_ended = 0 < world.ending <= len(endings)
+        return endings[world.ending - 1] if has_ended else super().caption(world)

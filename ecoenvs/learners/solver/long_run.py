@@ -209,7 +209,7 @@ class Rate(LongRun):
                 "long run: have it lead to the state that comes next, or use discount=1 for the "
                 "total reward of a life"
             )
-        self.time = np.ones(len(ends)) if states.durations is None else states.durations
+        self.time = np.ones(ends.size) if states.durations is None else states.durations
 
     def solve(self) -> None:
         self.improve((self.stage.reward / self.time).reshape(self.shape).argmax(axis=1))

@@ -30,6 +30,8 @@ from ecoenvs.core.jit.kernel import Kernel, bind, kernel, unbound
 from ecoenvs.core.jit.lowering import scratch
 from ecoenvs.core.model import Model
 from ecoenvs.core.random import Stream, uniform
+from ecoenvs.core.state import Row
+from ecoenvs.learners.solver.gauges import gauges
 
 outcomes = unbound
 bad_chance = bad_total = ""  # what a sampler says, bound with its outcomes
@@ -70,6 +72,20 @@ class Solvable(Model):
 
     @abstractmethod
     def problem(self) -> Problem: ...
+
+    def caption(self, world: Row) -> str:
+        """What has just happened."""
+        return self.action_names()[world.action[0]] if world.t else "start"
+
+    def picture(self, world: Row) -> np.ndarray:
+        """A gauge for each state variable, and for the step if there is a last one."""
+        problem, readings = self.problem(), {}
+        for name, given in problem.variables.items():
+            ends = (np.min(given), np.max(given)) if np.ndim(given) else (0, given - 1)
+            readings[name] = float(world[name]), float(ends[0]), float(ends[1])
+        if last := problem.horizon or self.max_episode_steps:
+            readings["t"] = world.t, 0, last
+        return gauges(self.caption(world), readings)
 
 
 @kernel
