@@ -83,7 +83,7 @@ def summary(table: pd.DataFrame, intervals: Intervals, full_rain: float | None) 
         "interval": interval,
         "count": len(table),
         "total": float(table["amount"].sum()),
-        "gaps": int(table["gap"].sum()),
+        "gaps": int(table["gap"].sum()) + intervals.skipped,
         "scale": full_rain,
         "values": "a proxy" if full_rain is None else "totals" if intervals.are_totals else "rates",
     }

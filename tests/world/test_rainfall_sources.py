@@ -264,9 +264,9 @@ def test_a_proxy_is_mapped_to_wet_and_dry(read):
     text = "age_ka,dD\n1,-120\n2,-99.9\n3,-999\n4,-80\n4,-90\n5,-60\n"
     keys = {"age_column": "age_ka", "gaps": "skip"}
     table = read(text, "dD", proxy={"wet": -120, "dry": -85}, **keys)
-    assert table["rain"].values == pytest.approx([0, 0.2, 0.498, 0.9])
+    assert table["rain"].values == pytest.approx([0, 0.2, 0.498, 0.9]) and table.attrs["gaps"] == 1
     table = read(text, "dD", proxy="low is wet", start=4, end=1, **keys)
-    assert table["rain"].values[[0, -1]] == pytest.approx([0.2, 0.9], abs=0.06)
+    assert table["rain"].values[[0, -1]] == pytest.approx([0.2, 0.9])
 
 
 @pytest.mark.slow

@@ -1,14 +1,14 @@
 """Deep time: samples that are dated by their ages before present, and proxies for rain."""
 
 import re
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from ecoenvs.core.parameters import Parameters
 from ecoenvs.world.rain.records.cells import column_named, plain, shown
-from ecoenvs.world.rain.records.readings import Readings, Source
+from ecoenvs.world.rain.records.readings import Source
 
 PRESENT = 1950  # CE
 NEWEST = -100  # years before present: an age below this counts the other way
@@ -94,13 +94,13 @@ def in_years(ages: np.ndarray, name: str, source: Source) -> tuple[np.ndarray, n
     return present + ages * scale, kept
 
 
-def oldest_first(readings: Readings, amounts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each age that has a value, and the mean of its samples."""
-    samples = pd.DataFrame(amounts.reshape(len(amounts), -1), readings.times)
-    means = samples.groupby(level=0).mean().dropna(how="all")[::-1]
+def oldest_first(ages: Any, amounts: np.ndarray, skip_gaps: bool) -> tuple[np.ndarray, np.ndarray]:
+    """Each different age, and the mean of its samples."""
+    means = pd.DataFrame(amounts.reshape(len(amounts), -1), ages).groupby(level=0).mean().iloc[::-1]
+    means = means.dropna(how="all") if skip_gaps else means
     if len(means) < 2:
         raise ValueError("fewer than two of its ages have a value")
-    return means.index.to_numpy(), means.fillna(0).to_numpy().reshape(-1, *amounts.shape[1:])
+    return means.index.to_numpy(), means.to_numpy().reshape(-1, *amounts.shape[1:])
 
 
 def years_elapsed(ages: np.ndarray) -> np.ndarray:

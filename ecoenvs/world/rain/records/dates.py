@@ -41,14 +41,10 @@ NO_DATES = "Only if the rows run oldest first, with none missing, add date_colum
 
 def split_clock(cells: Any) -> tuple[list[str], list[str]]:
     """The days, and the times of day, which follow eight digits or begin two before a colon."""
-    days = [
-        cell[:8]
-        if len(cell) in (10, 12) and cell.isdecimal()
-        else cell[: max(cell.find(":") - 2, 0)]
-        if ":" in cell
-        else cell
-        for cell in cells
-    ]
+    if re.fullmatch(r"\d{10}(\d\d)?", cells[len(cells) // 2]):
+        days = [cell[:8] for cell in cells]
+    else:
+        days = [cell[: max(cell.find(":") - 2, 0)] if ":" in cell else cell for cell in cells]
     return days, list(map(str.removeprefix, cells, days))
 
 
@@ -70,8 +66,8 @@ def parse_days(days: Any, source: Source) -> dict[str, pd.DatetimeIndex]:
 
 
 def holds_dates(cells: list[str], source: Source, how_many: Callable[[Any], bool]) -> bool:
-    days = cells if has_clock(source) else split_clock(cells)[0]
-    return bool(days) and any(how_many(one.notna()) for one in parse_days(days, source).values())
+    days = cells if has_clock(source) or not cells else split_clock(cells)[0]
+    return any(how_many(one.notna()) for one in parse_days(days, source).values())
 
 
 def has_clock(source: Source) -> bool:

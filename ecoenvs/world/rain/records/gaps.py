@@ -36,6 +36,12 @@ def decoded(amounts: np.ndarray, source: Source, is_proxy: bool) -> np.ndarray:
         twice_running = amounts.ndim == 1 and not is_proxy and (found[1:] & found[:-1]).any()
         if twice_running or code > STANDS_OUT * largest:
             known[found] = np.nan
+    negatives = np.unique(known[known < -ROUNDING * largest])
+    if len(negatives) > 4 and np.median(negatives) < -0.01 * largest:  # codes would be fewer
+        raise ValueError(
+            "many of its values are negative, so they are not amounts of rain. For an isotope "
+            'ratio or an anomaly, add proxy = "low is wet" or "high is wet"'
+        )
     known[known < -ROUNDING * largest] = np.nan
     known = np.copysign(known, amounts) if is_proxy else np.maximum(known, 0)
     for mark, meaning in source.codes.items():

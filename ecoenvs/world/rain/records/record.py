@@ -33,6 +33,8 @@ class Intervals(NamedTuple):
     edges: np.ndarray
     """The days of play at which each begins, and at which the last ends."""
     are_totals: bool
+    skipped: int = 0
+    """The ages that had no value, and were left out."""
 
 
 class Record(Source):
@@ -102,8 +104,6 @@ class Record(Source):
     def intervals(self, readings: Readings) -> Intervals:
         check_size(readings.amounts.size)
         known = decoded(readings.amounts, self, is_proxy=self.proxy is not None)
-        if self.proxy is None and (readings.has_ages() or len(known) > 20):
-            refuse_signed_values(readings.amounts)
         if readings.has_ages():
             return self.intervals_of_ages(readings, known)
         if self.gaps == "skip" or "steps_per_millennium" in self.model_fields_set:
@@ -137,13 +137,12 @@ class Record(Source):
             raise ValueError('ages have no seasons or running totals: use gaps = "skip" or "dry"')
         if self.gaps == "error":
             refuse_gaps(readings, known, None)
-        rain = rain_of_proxy(known, self.proxy) if self.proxy else known
-        ages, rates = oldest_first(readings, np.nan_to_num(rain) if self.gaps == "dry" else rain)
-        amounts = oldest_first(readings, np.where(self.gaps == "dry", np.nan_to_num(known), known))[
-            1
-        ]
+        ages, amounts = oldest_first(readings.times, known, self.gaps == "skip")
+        skipped = len(np.unique(np.asarray(readings.times))) - len(ages)
+        is_gap = np.isnan(amounts)
+        rates = np.nan_to_num(rain_of_proxy(amounts, self.proxy) if self.proxy else amounts)
+        amounts = amounts if self.proxy else rates
         edges = years_elapsed(ages) / 1000 * self.steps_per_millennium / self.steps_per_day
-        is_gap = np.isin(ages, readings.times[np.isnan(known).reshape(len(known), -1).any(1)])  # type: ignore[index]
         are_totals = bool(self.every) and not (self.rates or self.proxy or readings.are_rates)
         if self.every:
             if not np.allclose(np.diff(ages), ages[1] - ages[0], rtol=1e-3):
@@ -151,7 +150,7 @@ class Record(Source):
             dates = timeline_of(readings._replace(amounts=rates, times=None), self.every).edges
             edges = (dates.astype("M8[s]") - dates[0]) / DAY
             rates = (rates.T / np.diff(edges)).T if are_totals else rates
-        return Intervals(ages, amounts, is_gap, rates, edges, are_totals)
+        return Intervals(ages, amounts, is_gap, rates, edges, are_totals, skipped)
 
     def steps_per_value(self, edges: np.ndarray) -> int:
         """The most steps of which every interval is a whole number."""
@@ -181,15 +180,6 @@ class Record(Source):
             "before": around if rain.ndim > 1 else mean.item(),
             "full_rain": None if self.proxy else full,
         }
-
-
-def refuse_signed_values(amounts: np.ndarray) -> None:
-    """Codes for a gap are few, so many different negative numbers are measurements."""
-    if len(np.unique(amounts[amounts < -0.01 * np.nanmedian(np.abs(amounts)) - 1e-3])) > 4:
-        raise ValueError(
-            "many of its values are negative, so they are not amounts of rain. For an isotope "
-            'ratio or an anomaly, add proxy = "low is wet" or "high is wet"'
-        )
 
 
 def bare_record(given: Any) -> dict[str, Any]:

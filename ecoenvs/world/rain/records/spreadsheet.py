@@ -77,6 +77,9 @@ def find_header(top: list[str], column: str | None) -> Header:
     headers = [line for line in lines if not is_row(line.names)]
     wanted = spellings(column) if column else set()
     naming = [line for line in headers if wanted & set(map(plain, line.names))]
+    beside_numbers = [line for line in naming if any(map(is_number, line.names))]
+    if len({line.line for line in beside_numbers}) > 2:  # it is an element, on many rows
+        naming = [line for line in naming if line not in beside_numbers]
     best = max(naming or headers or lines, key=Header.rank)
     if headers and not best.rank()[0] and max(headers, key=Header.rank).rank()[:2] == (1, 1):
         best = best if naming and best.delimiter != " " else max(headers, key=Header.rank)

@@ -81,7 +81,7 @@ def without_totals(table: pd.DataFrame, rain: int, dates: list) -> pd.DataFrame:
         cells = table.iloc[:, index]
         if index == rain or cells.dtype.kind != "O":
             continue
-        words = " ".join(map(str, cells.to_numpy())).casefold()
+        words = " ".join(map(str, cells.unique())).casefold()
         if not any(word in words for word in ("total", "sum", "gesamt", "annual", "mean", "aver")):
             continue
         says_so = where(cells, SUMMARY.search if index in dates else TOTAL_LABEL.fullmatch)
