@@ -53,7 +53,7 @@ def test_the_first_tutorial_as_a_file(tmp_path):
 
 
 def test_the_second_tutorial_as_a_file(tmp_path):
-    dry, wet = (float(line.split()[1]) for line in run_page("your-own-rule", tmp_path))
+    dry, wet = (float(line.split()[1]) for line in list(run_page("your-own-rule", tmp_path))[:2])
     assert 100 <= dry < wet
 
 

@@ -26,7 +26,7 @@ def interrupt():
         nonlocal left
         # Python ignores an interrupt in a finaliser, and `threading` may itself be upset by one.
         is_ours = frame.f_globals.get("__name__", "").startswith("ecoenvs")
-        if left and is_ours and frame.f_code.co_name != "dismiss":
+        if left and is_ours and frame.f_code.co_name != "stop":
             left -= 1
             raise KeyboardInterrupt
 

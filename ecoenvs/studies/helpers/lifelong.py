@@ -9,6 +9,10 @@ import math
 from typing import Any
 
 import numpy as np
+
+import ecoenvs.sb3  # noqa: F401  (it says which extra to install)
+
+# isort: split
 import torch
 from stable_baselines3 import PPO
 from stable_baselines3.common.logger import Logger
