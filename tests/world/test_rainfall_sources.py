@@ -130,6 +130,27 @@ def test_hours_are_found_however_they_are_written(read, header, form):
     assert_same(read(f"{header}\n" + rows(form, HOURLY)), HOURLY)
 
 
+def test_a_format_may_have_a_time_zone(read):
+    text = "date,rain\n" + rows("{t:%FT%T}+01:00,{mm}")
+    assert_same(read(text, date_format="%Y-%m-%dT%H:%M:%S%z"), DAILY)
+
+
+def test_years_of_the_common_era_are_dates_and_not_ages(read):
+    table = read("age_CE\train\n1001\t5\n1000\t7\n999\t6\n")
+    assert dict(zip(table.index.year, table["amount"], strict=True)) == {999: 6, 1000: 7, 1001: 5}
+
+
+@pytest.mark.parametrize("day", [False, True])
+def test_numbered_stations_need_no_dates(read, day):
+    lines = [range(1, 13), [5] * 12, [0] * 12]
+    text = "".join(
+        ",".join(map(str, [first] * day + list(line))) + "\n"
+        for first, line in zip(["day", 1, 2], lines, strict=True)
+    )
+    table = read(text, "3", every="day", date_column=None if day else False)
+    assert list(table["amount"]) == [5, 0]
+
+
 def test_a_total_for_several_days_is_shared_among_them(read):
     header = "Year,Month,Day,rain,Period over which rainfall was measured (days)\n"
     table = read(header + "2020,01,01,2,1\n2020,01,02,,\n2020,01,03,,\n2020,01,04,9,3\n")
@@ -151,8 +172,10 @@ def test_a_wide_table_of_mean_rates_is_told_by_its_annual_column(read):
     table = read(text, "PRECTOTCORR")
     assert_same(table, rates)
     assert table.attrs["values"] == "rates"
-    with pytest.raises(ValueError, match=r"several elements.*T2M"):
+    with pytest.raises(ValueError, match=r"rows are of.*T2M"):
         read(text, None)
+    with pytest.raises(ValueError, match=r"rows are of.*T2M"):
+        read(text[: text.index("PRECTOTCORR")], "PRECTOTCORR")
 
 
 @pytest.mark.parametrize("blank", ["", "-99.9"])
@@ -229,6 +252,7 @@ def test_sums_do_not_pass_as_daily_rates(read):
         ("age_min,age_max,rain\n0,50,1\n2000,2100,2\n", {}, "age_column = one of"),
         ("age_ka,rain\n" + "".join(f"{n},{-n - 1.5}\n" for n in range(9)), {}, "add proxy"),
         ("age_ka,rain\n1,4\n2,-999\n3,5\n", {}, 'line 3 holds -999.*gaps = "skip"'),
+        ("Event,age_ka,rain\nA,1,4\nA,3,3\nB,2,9\nB,4,8\n", {}, 'stations.*"all" to merge'),
         ("age_ka,rain\n1,4\n2,3\n7,5\n", {"every": "year"}, "unevenly"),
         ("year month wind rain\n2020 1 3.5 4\n2020 2 5.25\n2020 3 3.5 6\n", {}, "line 3 has 3"),
     ],

@@ -20,7 +20,8 @@ UNIT_NAMES = {
 }
 CALENDAR_YEARS = re.compile(r"(?<![a-z])(ce|ad)(?![a-z])")
 AGE_NAME = re.compile(
-    rf"^(?!.*{CALENDAR_YEARS.pattern})(.*(?<![a-z])ages?(?![a-z])|age(ka|yr|bp|cal)|"
+    rf"^(?!.*({CALENDAR_YEARS.pattern}|\xb1|err|std|sigma|uncert))"
+    r"(.*(?<![a-z])ages?(?![a-z])|age(ka|yr|bp|cal)|"
     r".*(?<![a-z])(cal)?(yr|y|ka|kyr)?(bp|b2k)(?![a-z])|.*before present|.*years.ago|"
     r"(time)?[\W_]*(ka|kyr|kya|ma|myr)\W*$)"
 )
@@ -68,7 +69,8 @@ def in_years(ages: np.ndarray, name: str, source: Source) -> tuple[np.ndarray, n
     if len(np.unique(ages)) < 2:
         raise ValueError(f"it needs two ages or more in {name!r}")
     named = (unit for unit, words in UNIT_NAMES.items() if re.search(words, plain(name)))
-    unit = source.age_unit or next(named, None)
+    unit: str | None = next(named, None)
+    unit = source.age_unit or unit
     if unit is None and (np.ptp(ages) < 1000 or np.median(np.diff(np.unique(ages))) < 10):
         raise ValueError(
             f"the ages in {name!r}, from {ages.min():g} to {ages.max():g}, may be years or "

@@ -56,29 +56,31 @@ def day_columns(names: dict[int, str], cells: dict[int, list[str]], source: Sour
         for index in [*named, *names]
         if (len(numbers[index]) > 1 or index in named) and are_digit_dates(numbers[index])
     ]
+    parts = part_columns(names, numbers)
+    whole = digits + [index for index in named if "dat" in names[index]]
+    years = [index for index, name in names.items() if re.fullmatch(YEAR_NAME, name)]
+    return parts if len(parts) > (2 if digits else 1) else (whole or named or years)[:1]
+
+
+def part_columns(names: dict[int, str], numbers: dict[int, set[int]]) -> list[int]:
+    """The year, and then the month and day or the day of the year, as far as they are found."""
     parts: list[int] = []
-    for pattern, taken in PARTS:
-        fitting = [
-            i
-            for i in names
-            if i not in parts and len(numbers[i] - taken) <= bool(numbers[i] & taken)
-        ]
-        by_name = [index for index in fitting if re.fullmatch(pattern, names[index])]
-        alike = [
-            i
-            for i in fitting
-            if numbers[i] == taken or (not parts and numbers[i] & taken and numbers[i] <= taken)
-        ]
-        if not by_name and len(alike) != 1:
+    for pattern, possible in PARTS:
+        free = {index: found for index, found in numbers.items() if index not in parts}
+        named = [index for index in free if re.fullmatch(pattern, names[index])]
+        named = [index for index in named if not parts or free[index] & possible or not free[index]]
+        if parts:
+            alike = [index for index, found in free.items() if found == possible]
+        else:
+            alike = [index for index, found in free.items() if found and found <= possible]
+        if not named and len(alike) != 1:
             break
-        parts.append((by_name or alike)[0])
+        parts.append((named or alike)[0])
     if len(parts) in (1, 2):
         of_year = DAY_OF_YEAR + "|day" * (len(parts) == 1)
         ordinal = [index for index, name in names.items() if re.fullmatch(of_year, name)]
         parts[1:] = ordinal[:1] or parts[1:]
-    whole = digits + [index for index in named if "dat" in names[index]]
-    years = [index for index, name in names.items() if re.fullmatch(YEAR_NAME, name)]
-    return parts if len(parts) > (2 if digits else 1) else (whole or named or years)[:1]
+    return parts
 
 
 def whole_numbers(cells: list[str]) -> set[int]:

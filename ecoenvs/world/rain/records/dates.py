@@ -30,7 +30,7 @@ FORMATS = (
         for month in "bB"
     ),
 )
-FORMATS_OF_DIGITS = {4: "%Y", 6: "%Y%m", 8: "%Y%m%d"}
+FORMATS_OF_DIGITS = {6: "%Y%m", 8: "%Y%m%d"}
 SPREADSHEET_DAY_ZERO = "1899-12-30"
 
 YEAR_NAME = r"year|yr|yyyy|jahr|a.o|anno|ann.e|(year|yr|age)[\W_]+(ce|ad)\W*"
@@ -127,6 +127,8 @@ def read_dates(parts: pd.DataFrame, source: Source, word: str) -> tuple[np.ndarr
     if len(names) == 1 and not source.date_format and (counted := counts(texts[0], names[0])):
         return counted
     clocks = None
+    if "%z" in (form := source.date_format or ""):  # zones are read with the time of day
+        source = source.replace(date_format=re.split("T?%[HIz]", form)[0])
     if len(names) > 2 and not has_clock(source) and re.fullmatch("minute|min?", names[-1]):
         texts[-2:], names = [texts[-2] + ":" + texts[-1].str.zfill(2)], names[:-1]
     is_clock = len(names) == 4 or re.fullmatch(CLOCK_NAME, names[-1]) or len(texts[0].iloc[-1]) > 7
@@ -162,16 +164,10 @@ def counts(cells: pd.Series, name: str) -> tuple[np.ndarray, np.ndarray] | None:
     if plain_numbers.empty or 2 * len(plain_numbers) < top.str.match(r"\s*-?\d").sum():
         return None
     first = plain_numbers.iloc[0]
-    may_be_years = re.search("year|yr|yyyy|dat", name) or re.fullmatch(YEAR_NAME, name)
     if len(first) > 4 and first.isdecimal() and holds_dates([first], Source(), all):
         return None
     numbers = pd.to_numeric(cells, errors="coerce").to_numpy(float)
     known = np.abs(numbers) < 1e12
-    if (
-        may_be_years
-        and ((numbers[known] >= 1000) & (numbers[known] < 1e4) & (numbers[known] % 1 == 0)).all()
-    ):
-        return None
     if "dat" in name and ((numbers[known] >= 1e4) & (numbers[known] < 1e5)).all():
         dates = pd.to_datetime(
             np.where(known, numbers, np.nan), unit="D", origin=SPREADSHEET_DAY_ZERO
@@ -181,6 +177,9 @@ def counts(cells: pd.Series, name: str) -> tuple[np.ndarray, np.ndarray] | None:
         raise ValueError(f"the numbers in {name!r} are neither dates nor counts. {NO_DATES}")
     whole = np.floor(np.where(known, numbers, 0)).astype(np.int64)
     words = "year" if re.fullmatch(YEAR_NAME, name) else re.sub(DAY_OF_YEAR, "day", name)
+    are_years = re.search("year|yr|yyyy", words) or ("dat" in name and whole[known].min() >= 1000)
+    if are_years and 1000 <= whole.max() < 10_000:
+        return (whole - 1970).astype("M8[Y]").astype("M8[s]"), known
     unit = next((span for unit, span in INTERVALS.items() if unit in words), None)
     return (whole if unit is None else (whole - 1) * unit), known
 

@@ -7,12 +7,14 @@ import pandas as pd
 
 from ecoenvs.world.rain.records.cells import each, plain, shown, spellings, where
 from ecoenvs.world.rain.records.columns import date_columns
-from ecoenvs.world.rain.records.dates import read_dates
+from ecoenvs.world.rain.records.dates import YEAR_NAME, read_dates
 from ecoenvs.world.rain.records.readings import Readings, Source
 
 STATION_NAME = re.compile(
     r".*(station|estaci|esta..o|poste|wban).*|stn|site|gauge|name|nom.*|id|1|event|core|location"
 )
+ELEMENT_NAME = re.compile("param|elem|var|attr|type")
+ANNUAL = re.compile(r".*(ann|anu|a.o|year|jahr|tot).*|sum(me|a)")
 VALUE_NAME = re.compile(r"(data.?)?val(ue|eur|or)?|wert|amount")
 MONTHS = (  # in the larger languages of western Europe
     *("jan|ene|gen", "f.[bv]", "m.r", "a[bpv]r", "ma[giy]", "ju[in]|giu"),
@@ -68,24 +70,25 @@ def station_columns(table: pd.DataFrame) -> list[int]:
 
 
 def of_station(table: pd.DataFrame, source: Source) -> pd.DataFrame:
-    if source.station is None:
+    if source.station in (None, "all"):
         return table
     columns = station_columns(table) + text_columns(table)
-    if found := rows_holding(table, source.station, columns):
+    if found := rows_holding(table, str(source.station), columns):
         return table[found[1]]
     known = f"its stations are {shown(table.iloc[:, columns[0]].unique())}" if columns else ""
     raise ValueError(f"no row is of station {source.station!r}: {known or 'no column names any'}")
 
 
-def refuse_several_stations(table: pd.DataFrame, times: np.ndarray | None) -> None:
-    for index in station_columns(table):
+def refuse_several_stations(table: pd.DataFrame, times: np.ndarray) -> None:
+    """Stations whose dates follow on make one record. Cores would be mixed with no sign of it."""
+    are_ages = times.dtype.kind == "f"
+    for index in station_columns(table) if are_ages or not pd.Index(times).is_unique else ():
         stations = each(table.iloc[:, index], str).unique()
-        if (
-            1 < len(stations) <= len(table) / 2
-            and times is not None
-            and not pd.Index(times).is_unique
-        ):
-            raise ValueError(f"it has several stations: add station = one of {shown(stations)}")
+        if 1 < len(stations) <= len(table) / 2:
+            merged = ', or "all" to merge them' * are_ages
+            raise ValueError(
+                f"it has several stations: add station = one of {shown(stations)}{merged}"
+            )
 
 
 def in_period(times: np.ndarray, source: Source) -> np.ndarray:
@@ -153,18 +156,10 @@ def month_columns(table: pd.DataFrame, chosen: int | None, source: Source) -> ra
         if set(numbers) - {0} not in (set(range(1, 13)), set(range(1, 32))):
             return None
         months = numbers
-    if (
-        chosen is not None
-        and (source.date_column is not None or source.age_column)
-        and months is numbers
-    ):
-        return None
-    others = table.iloc[:1000, [not month for month in months]]
-    if chosen is not None and (dates := date_columns(others, -1, Source())):
-        times = read_dates(others.iloc[:, dates], source, "row")
-        times = times[0][times[1]]
-        coarse = "M8[M]" if 31 in months else "M8[Y]"
-        if times.dtype.kind == "M" and (times != times.astype(coarse)).any():
+    if chosen is not None:
+        is_told = months is numbers and (source.date_column is not None or source.age_column)
+        others = table.iloc[:1000, [not month for month in months]]
+        if is_told or has_finer_dates(others, "M8[M]" if 31 in months else "M8[Y]", source):
             return None
     runs = [range(i, i + 12) for i in range(len(names)) if months[i : i + 12] == [*range(1, 13)]]
     if len(runs) > 1 and source.column:  # as with tmax_jan and ppt_jan
@@ -174,13 +169,22 @@ def month_columns(table: pd.DataFrame, chosen: int | None, source: Source) -> ra
             "it is a wide table, but not of one set of months from January to December: stack "
             "it, to one reading a row beside its year, month and any day"
         )
-    if chosen in runs[0]:
+    if chosen is not None and chosen >= runs[0].start and not ANNUAL.fullmatch(names[chosen]):
         stations = f". If its columns are stations, add date_column = {table.columns[0]!r}"
         raise ValueError(
-            f"it is a wide table, and {source.column!r} is only one of its months: leave out "
-            f"column to read them all{stations * (months is numbers)}"
+            f"it is a wide table, and {source.column!r} is only a part of the year: leave out "
+            f"column to read every month{stations * (months is numbers)}"
         )
     return runs[0]
+
+
+def has_finer_dates(table: pd.DataFrame, unit: str, source: Source) -> bool:
+    if not (dates := date_columns(table, -1, Source())):
+        return False
+    times, is_dated = read_dates(table.iloc[:, dates], source, "row")
+    if times.dtype.kind != "M":
+        return not re.fullmatch(YEAR_NAME, plain(table.columns[dates[0]]))
+    return bool((times != times.astype(unit))[is_dated].any())
 
 
 def stacked(
@@ -191,8 +195,11 @@ def stacked(
     if not year and len(table) > 1:
         raise ValueError(f"it is a wide table with no column of years among {shown(before)}")
     for index in set(text_columns(before)) - {*station_columns(before), *year}:
-        if len(elements := before.iloc[:, index].unique()) > 1:
-            raise ValueError(f"it has several elements: give as column one of {shown(elements)}")
+        kinds = shown(before.iloc[:, index].unique())
+        named = {plain(name) for name in [*kinds, *table.columns]}
+        is_unlisted = source.column and not spellings(source.column) & named
+        if len(kinds) > 1 or (is_unlisted and ELEMENT_NAME.search(plain(before.columns[index]))):
+            raise ValueError(f"its rows are of {kinds}: give the rain's as column, or as station")
     name, cells = source.column or "rain", table.iloc[:, months]
     long = before.iloc[np.arange(len(table)).repeat(12), [*year, *station_columns(before)]]
     long.insert(len(year), "month of year", np.tile(np.arange(1, 13), len(table)))
@@ -209,7 +216,7 @@ def stacked(
 def are_means(months: pd.DataFrame, after: pd.DataFrame) -> bool | None:
     """Whether the figure for each year is the mean of its months, or their sum, if it has one."""
     for name, cells in after.items():
-        if re.fullmatch("ann(ual)?|total", plain(name)):
+        if ANNUAL.fullmatch(plain(name)):
             sums = months.apply(pd.to_numeric, errors="coerce").sum(axis=1)
             share = (pd.to_numeric(cells, errors="coerce") / sums).median()
             return next(

@@ -86,9 +86,9 @@ def find_header(top: list[str], column: str | None) -> Header:
     rows = [line for line in lines if is_row(line.names)]
     first = max(rows, key=Header.rank, default=best)
     if not naming and (not headers or first.rank()[:2] > best.rank()[:2]):
-        line = next(row.line for row in rows if row.delimiter == first.delimiter)
+        start = next(row.line for row in rows if row.delimiter == first.delimiter)
         names = [str(number + 1) for number in range(len(first.names))]
-        return first._replace(line=line - 1, names=names)
+        return first._replace(line=start - 1, names=names)
     for line in naming:  # the best may head a second table, and then the first one wins
         is_alike = len(set(map(plain, line.names)) & set(map(plain, best.names)) - {""}) > 1
         if is_alike and line.delimiter == best.delimiter and line.rank()[0] >= best.rank()[0]:
@@ -98,7 +98,10 @@ def find_header(top: list[str], column: str | None) -> Header:
 
 def is_row(cells: list[str]) -> bool:
     """Whether it has readings. Stations and months may be named by whole numbers."""
-    has_fraction = any(is_number(cell) and re.search(r"\.\d", cell) for cell in cells)
+    if len(cells) > 2 and cells == [str(number + 1) for number in range(len(cells))]:
+        return False
+    numbers = list(filter(is_number, cells))
+    has_fraction = "." in "".join(numbers) and 2 * len(numbers) >= sum(map(bool, cells))
     is_led_by_number = re.fullmatch(r"[-+]?\d[-\d/.,: ]*", cells[0]) is not None
     return has_fraction or is_led_by_number or any(map(DATED.fullmatch, cells))
 
@@ -133,7 +136,7 @@ def even_table(
     width, is_spaced = len(header.names), header.delimiter == " "
     check_size(len(rows) * width / 3)
     lines, widths = np.fromiter(rows, int), np.fromiter(map(len, rows.values()), int)
-    usual = np.bincount(widths[widths > 0], minlength=1).argmax()
+    usual = int(np.bincount(widths[widths > 0], minlength=1).argmax())
     named = (i for i, name in enumerate(header.names) if plain(name) in spellings(column or "?"))
     rain = 0 if is_spaced else next(named, width)
     for line in lines[widths != width].tolist():

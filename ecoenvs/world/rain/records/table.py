@@ -1,6 +1,7 @@
 """From a table, in a file or in pandas, to its readings."""
 
 import re
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -46,7 +47,7 @@ def read_table(
         table = without_totals(table, rain, dates or [age])
     if age is not None:
         table = table[where(table.iloc[:, age], is_number) | has_rain(table, rain, source)]
-        ages = read_numbers(table.iloc[:, age], source.replace(codes={}), word, True)
+        ages = read_numbers(table.iloc[:, age], source.replace(codes={}), word, point_is_usual)
         refuse_undated(table, np.isnan(ages), [age], word)
         times, kept = in_years(ages, table.columns[age], source)
     elif dates:
@@ -61,7 +62,8 @@ def read_table(
     table, times = table[kept], None if times is None else times[kept]
     if table.empty:
         raise ValueError("it has no rain below the header")
-    layouts.refuse_several_stations(table, times)
+    if times is not None and source.station is None:
+        layouts.refuse_several_stations(table, times)
     amounts = read_numbers(table.iloc[:, rain], source, word, point_is_usual)
     readings = Readings(amounts, times, table.index.to_numpy(), word, source.column, are_rates)
     return layouts.with_unlisted_days(readings, table)
@@ -74,7 +76,7 @@ def has_rain(table: pd.DataFrame, rain: int, source: Source) -> np.ndarray:
     return where(cells, lambda cell: is_number(unflagged(cell, source)))
 
 
-def without_totals(table: pd.DataFrame, rain: int, dates: list) -> pd.DataFrame:
+def without_totals(table: pd.DataFrame, rain: int, dates: list[Any]) -> pd.DataFrame:
     """Without the rows that a date or a label calls totals. A word on most rows means nothing."""
     table, is_total = table.copy(deep=False), np.zeros(len(table), bool)
     for index in range(table.shape[1]):

@@ -143,6 +143,6 @@ def check_distinct(times: np.ndarray, readings: Readings) -> None:
         time = str(times[one]).removesuffix("T00:00:00") if readings.has_dates() else "one time"
         raise ValueError(
             f"{readings.place(one)} and {readings.place(other)} are both for {time}: keep one "
-            "reading for each time. Choose a station with station, and if the time is in several "
-            "columns, list them as date_column"
+            "reading for each time. Choose among stations with station, or among elements by "
+            "giving one as column. If the time is in several columns, list them as date_column"
         )
