@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from ecoenvs.api.demography import Census as Census
     from ecoenvs.api.demography import life_events as life_events
     from ecoenvs.api.event_records import event_record as event_record
+    from ecoenvs.api.frames import to_frame as to_frame
     from ecoenvs.api.learning import learn as learn
     from ecoenvs.api.learning import solve as solve
     from ecoenvs.api.policies import policy as policy
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
     from ecoenvs.conformance.suite import check as check
     from ecoenvs.evolution.genes.genome import load_genome as load_genome
     from ecoenvs.evolution.loop import evolve as evolve
+    from ecoenvs.evolution.results import load_run as load_run
     from ecoenvs.training.agent import load_agent as load_agent
     from ecoenvs.training.agent import pretrained as pretrained
     from ecoenvs.training.loop import train as train
@@ -53,6 +55,8 @@ _HOMES = {
     "pretrained": "training.agent",
     "train": "training.loop",
     "load_genome": "evolution.genes.genome",
+    "load_run": "evolution.results",
+    "to_frame": "api.frames",
     "policy": "api.policies",
     "read_rain": "api.rainfall",
     "reference_policy": "api.policies",

@@ -1,5 +1,6 @@
 """The `ecoenvs` command: parse, call, print."""
 
+import contextlib
 import sys
 import time
 import tomllib
@@ -101,9 +102,33 @@ def play(
         console.print(f"Score: {score:g}")
 
 
+def is_run_folder(name: str) -> bool:
+    """An environment's id wins over a folder of the same name."""
+    with contextlib.suppress(ValueError):
+        return not full_id(name)
+    return Path(name).is_dir()
+
+
+def watch_population(
+    world: Any, colour: str | None, gif: Path | None, steps: int | None, every: int
+) -> None:
+    from ecoenvs.api import viewing
+    from ecoenvs.evolution.watching import frames
+
+    fps = world.model.render_fps
+    if gif is None:
+        viewing.show(frames(world, colour, steps, every), world.decoder.experiment.env, fps)
+    else:
+        steps = steps or 300 * every
+        viewing.save_gif(frames(world, colour, steps, every), steps // every + 1, gif, fps)
+        console.print(f"Wrote {gif}")
+
+
 @app.command()
 def watch(
-    env_id: EnvId,
+    env_id: Annotated[
+        str, typer.Argument(metavar="ID", help="An environment, or an evolution run's folder.")
+    ],
     gif: Annotated[Path | None, typer.Option(help="Write a GIF instead of a window.")] = None,
     policy: Annotated[
         str,
@@ -114,13 +139,26 @@ def watch(
     config: Config = None,
     settings: Settings = None,
     seed: Seed = None,
+    world: Annotated[int | None, typer.Option(help="Which world of a run with births.")] = None,
+    colour: Annotated[
+        str | None, typer.Option(help="Colour its agents by 'lineage', a gene or a deed.")
+    ] = None,
 ) -> None:
-    """Watch a policy, in a window or as a GIF."""
+    """Watch a policy or an evolved population, in a window or as a GIF."""
     from ecoenvs.api import policies, viewing
     from ecoenvs.api.adapters.single import Env
     from ecoenvs.learners.others import load_player
     from ecoenvs.learners.player import Player
 
+    if is_run_folder(env_id):
+        run = ecoenvs.load_run(env_id)
+        if policy != "reference" or (run.has_births and (config or settings or seed is not None)):
+            raise ValueError("a run has its own policy, and with births its own worlds and seed")
+        if run.has_births:
+            return watch_population(run.world(world), colour, gif, steps, every)
+        env_id, policy = run.best.env_id, str(Path(env_id, "best.npz"))
+    if world is not None or colour is not None:
+        raise ValueError("--world and --colour are for the folder of a run with births")
     act: viewing.Act
     if policy == "pretrained" or policy.endswith(".npz"):
         stored: Any = ecoenvs.pretrained(env_id) if policy == "pretrained" else load_player(policy)

@@ -2,7 +2,7 @@
 
 import itertools
 import secrets
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -104,28 +104,36 @@ def frames(
             getattr(act, "reset", lambda: None)()
 
 
-def watch(env: Any, act: Act, steps: int | None, every: int = 1, seed: int | None = None) -> None:
-    adapter = adapter_of(env)
-    window = Window(adapter.env_id, adapter.model.render_fps, required=True)
-    for frame in frames(env, act, steps, every, seed):
+def show(pictures: Iterable[np.ndarray], title: str, fps: int) -> None:
+    window = Window(title, fps, required=True)
+    for frame in pictures:
         window.show(frame)
         if window.dismissed:
             break
     window.close()
 
 
-def record(
-    env: Any, act: Act, path: FilePath, steps: int, every: int = 1, seed: int | None = None
-) -> None:
-    """Write a GIF of a policy at work, with a frame for `every` so many steps."""
-    count = steps // every + 1
+def save_gif(pictures: Iterable[np.ndarray], count: int, path: FilePath, fps: int) -> None:
     if count > MOST_FRAMES:
         raise ValueError(f"{count:,} frames are more than a GIF may have ({MOST_FRAMES:,})")
     with progress("Recording", count) as report:
 
         def counted() -> Iterator[np.ndarray]:
-            for done, frame in enumerate(frames(env, act, steps, every, seed)):
+            for done, frame in enumerate(pictures):
                 report(done)
                 yield frame
 
-        write_gif(path, counted(), adapter_of(env).model.render_fps)
+        write_gif(path, counted(), fps)
+
+
+def watch(env: Any, act: Act, steps: int | None, every: int = 1, seed: int | None = None) -> None:
+    adapter = adapter_of(env)
+    show(frames(env, act, steps, every, seed), adapter.env_id, adapter.model.render_fps)
+
+
+def record(
+    env: Any, act: Act, path: FilePath, steps: int, every: int = 1, seed: int | None = None
+) -> None:
+    """Write a GIF of a policy at work, with a frame for `every` so many steps."""
+    pictures = frames(env, act, steps, every, seed)
+    save_gif(pictures, steps // every + 1, path, adapter_of(env).model.render_fps)

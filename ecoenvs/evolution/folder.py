@@ -12,12 +12,13 @@ import numpy as np
 
 import ecoenvs
 from ecoenvs.core.files import FilePath, as_csv, as_json, read_json
-from ecoenvs.core.storage.archive import DamagedFile, write_archive
+from ecoenvs.core.storage.archive import DamagedFile, read_archive, write_archive
 from ecoenvs.core.storage.run_folder import CHECKPOINTS, RunFolder
 from ecoenvs.evolution.experiment import Experiment, read_experiment
 from ecoenvs.evolution.genes.genome import FORMAT, KIND
 
 RESULTS = ("history.csv", "history.png", "best.npz", "best.json")
+RECORDS, RECORDS_KIND = f"records/{'[0-9]' * 7}.npz", "record of individuals"
 LIBRARIES = ("numpy", "numba", "gymnasium", "cma")
 UNHASHED_PARTIAL = re.compile(r"<Python: partial [0-9a-f]{12}>")  # format 1 left out its arguments
 ANY_PARTIAL = re.compile(r'<Python: partial [^"]*>')
@@ -36,9 +37,17 @@ def with_gene_order(experiment: Experiment) -> dict[str, Any]:
     return experiment.described() | {"the order of the genes": order}
 
 
+def records_name(generation: int) -> str:
+    return f"records/{generation + 1:07}.npz"
+
+
+def read_records(folder: Path, generation: int) -> dict[str, np.ndarray]:
+    return read_archive(folder / records_name(generation), RECORDS_KIND, FORMAT)[1]
+
+
 class Folder(RunFolder):
     def __init__(self, path: FilePath, experiment: Experiment) -> None:
-        super().__init__(path, ("config.json", "versions.json", *RESULTS, CHECKPOINTS))
+        super().__init__(path, ("config.json", "versions.json", *RESULTS, CHECKPOINTS, RECORDS))
         self.experiment, self.described = experiment, experiment.described()
 
     def check_is_ours(self) -> None:
@@ -102,11 +111,16 @@ class Folder(RunFolder):
     def write_history(self, history: np.ndarray) -> None:
         self.write("history.csv", as_csv([history.dtype.names, *history.tolist()]))
 
-    def save(self, arrays: Mapping[str, np.ndarray]) -> None:
-        """Add the generation that has just ended."""
+    def save(
+        self, arrays: Mapping[str, np.ndarray], records: Mapping[str, np.ndarray] | None = None
+    ) -> None:
+        """Add the generation that has just ended. Its checkpoint comes after what it relies on."""
         history = arrays["history"]
         if len(history) == 1:  # not before, so that a config which cannot run claims nothing
             self.note_settings()
+        if records is not None:
+            with self.writing(records_name(len(history) - 1)) as path:
+                write_archive(path, RECORDS_KIND, FORMAT, {}, records, compress=False)
         self.write_checkpoint(len(history), KIND, FORMAT, {"experiment": self.described}, arrays)
         if len(history) == 1:
             self.write_history(history)

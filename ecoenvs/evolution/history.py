@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from ecoenvs.core.storage.archive import LARGEST_HEADER
-from ecoenvs.evolution.genes.decoder import Locus
+from ecoenvs.evolution.genes.decoder import GenomeDecoder, Locus
 
 MOST_COLUMNS = 8  # for one gene
 FITNESS = ("best", "mean", "worst", "failed")
@@ -98,3 +98,9 @@ class Columns:
                 history[self.displaced[name]] = -1 if self.displaced[name] in COUNTS else np.nan
         history["generation"] = np.arange(len(history))
         return history
+
+
+def generation_columns(decoder: GenomeDecoder) -> Columns:
+    """Those of a run that scores whole generations."""
+    opponents = [f"opponent_{name}" for name in FITNESS if decoder.experiment.opponent]
+    return Columns(["generation", "condition", *FITNESS, *opponents], decoder.loci)

@@ -4,8 +4,7 @@ import contextlib
 import io
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -21,36 +20,11 @@ from ecoenvs.evolution.experiment import Experiment, plain, read_experiment, req
 from ecoenvs.evolution.folder import Folder
 from ecoenvs.evolution.genes.decoder import GenomeDecoder
 from ecoenvs.evolution.genes.genome import Genome
+from ecoenvs.evolution.results import Run
 from ecoenvs.evolution.search.births import Births
 from ecoenvs.evolution.search.births_run import BirthsRun
 from ecoenvs.evolution.search.generational_run import GenerationalRun
 from ecoenvs.evolution.search.imitation_run import ImitationRun
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-
-@dataclass(eq=False)
-class Run:
-    history: np.ndarray = field(repr=False)
-    """A table with a row for each generation."""
-    best: Genome
-    fitness: float
-    """The champion's, in fresh worlds."""
-    lives: np.ndarray = field(repr=False)
-    """What each of those lives was worth, by condition and world."""
-    seconds: float = field(repr=False)
-    """Spent on the generations of this call, checkpoints included."""
-    seconds_living: float = field(repr=False)
-    """The part of that which the average worker spent inside lifetimes."""
-    columns: Mapping[str, Mapping[str, str]] = field(repr=False)
-    """Each gene's columns in `history`, by what follows its name."""
-
-    def plot(self) -> "Figure":
-        """Fitness and genes over the generations."""
-        from ecoenvs.evolution.plot import draw_generations
-
-        return draw_generations(self.history, self.columns, self.fitness)
 
 
 def evolve(
@@ -76,6 +50,7 @@ def evolve(
     decoder = GenomeDecoder(experiment)
     decoder.check_indices()
     search = search_for(decoder)
+    births = search if isinstance(search, BirthsRun) else None
     folder = None if out is None else Folder(out, experiment)
     if folder is None or not folder.files(CHECKPOINTS):
         decoder.check_settings()
@@ -93,13 +68,14 @@ def evolve(
             show(len(search.history))
             search.advance(workers)
             if folder is not None:
-                folder.save(search.state())
+                folder.save(search.state(), None if births is None else births.records())
             report(search.history[-1])
         seconds = time.perf_counter() - started, workers.seconds
         show(experiment.generations)
         numbers, fitness, lives = search.champion(workers)
         best = Genome(decoder, numbers)
-        run = Run(search.history, best, fitness, lives, *seconds, search.columns.by_gene)
+        columns, path = search.columns.by_gene, None if folder is None else folder.path.absolute()
+        run = Run(search.history, best, fitness, lives, *seconds, columns, path, births)
         if folder is not None:
             write_results(folder, run)
         return run

@@ -171,3 +171,8 @@ class RiftValley(kit.Shaped, ValleyParameters):
         from ecoenvs.envs.rift_valley.render import draw_valley
 
         return draw_valley(self, world)
+
+    def coloured_picture(self, world: Row, colours: np.ndarray) -> np.ndarray:
+        from ecoenvs.envs.rift_valley.render import draw_population
+
+        return draw_population(self, world, colours)

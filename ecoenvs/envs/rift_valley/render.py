@@ -7,7 +7,7 @@ import numpy as np
 
 from ecoenvs.display import canvas, sprites
 from ecoenvs.display.canvas import NIGHT, PAPER, RAIN, SLATE, SUN, Colour, pygame, write
-from ecoenvs.display.scene import Figure, draw_scene
+from ecoenvs.display.scene import HEIGHT, WIDTH, Figure, draw_scene
 from ecoenvs.display.sprites import INK, WHITE, Painter, arc, forager, shade, shadow, stroke
 from ecoenvs.envs.rift_valley.parameters import ValleyParameters
 from ecoenvs.kit import Row
@@ -76,6 +76,22 @@ def draw_valley(model: ValleyParameters, world: Row) -> np.ndarray:
         darkness=float(world.is_night),
     )
     return with_needs(scene, model, world) if follows else scene
+
+
+def draw_population(model: ValleyParameters, world: Row, colours: np.ndarray) -> np.ndarray:
+    """The width of the first camp by daylight, with a dot of its slot's colour for each forager."""
+    slots, pixels = model.agent_slots(), min(max(WIDTH // model.home_side(), 1), OVERVIEW_PIXELS)
+    x, y = (model.homes()[0] + model.home_side() // 2).tolist()
+    foragers = np.flatnonzero(world.symbol[:slots])
+    animals, caption = figures(model, world)[len(foragers) :], f"{world.population:,} alive"
+    surface = canvas.to_surface(draw_scene(model, world, (x, y), animals, caption, pixels))
+    surface.set_clip((0, 0, WIDTH, HEIGHT))
+    offsets = np.column_stack([world.x[foragers] - x, world.y[foragers] - y])
+    dots = offsets * pixels + (WIDTH // 2, HEIGHT // 2)
+    for dot, colour in zip(dots.tolist(), colours[foragers].tolist(), strict=True):
+        pygame.draw.circle(surface, INK, dot, 4)
+        pygame.draw.circle(surface, colour, dot, 3)
+    return canvas.to_array(surface)
 
 
 def with_needs(scene: np.ndarray, model: ValleyParameters, world: Row) -> np.ndarray:

@@ -192,3 +192,8 @@ class WorldAL(kit.Population):
         from ecoenvs.envs.world_al.render import draw_field
 
         return draw_field(self, world)
+
+    def coloured_picture(self, world: Row, colours: np.ndarray) -> np.ndarray:
+        from ecoenvs.envs.world_al.render import draw_field
+
+        return draw_field(self, world, colours)

@@ -40,7 +40,7 @@ LOOKS: dict[int, tuple[Painter, Colour, Colour]] = {
 }
 
 
-def draw_field(model: Any, world: Row) -> np.ndarray:
+def draw_field(model: Any, world: Row, colours: np.ndarray | None = None) -> np.ndarray:
     """It follows the first agent, or the eldest if they are all the user's."""
     slots, size = model.agent_slots(), model.size
     ground, occupant = world.ground.reshape(size, size), world.occupant.reshape(size, size)
@@ -53,6 +53,10 @@ def draw_field(model: Any, world: Row) -> np.ndarray:
     palette = np.array([SOIL, *(LOOKS[code][2] for code in sorted(LOOKS))], np.uint8)
     cells = canvas.to_surface(palette[np.where(bodies, bodies, ground)])
     field, scale = pygame.transform.scale(cells, (FIELD, FIELD)), FIELD / size
+    for slot in np.flatnonzero(world.present[:slots]) if colours is not None else ():
+        dot = ((np.array(divmod(world.cell[slot], size))[::-1] + 0.5) * scale).tolist()
+        pygame.draw.circle(field, INK, dot, 5)
+        pygame.draw.circle(field, colours[slot].tolist(), dot, 4)  # type: ignore[index]
     frame = (np.array([x - NEAR, y - NEAR, 2 * NEAR + 1, 2 * NEAR + 1]) * scale).tolist()
     pygame.draw.rect(field, FOLLOWED, frame, 2)
     surface.blit(field, (MARGIN, MARGIN))

@@ -9,7 +9,7 @@ from ecoenvs.core.resources import require_memory
 from ecoenvs.core.run.driver import world_fields
 from ecoenvs.core.state import row_bytes
 from ecoenvs.core.storage.logical_state import within
-from ecoenvs.evolution.evaluate.births import CensusTask, NewWorld, Stored
+from ecoenvs.evolution.evaluate.births import BirthsEvaluator, CensusTask, NewWorld, Stored
 from ecoenvs.evolution.evaluate.trials import BREEDING, FINAL, GENERATION, random
 from ecoenvs.evolution.evaluate.workers import Workers
 from ecoenvs.evolution.experiment import Experiment
@@ -154,10 +154,25 @@ class BirthsRun(GenerationalRun):
         when = [generation, (generation + 1) * self.steps]
         return self.world_columns.row([*when, number, *counts, depth], genomes)
 
+    def recorded(self) -> list[int]:
+        """The censuses that have `records`. A run from release 0.1.0 has none until it resumes."""
+        return np.unique(self.by_world["generation"]).tolist()
+
+    def keeps_genomes(self, generation: int) -> bool:
+        return (generation + 1) % self.settings.genomes_every == 0
+
+    def founders(self) -> dict[int, Stored]:
+        """Those of each world, made again from the run's seed."""
+        evaluator, worlds = BirthsEvaluator(self.decoder, lambda: None), {}
+        for world in range(len(self.lasted)):
+            evaluator.populate(self.new_world(world))
+            worlds[world] = evaluator.records(evaluator.living())
+        return worlds
+
     def records(self) -> dict[str, np.ndarray]:
         """What the run's folder keeps for good of the latest census."""
         kept = {f"dead.{n}.{k}": one for n, dead in self.dead.items() for k, one in dead.items()}
-        if len(self.history) % self.settings.genomes_every == 0:
+        if self.keeps_genomes(len(self.history) - 1):
             for n, world in self.worlds.items():
                 kept |= {f"living.{n}.{name}": world[name] for name in ("alleles", "individual")}
         return kept

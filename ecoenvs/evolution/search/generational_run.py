@@ -21,7 +21,7 @@ from ecoenvs.evolution.evaluate.trials import (
 )
 from ecoenvs.evolution.evaluate.workers import Workers
 from ecoenvs.evolution.genes.decoder import GenomeDecoder
-from ecoenvs.evolution.history import FITNESS, Columns, fitness_columns
+from ecoenvs.evolution.history import fitness_columns, generation_columns
 from ecoenvs.evolution.search.optimisers import Optimiser, Search
 
 FINALISTS = 5
@@ -50,8 +50,7 @@ class GenerationalRun:
         require_memory(needed, f"A population of {experiment.population:,} in {worlds:,} worlds")
         self.searches = [self.search(species) for species in range(len(experiment.species))]
         self.optimisers: list[Optimiser] = [experiment.optimiser(one) for one in self.searches]
-        opponents = [f"opponent_{name}" for name in FITNESS if experiment.opponent]
-        self.columns = Columns(["generation", "condition", *FITNESS, *opponents], decoder.loci)
+        self.columns = generation_columns(decoder)
         self.history: np.ndarray = np.zeros(0, self.columns.dtype)
         self.finalists: list[np.ndarray] = []
         """The fittest few of the latest generation, best first."""
