@@ -110,3 +110,10 @@ def lowest_bit(bits: Any) -> Any:
 
 def add(total: Any, left: Any, right: Any, turns_left: bool, turns_right: bool) -> None:
     total += (left.T if turns_left else left) @ (right.T if turns_right else right)
+
+
+def dot_by_16(one: np.ndarray, other: np.ndarray) -> Any:
+    lanes = (one * other).reshape(-1, 16).sum(axis=0)
+    for half in (8, 4, 2, 1):
+        lanes = lanes[:half] + lanes[half:]
+    return lanes[0]

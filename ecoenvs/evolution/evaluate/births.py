@@ -25,6 +25,7 @@ Stored = dict[str, np.ndarray]
 PER_AGENT = ("alleles", "mutations", "depth", "offspring", "individual")
 COUNTERS = ("births", "next_id", "deaths", "agent_steps", "refoundings", "first_id")
 TALLIES = ("known_id", "episodes", "steps", *(f"heredity.{name}" for name in COUNTERS))
+CACHE_LINE = 64  # bytes
 NEWBORNS_EACH = 256  # room in the list of the newborn, for each slot
 # What a checkpoint lacks if it was made before individuals were recorded.
 MIGRATIONS = [storage.Added(f"heredity.{name}", 0) for name in COUNTERS[2:]]
@@ -58,13 +59,19 @@ def with_individuals(world: Stored) -> Stored:
 
 
 def byte_layout(mind: State, inherited: set[str]) -> Any:
-    """A record of all in a mind that genes or a life can change."""
+    """A record of all in a mind that genes or a life can change. Weights start on cache lines."""
     own = [
         (path, array.dtype, array.shape[1:])
         for path, array in mind.arrays()
         if path in inherited or (array.flags.writeable and not path.startswith("task."))
     ]
-    return np.dtype(own, align=True)
+    own.sort(key=lambda field: math.prod(field[2]) * field[1].itemsize % CACHE_LINE > 0)
+    packed: Any = np.dtype(own, align=True)
+    formats, offsets = zip(*packed.fields.values(), strict=True)
+    size = packed.itemsize + -packed.itemsize % CACHE_LINE
+    return np.dtype(
+        {"names": packed.names, "formats": formats, "offsets": offsets, "itemsize": size}
+    )
 
 
 def expression(decoder: GenomeDecoder) -> tuple[Any, Fields]:

@@ -14,20 +14,22 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
-from ecoenvs.core.jit.kernel import kernel, large_kernel
+from ecoenvs.core.jit.blocks import prefetch
+from ecoenvs.core.jit.kernel import bind, kernel, large_kernel
 from ecoenvs.core.jit.lowering import flat, scratch
+from ecoenvs.core.jit.sums import dot_by_16
 from ecoenvs.core.model import Model
 from ecoenvs.core.parameters import Chance
 from ecoenvs.core.policy import Behaviour, Policy
 from ecoenvs.core.random import uniform
 from ecoenvs.core.state import Fields, Row, Shared, blank, bounded, transient
+from ecoenvs.learners.network import layers
 from ecoenvs.learners.network.layers import (
     LANES,
     ONE,
     ZERO,
     backward,
     initial_weights,
-    output_layer,
     pick_action,
     softmax,
     weight_shapes,
@@ -38,6 +40,17 @@ COMPASS = ("north", "east", "south", "west")
 PLACES = len(COMPASS) + 1  # in which a symbol is sensed. The last is the agent's own cell
 GAIN = np.float32(3)
 NOW, NEXT = 0, 1  # rows of activations
+
+
+@kernel
+def add_dot_products(total: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:
+    """`total += left @ right.T`, to the same bits as the network's loop, for many short rows."""
+    for row in range(len(left)):
+        for column in range(len(right)):
+            total[row, column] += dot_by_16(left[row], right[column])
+
+
+output_layer = bind(layers.output_layer, add_transposed_product=add_dot_products)
 
 
 @kernel
@@ -53,7 +66,7 @@ def think(mind: Row, observation: Any, row: int) -> None:
     for symbol in range(len(observation["view"])):
         most = ZERO
         for place in range(PLACES):
-            most = max(most, sensed[PLACES * symbol + place])
+            most = max(most, sensed[np.uint64(PLACES * symbol + place)])
         indices[end], values[end] = len(felt) + symbol, most
         end += np.uint64(most > 0)
     mind.activations.end_of_inputs[row] = end
@@ -70,7 +83,7 @@ def weigh_moves(mind: Row, observation: Any, pulls: np.ndarray) -> None:
         pulls[way] = ZERO
     for symbol in range(symbols):
         for way in range(4):
-            pulls[way] += gains[symbol] * sensed[PLACES * symbol + way]
+            pulls[way] += gains[symbol] * sensed[np.uint64(PLACES * symbol + way)]
     for way in range(4 if len(went) else 0):
         pulls[way] += gains[symbols] * body[went[way]] + gains[symbols + 1] * body[went[way ^ 2]]
 
@@ -78,6 +91,8 @@ def weigh_moves(mind: Row, observation: Any, pulls: np.ndarray) -> None:
 @kernel
 def act(mind: Row, observation: Any) -> int:
     chances, moves, others, pulls = mind.chances, mind.moves, mind.others, scratch(4, np.float32)
+    for weight in range(0, mind.output_weights.size, LANES):  # a crowd's brains outgrow the cache
+        prefetch(flat(mind.output_weights), weight)
     think(mind, observation, NOW)
     for cell in range(len(mind.cells)):
         mind.cells[cell] = mind.activations.memory_after[NOW, cell]

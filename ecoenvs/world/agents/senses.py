@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 from gymnasium import spaces
 
-from ecoenvs.core.jit.blocks import lowest_bit, move_16, move_32, nonzero_among_64, prefetch
+from ecoenvs.core.jit.blocks import lowest_bit, move_4, move_16, move_32, nonzero_among_64, prefetch
 from ecoenvs.core.jit.kernel import Kernel, bind, kernel, large_kernel, unbound
 from ecoenvs.core.jit.lowering import as_bytes, flat, scratch
 from ecoenvs.core.observations import UnreadableObservation
@@ -33,6 +33,7 @@ DIRECTIONS = ((0, -1), (1, 0), (0, 1), (-1, 0))  # north, east, south and west
 NEXT_CELL = 4096  # the weight of a neighbouring cell. Those of a whole view add up to under 2**16
 HALF_SENSED = np.float32(0.3 * NEXT_CELL)
 MOST_SYMBOLS = 256
+MOST_TOTALS = MOST_SYMBOLS * len(DIRECTIONS)
 
 see = feel = unbound
 
@@ -213,15 +214,17 @@ def observe_directions(world: Row, agent: int, out: Row) -> None:
     view, totals = scratch(BLOCKED_ROOM, np.uint8), scratch(MOST_SYMBOLS, np.uint64)
     sensed, symbols = flat(out["view"]), len(out["view"])
     see(world, agent, view)
-    for symbol in range(symbols + 1):
+    rounded = symbols + 16 & ~15  # whole vectors of symbols, ground included
+    for symbol in range(np.uint64(rounded)):
         totals[symbol] = 0
     add_up_by_symbol(view, world.params.direction_weights, totals)
     here = view[np.uint64(view_cells(world.params) >> 1)]
+    parts, strengths = totals.view(np.uint16), scratch(MOST_TOTALS, np.float32)
+    for part in range(np.uint64(4 * rounded)):
+        strengths[part] = np.float32(parts[part]) / (np.float32(parts[part]) + HALF_SENSED)
     for symbol in range(symbols):
-        for direction in range(4):
-            total = np.float32(np.uint16(totals[symbol + 1] >> np.uint64(16 * direction)))
-            sensed[5 * symbol + direction] = total / (total + HALF_SENSED)
-        sensed[5 * symbol + 4] = here == symbol + 1
+        move_4(sensed, 5 * symbol, strengths, 4 * (symbol + 1))
+        sensed[np.uint64(5 * symbol + 4)] = here == symbol + 1
     feel(world, agent, out.body)
 
 
