@@ -247,6 +247,7 @@ def test_sums_do_not_pass_as_daily_rates(read):
     ("text", "keys", "message"),
     [
         ("date,rain\n" + rows("{t:%F},{mm}") + f"2013-01-11,{DAILY.sum():.0f}", {}, "the total"),
+        ("date,a,value\n2020-01-01,rain,4\n2020-13-02,rain,1\n", {}, "line 3: .* not a date"),
         ("t,rain\n0,1\n10,2\n20,1\n", {"every": "day"}, "never rises by less than 10"),
         ("age,rain\n0.5,1\n1.5,2\n120,1\n", {}, 'age_unit = "years" or "ka"'),
         ("age_min,age_max,rain\n0,50,1\n2000,2100,2\n", {}, "age_column = one of"),

@@ -62,7 +62,7 @@ def possible_headers(top: list[str], delimiter: str) -> Iterator[Header]:
     """Each line that is not blank, as this delimiter parts it."""
     lines = [(number, split(line, delimiter)) for number, line in enumerate(top, 1)]
     lines = [(number, cells) for number, cells in lines if any(cells)]
-    widths = [len(cells) * any(map(is_number, cells)) for _, cells in lines]
+    widths = [len(cells) * any(map(is_number, cells[:50])) for _, cells in lines]
     for index, (number, cells) in enumerate(lines):
         below = [width for width in widths[index + 1 : index + 30] if width]
         is_near = any(widths[index + 1 : index + 6])
@@ -98,6 +98,7 @@ def find_header(top: list[str], column: str | None) -> Header:
 
 def is_row(cells: list[str]) -> bool:
     """Whether it has readings. Stations and months may be named by whole numbers."""
+    cells = cells[:50]
     if len(cells) > 2 and cells == [str(number + 1) for number in range(len(cells))]:
         return False
     numbers = list(filter(is_number, cells))

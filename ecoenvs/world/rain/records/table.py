@@ -118,12 +118,13 @@ def refuse_second_table(
     is_near[: (~is_undated).argmax()] = False
     for row, *cells in table[is_near].itertuples():
         cells = [plain(cell) for cell in cells]
-        if any(map(is_number, cells)) and heading:
+        has_numbers = any(map(is_number, cells))
+        if has_numbers and heading:
             raise ValueError(
                 f"{word} {heading} heads a table whose columns differ from those of the first: "
                 "move its columns, numbers and all, to match"
             )
-        if sum(map(bool, cells)) > 1 and set(cells) & set(names):
+        if not has_numbers and sum(map(bool, cells)) > 1 and set(cells) & set(names):
             heading = row if [cells[index] for index in used] != names else None
 
 
