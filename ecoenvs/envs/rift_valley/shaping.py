@@ -2,7 +2,7 @@
 
 from ecoenvs.kit import Row, kernel
 
-ALIVE, WATERED, MATERIAL, TOOL_USE = 20.0, 20.0, 3.0, 3.0  # in units of energy
+ALIVE, WATERED, MATERIAL, TOOL_USE = 20.0, 40.0, 2.0, 6.0  # in units of energy
 
 
 @kernel
