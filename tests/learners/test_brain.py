@@ -27,7 +27,13 @@ def by_direction(view, symbols):
 
 @pytest.mark.parametrize(
     ("name", "settings"),
-    [("Climate", {"view_radius": 1}), ("Climate", {"view_radius": 32}), ("RiftValley", {})],
+    [
+        ("Climate", {"view_radius": 1}),
+        ("Climate", {"view_radius": 32}),
+        ("RiftValley", {}),
+        ("Commons", {}),
+        ("JellyBean", {}),
+    ],
 )
 def test_directions_sum_up_the_same_episode_as_symbols_show(name, settings):
     """In the valley, that needs the scripted others to act as they always do."""
@@ -38,11 +44,13 @@ def test_directions_sum_up_the_same_episode_as_symbols_show(name, settings):
     symbols, total = len(envs[0].unwrapped.model.symbols()), 0
     for env in envs:
         env.reset(seed=3)
-    for action in np.random.default_rng(0).integers(5, size=100):
-        cells, sensed = (env.step(action)[0] for env in envs)
+    for action in np.random.default_rng(0).integers(envs[0].action_space.n, size=100):
+        (cells, _, has_died, *_), (sensed, *_) = (env.step(action) for env in envs)
         assert sensed["view"] == pytest.approx(by_direction(cells["view"], symbols), abs=0.01)
         assert np.array_equal(sensed["body"], cells["body"])
         total += sensed["view"].sum()
+        if has_died:
+            break
     assert total > 0
 
 
