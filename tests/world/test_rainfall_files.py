@@ -84,7 +84,7 @@ def test_a_file_gives_the_same_rain_however_it_is_saved(read, text):
         (PLAIN + "2020-02-28,1\n", "line 3 and line 8 are both for 2020-02-28"),
         (PLAIN + ",1063.25\n", "line 8 has rain but no date"),
         (PLAIN.replace("02-29", "02-30"), "line 4: '2020-02-30' is not a date like"),
-        (PLAIN.replace("12.5", "12,5"), "line 3 has 3 cells, but the header has 2"),
+        (PLAIN.replace("12.5", "12,5"), "line 3 has 3 cells or more, but the header has 2"),
         (
             "date,rain,wind\n2020-01-01,1,7\n2020-01-02,8\n2020-01-03,0,6\n",
             "line 3 has 2 cells, but most have 3",

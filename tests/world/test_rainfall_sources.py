@@ -301,3 +301,76 @@ def test_the_command_says_what_was_read_and_plots_it(tmp_path):
     for part in ("2012-01-01 to 2015-12-31", "a day", "1,461", f"{SEATTLE.sum():,.0f}", "6.27"):
         assert part in said
     assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
+
+
+DESERT = (MONTHLY / 10).round(1)
+
+
+def in_mm_a_day(series, **attrs):
+    return xr.DataArray(series.rename_axis("time"), attrs={"units": "mm/day", **attrs})
+
+
+def with_bounds(array, ends):
+    dataset = array.to_dataset(name="pr")
+    dataset["time_bnds"] = ("time", "nv"), np.column_stack([array.time, ends])
+    dataset.time.attrs["bounds"] = "time_bnds"
+    dataset.time.encoding["units"] = "days since 2000-01-01"
+    return dataset
+
+
+def test_a_deserts_monthly_sums_do_not_pass_as_rates(tmp_path):
+    sums = in_mm_a_day(SEATTLE / 10, long_name="daily rain").resample(time="MS").sum()
+    sums.to_netcdf(tmp_path / "sums.nc")
+    for source in (sums, tmp_path / "sums.nc"):
+        with pytest.raises(ValueError, match="rates = false for totals"):
+            ecoenvs.read_rain(source)
+        assert ecoenvs.read_rain(source, rates=False).attrs["values"] == "totals"
+
+
+@pytest.mark.parametrize(
+    ("values", "kind"),
+    [
+        (in_mm_a_day(DESERT, cell_methods="area: time: mean"), "rates"),
+        (in_mm_a_day(DESERT, cell_methods="time: sum within days time: mean over days"), "rates"),
+        (in_mm_a_day(DESERT, cell_methods="area: mean time: sum"), "totals"),
+        (in_mm_a_day(DESERT, long_name="Average Monthly Rate of Precipitation"), "rates"),
+        (in_mm_a_day(DESERT, long_name="Monthly total"), "totals"),
+        (in_mm_a_day(SEATTLE.resample("MS").mean(), cell_methods="time: sum"), "rates"),
+        (in_mm_a_day(DESERT / 86_400, units="kg m-2 s-1"), "rates"),
+        (with_bounds(in_mm_a_day(DESERT), DESERT.index.shift()), "rates"),
+    ],
+)
+def test_monthly_rates_are_told_from_sums_by_what_else_is_known(values, kind):
+    assert ecoenvs.read_rain(values).attrs["values"] == kind
+
+
+JANUARIES = MONTHLY[MONTHLY.index.month == 1]
+YEARLY = SEATTLE.resample("YS").sum()
+
+
+def test_januaries_dated_in_full_are_not_years(read):
+    for title in ("", "January's rain in each year\n"):
+        with pytest.raises(ValueError, match='every = "year"'):
+            read(title + "date,rain\n" + rows("{t:%F},{mm}", JANUARIES))
+    bounded = with_bounds(in_mm_a_day(JANUARIES, units="mm"), JANUARIES.index.shift(31, "D"))
+    for values in (JANUARIES, xr.DataArray(JANUARIES), bounded):
+        with pytest.raises(ValueError, match='every = "year"'):
+            ecoenvs.read_rain(values)
+
+
+def test_years_dated_in_full_are_told_by_what_else_is_known(read, tmp_path):
+    dated = rows("{t:%F},{mm}", YEARLY)
+    assert_same(read("date,rain\n" + dated, every="year"), YEARLY)
+    assert_same(read("Annual rain\ndate,rain\n" + dated), YEARLY)
+    assert_same(read("date,mm/yr\n" + dated, "mm/yr"), YEARLY)
+    assert_same(read("date,rain\n" + rows("{t:%Y},{mm}", YEARLY)), YEARLY)
+    with_bounds(in_mm_a_day(YEARLY, units="mm"), YEARLY.index.shift()).to_netcdf(tmp_path / "a.nc")
+    resampled = xr.DataArray(SEATTLE).resample(date="YS").sum()
+    named = YEARLY.set_axis(YEARLY.index.values).rename("annual_mm")
+    for source in (YEARLY, YEARLY.to_period(), named, resampled, tmp_path / "a.nc"):
+        assert_same(ecoenvs.read_rain(source), YEARLY)
+
+
+def test_a_quotation_of_several_lines_keeps_the_lines_numbers(read):
+    with pytest.raises(ValueError, match="line 4: 'x'"):
+        read('date,rain,note\n2020-01-01,1,"a\nb"\n2020-01-02,x,\n')

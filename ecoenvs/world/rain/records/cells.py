@@ -43,11 +43,18 @@ def spellings(name: str) -> set[str]:
     return {plain(name), plain(name.encode("cp1252", "xmlcharrefreplace").decode(errors="replace"))}
 
 
+def columns_called(name: str | None, header: Iterable[str]) -> list[int]:
+    wanted = spellings(name) if name else ()
+    return [index for index, one in enumerate(header) if plain(one) in wanted]
+
+
+def columns_like(pattern: str, header: Iterable[str]) -> list[int]:
+    return [index for index, one in enumerate(header) if re.fullmatch(pattern, plain(one))]
+
+
 def column_named(name: str, header: Iterable[str]) -> int:
     names = list(header)
-    found = [index for index, one in enumerate(names) if one == name] or [
-        index for index, one in enumerate(names) if plain(one) in spellings(name)
-    ]
+    found = [index for index, one in enumerate(names) if one == name] or columns_called(name, names)
     if len(found) != 1:
         problem = f"{len(found)} columns are" if found else "no column is"
         raise ValueError(f"{problem} named {name!r}; the columns are {shown(names)}")
@@ -62,51 +69,49 @@ def is_number(cell: str) -> bool:
     return any(number.fullmatch(cell.strip()) for number in NUMBERS.values())
 
 
-def as_number(cell: str, decimal: str) -> float:
-    return float(re.sub(rf"[^-+\deE{decimal}]", "", cell.replace("\u2212", "-")).replace(",", "."))
+def as_numbers(cells: pd.Series) -> pd.DataFrame:
+    """A column for each decimal mark, with NaN where a cell is no number by it.
+
+    pandas' `thousands` would read 1,5 as 15, so the groups of digits are checked first.
+    """
+    cells, read = cells.astype(str).str.replace("\u2212", "-"), {}
+    for mark, number in NUMBERS.items():
+        digits = cells.str.replace(rf"[^-+\deE{mark}]", "", regex=True).str.replace(",", ".")
+        read[mark] = digits.where(cells.str.fullmatch(number)).astype(float)
+    return pd.DataFrame(read)
 
 
-def read_numbers(cells: pd.Series, source: Source, word: str, point_is_usual: bool) -> np.ndarray:
-    """With NaN for a gap. The index numbers the rows, which the user knows by `word`."""
+def read_numbers(cells: pd.Series, source: Source, point_is_usual: bool) -> np.ndarray:
+    """With NaN for a gap. 1,234 does not tell the decimal mark, and 1.234 only if it is usual."""
     if cells.dtype.kind in "fiub":
         return cells.to_numpy(float, na_value=np.nan, copy=True)
     marks = {plain(mark): meaning for mark, meaning in source.codes.items()}
     cells = each(cells, lambda cell: cell if plain(cell) in marks else unflagged(cell, source))
     different = cells.drop_duplicates()
-    decimal = source.decimal or decimal_mark(different, word, point_is_usual)
-    amounts = {}
-    for row, cell in different.items():
-        if NUMBERS[decimal].fullmatch(cell):
-            amounts[cell] = as_number(cell, decimal)
-        elif plain(cell) in marks or GAP_WORDS.fullmatch(cell):
-            meaning = marks.get(plain(cell), "gap")
-            amounts[cell] = np.nan if meaning == "gap" else meaning
-        else:
-            raise ValueError(f"{word} {row}: {cell[:40]!r} {why_not(cell[:40], decimal)}")
+    read = as_numbers(different)
+    told = read[read.count(axis=1) == 1].notna().idxmax(axis=1).tolist()
+    doubts = different[(read.max(axis=1) > read.min(axis=1)).to_numpy()]
+    for row, cell in () if source.decimal or told else doubts.items():
+        if "," in cell or not point_is_usual:
+            point, comma = as_numbers(pd.Series([cell])).iloc[0]
+            raise ValueError(
+                f'{cells.index.name} {row}: {cell!r} is {point:g} with decimal = "." and '
+                f'{comma} with decimal = ",": add the one that is meant'
+            )
+    decimal = source.decimal or [*told, "."][0]
+    amounts = dict(zip(different, read[decimal], strict=True))
+    for row, cell in different[read[decimal].isna().to_numpy()].items():
+        if plain(cell) not in marks and not GAP_WORDS.fullmatch(cell):
+            raise ValueError(
+                f"{cells.index.name} {row}: {cell[:40]!r} {why_not(cell[:40], decimal)}"
+            )
+        if marks.get(plain(cell), "gap") != "gap":
+            amounts[cell] = marks[plain(cell)]
     return cells.map(amounts).to_numpy(float, copy=True)
 
 
 def unflagged(cell: str, source: Source) -> str:
     return cell.rstrip(source.flags + " ") if is_number(cell.rstrip(source.flags + " ")) else cell
-
-
-def decimal_mark(cells: pd.Series, word: str, point_is_usual: bool) -> str:
-    """The mark that the first telling cell uses. 1,234 does not tell, and 1.234 only among
-    columns that commas or spaces part.
-    """
-    doubt = None
-    for row, cell in cells.items():
-        marks = [mark for mark, number in NUMBERS.items() if number.fullmatch(cell)]
-        if len(marks) == 1:
-            return marks[0]
-        if marks and not doubt and ("," in cell or ("." in cell and not point_is_usual)):
-            doubt = (
-                f'{word} {row}: {cell!r} is {as_number(cell, "."):g} with decimal = "." and '
-                f'{as_number(cell, ",")} with decimal = ",": add the one that is meant'
-            )
-    if doubt:
-        raise ValueError(doubt)
-    return "."
 
 
 def why_not(cell: str, decimal: str) -> str:

@@ -6,7 +6,13 @@ import pandas as pd
 
 from ecoenvs.world.rain.records.ages import AGE_NAME
 from ecoenvs.world.rain.records.cells import column_named, is_number, plain
-from ecoenvs.world.rain.records.dates import CLOCK_NAME, DAY_OF_YEAR, YEAR_NAME, holds_dates
+from ecoenvs.world.rain.records.dates import (
+    CLOCK_NAME,
+    DAY_OF_YEAR,
+    MINUTE_NAME,
+    YEAR_NAME,
+    are_dates,
+)
 from ecoenvs.world.rain.records.readings import Source
 
 SAMPLE = 10_000  # rows, which hold every month even of an hourly record
@@ -39,7 +45,7 @@ def date_columns(table: pd.DataFrame, rain: int, source: Source) -> list[int]:
         for index in others
         if whole_numbers(cells[index]) in HOURS or re.match(r"\d\d?:\d\d", cells[index][-1])
     ]
-    minutes = [index for index in others if re.fullmatch("minute|min?", names[index])]
+    minutes = [index for index in others if re.fullmatch(MINUTE_NAME, names[index])]
     return days + clocks[:1] + minutes[: len(clocks[:1])]
 
 
@@ -48,7 +54,7 @@ def day_columns(names: dict[int, str], cells: dict[int, list[str]], source: Sour
     named = [index for index, name in names.items() if DATE_NAME.fullmatch(name)]
     for index in dict.fromkeys([*named, *names]):
         written = [cell for cell in cells[index][:10] if not (is_number(cell) or cell.isalpha())]
-        if holds_dates(written, source, any):
+        if are_dates(written, source.date_format).any():
             return [index]
     numbers = {index: whole_numbers(cells[index]) for index in names}
     digits = [
@@ -93,4 +99,4 @@ def are_digit_dates(numbers: set[int]) -> bool:
     """Such as 20120131, which a count or a station's number is unlikely to be."""
     cells = [str(number) for number in numbers]
     are_long = all(re.match(r"(1[6-9]|2[0-2])\d{4}", cell) for cell in cells)
-    return are_long and holds_dates(cells, Source(), all)
+    return bool(cells and are_long and are_dates(cells).all())

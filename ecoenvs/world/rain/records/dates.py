@@ -1,7 +1,6 @@
 """Reading dates, however they are written."""
 
 import re
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -13,29 +12,16 @@ from ecoenvs.world.rain.records.timeline import INTERVALS
 
 # Any of these separates the parts of a date, in a cell and in a format alike.
 SEPARATORS = re.compile(r"[-/.,\s]+")
-FORMATS = (
-    *("%Y/%m/%d", "%d/%m/%Y", "%m/%d/%Y", "%d/%m/%y", "%m/%d/%y", "%Y/%m", "%m/%Y"),
-    *(
-        form.replace("b", month)
-        for form in (
-            "%d/%b/%Y",
-            "%d/%b/%y",
-            "%b/%d/%Y",
-            "%Y/%b/%d",
-            "%b/%Y",
-            "%b/%y",
-            "%Y/%b",
-            "%b",
-        )
-        for month in "bB"
-    ),
-)
+FORMATS = ["%Y/%m/%d", "%d/%m/%Y", "%m/%d/%Y", "%d/%m/%y", "%m/%d/%y", "%Y/%m", "%m/%Y"]
+WITH_NAMES = ["%d/%b/%Y", "%d/%b/%y", "%b/%d/%Y", "%Y/%b/%d", "%b/%Y", "%b/%y", "%Y/%b", "%b"]
+FORMATS += [form.replace("b", month) for form in WITH_NAMES for month in "bB"]
 FORMATS_OF_DIGITS = {6: "%Y%m", 8: "%Y%m%d"}
-SPREADSHEET_DAY_ZERO = "1899-12-30"
+SERIAL_ZERO = "1899-12-30"  # from which spreadsheets count days
 
 YEAR_NAME = r"year|yr|yyyy|jahr|a.o|anno|ann.e|(year|yr|age)[\W_]+(ce|ad)\W*"
 DAY_OF_YEAR = r"doy|[yj].?day|day.of.(the.)?year|julian.*"
 CLOCK_NAME = r"(.*[\W_])?(hour|hr|hh|hhmm|time|hora|heure|uhrzeit|zeit|stunde|tid)([\W_].*)?"
+MINUTE_NAME = "minute|min?"
 NO_DATES = "Only if the rows run oldest first, with none missing, add date_column = false"
 
 
@@ -48,45 +34,41 @@ def split_clock(cells: Any) -> tuple[list[str], list[str]]:
     return days, list(map(str.removeprefix, cells, days))
 
 
-def parse_days(days: Any, source: Source) -> dict[str, pd.DatetimeIndex]:
+def parse_days(days: Any, date_format: str | None) -> pd.DataFrame:
     """What each format that fits some of the first days makes of them all, with NaT for misfits."""
     days = [SEPARATORS.sub("/", re.sub(r"(?<=\d)T$", "", day.strip())).strip("/") for day in days]
-    digits = {FORMATS_OF_DIGITS.get(len(day)) for day in days[:20] if day.isdecimal()} - {None}
-    forms = [source.date_format] if source.date_format else [*FORMATS, *digits]
-    read = {}
-    for form in forms:
-        options = {"format": SEPARATORS.sub("/", str(form)).strip("/"), "errors": "coerce"}
+    digits = {FORMATS_OF_DIGITS.get(len(day), "") for day in days[:20] if day.isdecimal()} - {""}
+    read = pd.DataFrame(index=range(len(days)))
+    for form in [date_format] if date_format else [*FORMATS, *digits]:
+        options = {"format": SEPARATORS.sub("/", form).strip("/"), "errors": "coerce"}
         if pd.to_datetime(days[:20], **options).notna().any():
-            dates = pd.to_datetime(days, **options)
-            if "%y" in str(form):  # pandas would put 1960 in the future
-                is_past = ~(dates.year > pd.Timestamp.now().year)
-                dates = dates.where(is_past, dates - pd.DateOffset(years=100))
-            read[str(form)] = dates
+            read[form] = dates = pd.to_datetime(days, **options)
+            if "%y" in form:  # pandas would put 1960 in the future
+                is_past = dates.year <= pd.Timestamp.now().year
+                read[form] = dates.where(is_past, dates - pd.DateOffset(years=100))
     return read
 
 
-def holds_dates(cells: list[str], source: Source, how_many: Callable[[Any], bool]) -> bool:
-    days = cells if has_clock(source) or not cells else split_clock(cells)[0]
-    return any(how_many(one.notna()) for one in parse_days(days, source).values())
+def are_dates(cells: list[str], date_format: str | None = None) -> np.ndarray:
+    days = cells if has_clock(date_format) or not cells else split_clock(cells)[0]
+    return parse_days(days, date_format).notna().to_numpy(bool).any(axis=1)
 
 
-def has_clock(source: Source) -> bool:
-    return re.search("%[HI]", source.date_format or "") is not None
+def has_clock(date_format: str | None) -> bool:
+    return re.search("%[HI]", date_format or "") is not None
 
 
-def read_days(days: pd.Series, source: Source, word: str) -> np.ndarray:
+def read_days(days: pd.Series, date_format: str | None) -> np.ndarray:
     """In the format that fits the most. If it names months and no days, they stay months."""
     which, different = pd.factorize(days)
-    read = parse_days(different, source)
-    if not read:
+    read = parse_days(different, date_format)
+    if read.empty:
         return np.full(len(days), "NaT", "M8[s]")
-    form, *others = sorted(read, key=lambda form: read[form].isna().sum())
-    for other in others:
-        differs = read[other].notna() & read[form].notna() & (read[other] != read[form])
-        if read[other].isna().sum() == read[form].isna().sum() and differs.any():
-            first = differs.argmax()
+    form, *rivals = read.columns[read.count() == read.count().max()]
+    for other in rivals:
+        for first in np.flatnonzero((read[other] - read[form]).abs() > pd.Timedelta(0))[:1]:
             raise ValueError(
-                f"{word} {days.index[(which == first).argmax()]}: {different[first]!r} is "
+                f"{days.index.name} {days.index[which == first][0]}: {different[first]!r} is "
                 f'{read[form][first]:%d %B} with date_format = "{form}" and '
                 f'{read[other][first]:%d %B} with "{other}": add the one that is meant'
             )
@@ -97,19 +79,23 @@ def read_days(days: pd.Series, source: Source, word: str) -> np.ndarray:
 def read_clocks(clocks: pd.Series) -> np.ndarray:
     """The time into the day by the local clock, and by UTC. NaT if it is no time of day."""
     which, different = pd.factorize(clocks)
-    has_minutes = any(re.match(r"\s*\d{3}", clock) for clock in different)  # as in 0130
-    times = np.full((len(different), 2), "NaT", "m8[s]")
-    for index, clock in enumerate(map(str.strip, different)):
-        if digits := re.fullmatch(r"(\d{1,4})(\s*[A-Z]*)", clock):
-            hour, minute = divmod(int(digits[1]), 100) if has_minutes else (int(digits[1]), 0)
-            clock = f"{hour}:{minute:02}{digits[2]}"
-        day = "1970-01-02 00" + clock[2:] if clock.startswith("24:") else f"1970-01-01 {clock}"
-        if pd.notna(time := pd.to_datetime(day, errors="coerce")):
-            times[index] = time.tz_localize(None).value // 10**9, time.value // 10**9
-    known = times[~np.isnat(times[:, 0]) & (different != ""), 0]
+    texts = different.astype(str).str.strip()
+    scale = 1 if texts.str.match(r"\d{3}").any() else 100  # as in 0130, or else whole hours
+    texts = texts.str.replace(
+        r"^\d{1,4}(?=\s*[A-Z]*$)",
+        lambda n: "{}:{:02}".format(*divmod(int(n[0]) * scale, 100)),
+        regex=True,
+    )
+    stamps = ("1970-01-01 " + texts).str.replace("01 24:", "02 00:")
+    local, utc = (
+        pd.to_datetime(text, format="mixed", utc=True, errors="coerce").to_numpy("M8[s]")
+        for text in (stamps.str.replace(r"(?<=:\d\d)\s*[-+][\d:]+$", "", regex=True), stamps)
+    )
+    times = np.array([local, utc]).view("m8[s]")
+    known = times[0, ~np.isnat(local) & (texts != "")]
     if len(known) > 1 and known.max() == INTERVALS["day"]:  # each ends its interval
         times -= known.min()
-    return times[which].T
+    return times[:, which]
 
 
 def steady_clock(local: np.ndarray, utc: np.ndarray) -> np.ndarray:
@@ -118,29 +104,29 @@ def steady_clock(local: np.ndarray, utc: np.ndarray) -> np.ndarray:
     return local if pd.Index(days.view(np.int64)).is_unique else utc
 
 
-def read_dates(parts: pd.DataFrame, source: Source, word: str) -> tuple[np.ndarray, np.ndarray]:
+def read_dates(parts: pd.DataFrame, source: Source) -> tuple[np.ndarray, np.ndarray]:
     """Dates, or else counts, from one column or several. Also which rows have one."""
     names, first = [plain(name) for name in parts], parts.iloc[:, 0]
     if len(names) == 1 and (dates := typed_dates(pd.Index(first))) is not None:
         return dates, ~np.isnat(dates)
-    texts = [as_text(parts.iloc[:, index]) for index in range(len(names))]
-    if len(names) == 1 and not source.date_format and (counted := counts(texts[0], names[0])):
+    texts = [as_text(cells) for _, cells in parts.items()]
+    form, clocks = source.date_format, None
+    if len(names) == 1 and not form and (counted := counts(texts[0], names[0])):
         return counted
-    clocks = None
-    if "%z" in (form := source.date_format or ""):  # zones are read with the time of day
-        source = source.replace(date_format=re.split("T?%[HIz]", form)[0])
-    if len(names) > 2 and not has_clock(source) and re.fullmatch("minute|min?", names[-1]):
+    if form and "%z" in form:  # zones are read with the time of day
+        form = re.split("T?%[HIz]", form)[0]
+    if len(names) > 2 and not has_clock(form) and re.fullmatch(MINUTE_NAME, names[-1]):
         texts[-2:], names = [texts[-2] + ":" + texts[-1].str.zfill(2)], names[:-1]
     is_clock = len(names) == 4 or re.fullmatch(CLOCK_NAME, names[-1]) or len(texts[0].iloc[-1]) > 7
-    if len(names) > 1 and is_clock and not has_clock(source):
+    if len(names) > 1 and is_clock and not has_clock(form):
         clocks, names = texts.pop(), names[:-1]
     joined = map(" ".join, zip(*(text.tolist() for text in texts), strict=True))
     days = pd.Series(list(joined), parts.index, object) if texts[1:] else texts[0]
-    if clocks is None and not has_clock(source):
+    if clocks is None and not has_clock(form):
         days, clocks = (pd.Series(part, days.index, object) for part in split_clock(days.tolist()))
     if len(names) == 2 and re.fullmatch(DAY_OF_YEAR + "|day", names[1]):
-        source = source.replace(date_format=source.date_format or "%Y %j")
-    dates = read_days(days, source, word)
+        form = form or "%Y %j"
+    dates = read_days(days, form)
     if clocks is not None and clocks.any():
         dates = steady_clock(*(dates + read_clocks(clocks)))
     return dates, ~np.isnat(dates)
@@ -148,11 +134,8 @@ def read_dates(parts: pd.DataFrame, source: Source, word: str) -> tuple[np.ndarr
 
 def as_text(cells: pd.Series) -> pd.Series:
     """With 2018.0 as 2018. Cells that hardly repeat are whole dates, and are left as they are."""
-    if (
-        cells.dtype == object
-        and re.fullmatch(r"\d{10,}|.{9,}:.*", str(cells.iloc[len(cells) // 2]))
-        and pd.api.types.is_string_dtype(cells)
-    ):
+    is_stamp = re.fullmatch(r"\d{10,}|.{9,}:.*", str(cells.iloc[len(cells) // 2]))
+    if is_stamp and cells.dtype == object and pd.api.types.is_string_dtype(cells):
         return cells
     return each(cells, lambda cell: re.sub(r"^(\d+)\.0+$", r"\1", cell))
 
@@ -163,15 +146,12 @@ def counts(cells: pd.Series, name: str) -> tuple[np.ndarray, np.ndarray] | None:
     plain_numbers = top[top.str.fullmatch(r"-?\d+(\.\d+)?") & ~top.str.fullmatch(r"\d\d\.\d{4}")]
     if plain_numbers.empty or 2 * len(plain_numbers) < top.str.match(r"\s*-?\d").sum():
         return None
-    first = plain_numbers.iloc[0]
-    if len(first) > 4 and first.isdecimal() and holds_dates([first], Source(), all):
+    if plain_numbers.iloc[0].isdecimal() and are_dates(plain_numbers[:1].tolist()).any():
         return None
     numbers = pd.to_numeric(cells, errors="coerce").to_numpy(float)
     known = np.abs(numbers) < 1e12
     if "dat" in name and ((numbers[known] >= 1e4) & (numbers[known] < 1e5)).all():
-        dates = pd.to_datetime(
-            np.where(known, numbers, np.nan), unit="D", origin=SPREADSHEET_DAY_ZERO
-        )
+        dates = pd.to_datetime(np.where(known, numbers, np.nan), unit="D", origin=SERIAL_ZERO)
         return dates.round("min").to_numpy("M8[s]"), known
     if np.ptp(numbers[known] % 1) > 1e-6:
         raise ValueError(f"the numbers in {name!r} are neither dates nor counts. {NO_DATES}")
@@ -179,7 +159,7 @@ def counts(cells: pd.Series, name: str) -> tuple[np.ndarray, np.ndarray] | None:
     words = "year" if re.fullmatch(YEAR_NAME, name) else re.sub(DAY_OF_YEAR, "day", name)
     are_years = re.search("year|yr|yyyy", words) or ("dat" in name and whole[known].min() >= 1000)
     if are_years and 1000 <= whole.max() < 10_000:
-        return (whole - 1970).astype("M8[Y]").astype("M8[s]"), known
+        return (whole - 1970).astype("M8[Y]"), known
     unit = next((span for unit, span in INTERVALS.items() if unit in words), None)
     return (whole if unit is None else (whole - 1) * unit), known
 
@@ -187,7 +167,8 @@ def counts(cells: pd.Series, name: str) -> tuple[np.ndarray, np.ndarray] | None:
 def typed_dates(index: pd.Index) -> np.ndarray | None:
     """Dates that pandas or xarray already knows as such."""
     if isinstance(index, pd.PeriodIndex):
-        return index.to_timestamp().to_numpy().astype("M8[M]" if index.freqstr == "M" else "M8[s]")
+        unit = {"M": "M", "Y-DEC": "Y"}.get(index.freqstr, "s")
+        return index.to_timestamp().to_numpy().astype(f"M8[{unit}]")
     if getattr(index, "tz", None):
         local, utc = index.tz_localize(None), index.tz_convert(None)
         return steady_clock(local.to_numpy("M8[s]"), utc.to_numpy("M8[s]"))

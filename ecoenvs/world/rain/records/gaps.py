@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from ecoenvs.world.rain.records.cells import NUMBERS, as_number, is_number
+from ecoenvs.world.rain.records.cells import as_numbers
 from ecoenvs.world.rain.records.readings import Readings, Source
 from ecoenvs.world.rain.records.timeline import Timeline
 
@@ -44,10 +44,9 @@ def decoded(amounts: np.ndarray, source: Source, is_proxy: bool) -> np.ndarray:
         )
     known[known < -ROUNDING * largest] = np.nan
     known = np.copysign(known, amounts) if is_proxy else np.maximum(known, 0)
-    for mark, meaning in source.codes.items():
-        if is_number(text := str(mark)):
-            code = as_number(text, "." if NUMBERS["."].fullmatch(text) else ",")
-            known[equals(amounts, code)] = np.nan if meaning == "gap" else meaning
+    codes = as_numbers(pd.Series(list(source.codes), dtype=object)).bfill(axis=1)["."]
+    for code, meaning in zip(codes, source.codes.values(), strict=True):
+        known[equals(amounts, code)] = np.nan if meaning == "gap" else meaning
     return known
 
 

@@ -70,15 +70,27 @@ def of_station(array: Any, station: str | None) -> Any:
     )
 
 
+def bounded_days(dataset: Any) -> float:
+    """The usual days between a Dataset's time bounds, or 0 if it has none."""
+    for time in dataset.coords.values():
+        if (name := time.attrs.get("bounds")) in dataset and "time" in plain(time.name):
+            spans = np.diff(dataset[name].values).ravel()
+            unit = plain(time.attrs.get("units")).split()[0]
+            if spans.dtype.kind in "mO" or unit in ("days", "hours", "minutes", "seconds"):
+                unit = None if spans.dtype.kind in "mO" else unit
+                return pd.to_timedelta(spans, unit).median() / pd.Timedelta(days=1)
+    return 0
+
+
 def time_axis(array: Any, source: Source) -> tuple[pd.Index, Source]:
     """The first dimension's labels, with a name that says what they count, and keys to match."""
     dim = source.age_column or array.dims[0]
     if dim not in array.coords:
         return pd.RangeIndex(len(array)), source
-    axis, units = (
-        pd.Index(array[dim].values, name=str(dim)),
-        plain(array[dim].attrs.get("units", "")),
-    )
+    axis = pd.Index(array[dim].values, name=str(dim))
+    if getattr(array.indexes.get(dim), "freq", None) and axis.dtype.kind == "M":
+        return array.indexes[dim], source
+    units = plain(array[dim].attrs.get("units", ""))
     since = re.match(r"(\w+?)s? (?:since|after) (-?\d+)", units)
     if since and since[1] == "year":
         years = int(since[2]) + axis

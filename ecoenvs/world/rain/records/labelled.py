@@ -7,9 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ecoenvs.world.rain.records.cells import column_named, shown
+from ecoenvs.world.rain.records.cells import column_named, plain, shown
 from ecoenvs.world.rain.records.columns import SAMPLE, are_digit_dates
-from ecoenvs.world.rain.records.grids import as_map, map_dimensions, of_station, time_axis
+from ecoenvs.world.rain.records.grids import (
+    as_map,
+    bounded_days,
+    map_dimensions,
+    of_station,
+    time_axis,
+)
 from ecoenvs.world.rain.records.readings import Readings, Source, as_floats, check_size
 from ecoenvs.world.rain.records.table import read_table
 from ecoenvs.world.rain.records.totals import per_day
@@ -36,13 +42,15 @@ def read_values(given: Any, source: Source) -> Readings:
             raise ValueError(
                 f"say which variable is the rain: give as column one of {shown(names)}"
             )
-        given = given[names[column_named(source.column or str(names[0]), map(str, names))]]
+        name = names[column_named(source.column or str(names[0]), map(str, names))]
+        return read_data_array(given[name], source, bounded_days(given))
     if hasattr(given, "coords"):
         return read_data_array(given, source)
     if isinstance(given, pd.DataFrame):
         return read_frame(given, source)
     if isinstance(given, pd.Series):
-        return read_frame(given.to_frame("amount"), source.replace(column="amount"))
+        readings = read_frame(given.to_frame("amount"), source.replace(column="amount"))
+        return readings._replace(names=f"{readings.names} {given.name}")
     if source.start or source.end or source.station or source.age_column:
         raise ValueError("a plain array has no dates, ages or stations to choose by")
     amounts = as_floats(given)
@@ -62,13 +70,16 @@ def read_frame(frame: pd.DataFrame, source: Source) -> Readings:
     if has_times and is_open and not is_numbered:
         dates = list(range(index.nlevels))
     table = frame.reset_index(drop=is_numbered, allow_duplicates=True).rename(columns=str)
-    readings = read_table(table, source, "position", dates)
+    readings = read_table(table.rename_axis("position"), source, dates)
+    if re.match("B?Y", getattr(index, "freqstr", None) or ""):  # as after resample("YS")
+        readings = readings._replace(names="yearly")
     if readings.times is None and is_numbered and index.is_unique and source.date_column is None:
         return readings._replace(times=np.sort(index.to_numpy(np.int64)))  # shows dropped rows
     return readings
 
 
-def read_data_array(array: Any, source: Source) -> Readings:
+def read_data_array(array: Any, source: Source, days: float = 0) -> Readings:
+    """`days` is how long each value covers, if there are time bounds to say so."""
     array = of_station(array, source.station)
     space = map_dimensions(array)
     time = sorted((dim for dim in array.dims if dim not in space), key=array.sizes.get)[-1:]
@@ -85,10 +96,25 @@ def read_data_array(array: Any, source: Source) -> Readings:
     check_size(len(positions.rows) * (array.size // len(array)))
     array = array[positions.rows] if len(positions.rows) < len(array) else array
     units = str(array.attrs.get("units", ""))
-    is_summed = "time: sum" in str(array.attrs.get("cell_methods"))
     amounts = as_floats((as_map(array, *space) if space else array).values)
-    are_rates = bool(per_day(units)) and not is_summed
-    return positions._replace(amounts=amounts, units=units, are_rates=are_rates)
+    labels = (array.attrs.get(key, "") for key in ("long_name", "title", "frequency"))
+    names = " ".join(map(str, [positions.names, array.name, units, *labels]))
+    if days:
+        names = "yearly" if days >= 360 else ""
+    are_rates = says_rates(array, days) if per_day(units) else False
+    said = {"units": units, "has_units": True, "are_rates": are_rates, "names": names}
+    return positions._replace(amounts=amounts, **said)
+
+
+def says_rates(array: Any, days: float) -> bool | None:
+    """Whether values in the units of a rate are means or sums, if more than the units says so."""
+    methods = re.findall(r"time: (?:\w+: )*(mean|sum)", str(array.attrs.get("cell_methods")))
+    names = plain(f"{array.name} {array.attrs.get('long_name')} {array.attrs.get('statistic')}")
+    is_long = re.search("month|week|dekad|pentad|season", names) and "daily" not in names
+    words = re.findall(r"mean|average|rate|total|sum|accum", names) if is_long else []
+    if methods or words:
+        return (methods[-1:] or words)[0] in ("mean", "average", "rate")
+    return True if days > 1 else None  # with bounds of their own, they were not resampled
 
 
 def read_netcdf(path: Path, source: Source) -> Readings:

@@ -5,35 +5,30 @@ import re
 import numpy as np
 import pandas as pd
 
-from ecoenvs.world.rain.records.cells import each, plain, shown, spellings, where
+from ecoenvs.world.rain.records.cells import (
+    columns_called,
+    columns_like,
+    each,
+    plain,
+    shown,
+    spellings,
+    where,
+)
 from ecoenvs.world.rain.records.columns import date_columns
 from ecoenvs.world.rain.records.dates import YEAR_NAME, read_dates
 from ecoenvs.world.rain.records.readings import Readings, Source
 
-STATION_NAME = re.compile(
+STATION = (
     r".*(station|estaci|esta..o|poste|wban).*|stn|site|gauge|name|nom.*|id|1|event|core|location"
 )
-ELEMENT_NAME = re.compile("param|elem|var|attr|type")
-ANNUAL = re.compile(r".*(ann|anu|a.o|year|jahr|tot).*|sum(me|a)")
-VALUE_NAME = re.compile(r"(data.?)?val(ue|eur|or)?|wert|amount")
+ELEMENT = r".*(param|elem|var|attr|type).*"
+ANNUAL = r".*(ann|anu|a.o|year|jahr|tot).*|sum(me|a)"
+VALUE = r"(data.?)?val(ue|eur|or)?|wert|amount"
 MONTHS = (  # in the larger languages of western Europe
     *("jan|ene|gen", "f.[bv]", "m.r", "a[bpv]r", "ma[giy]", "ju[in]|giu"),
     *("jui?l|lug", "a[gou]", "se[pt]", "o[cktu]t", "nov", "d.[cz]"),
 )
 NUMBERED = re.compile(r"(?:m|month|d|day)?[ _]?(\d\d?)")
-
-
-def aligned(lines: list[str], width: int) -> list[tuple[str, ...]]:
-    """Cells that spaces part. A short row's go under those of a full row that end where they do."""
-    rows = [tuple(line.split()) for line in lines]
-    full = next((line for line, row in zip(lines, rows, strict=True) if len(row) == width), "")
-    ends = [cell.end() for cell in re.finditer(r"\S+", full)]
-    for index, row in enumerate(rows):
-        if 0 < len(row) < width:
-            cells = {cell.end(): cell[0] for cell in re.finditer(r"\S+", lines[index])}
-            if cells.keys() <= set(ends):
-                rows[index] = tuple(cells.get(end, "") for end in ends)
-    return rows
 
 
 def with_notes(readings: Readings, notes: list[str], source: Source) -> Readings:
@@ -45,7 +40,8 @@ def with_notes(readings: Readings, notes: list[str], source: Source) -> Readings
     ]
     if re.search(r"-1 (for|voor) <0\.05", " ".join(own)) and not {"-1", -1} & set(source.codes):
         readings.amounts[readings.amounts == -1] = 0
-    return readings._replace(units=" ".join([readings.units, *own]))
+    names = " ".join([readings.names, *notes[:5]])  # a long preamble speaks of much else
+    return readings._replace(units=" ".join([readings.units, *own]), names=names)
 
 
 def rows_holding(
@@ -65,14 +61,10 @@ def text_columns(table: pd.DataFrame) -> list[int]:
     return [index for index, cell in enumerate(middle) if re.match(r"[^\W\d]", cell)]
 
 
-def station_columns(table: pd.DataFrame) -> list[int]:
-    return [index for index, name in enumerate(table) if STATION_NAME.fullmatch(plain(name))]
-
-
 def of_station(table: pd.DataFrame, source: Source) -> pd.DataFrame:
     if source.station in (None, "all"):
         return table
-    columns = station_columns(table) + text_columns(table)
+    columns = columns_like(STATION, table) + text_columns(table)
     if found := rows_holding(table, str(source.station), columns):
         return table[found[1]]
     known = f"its stations are {shown(table.iloc[:, columns[0]].unique())}" if columns else ""
@@ -82,7 +74,7 @@ def of_station(table: pd.DataFrame, source: Source) -> pd.DataFrame:
 def refuse_several_stations(table: pd.DataFrame, times: np.ndarray) -> None:
     """Stations whose dates follow on make one record. Cores would be mixed with no sign of it."""
     are_ages = times.dtype.kind == "f"
-    for index in station_columns(table) if are_ages or not pd.Index(times).is_unique else ():
+    for index in columns_like(STATION, table) if are_ages or not pd.Index(times).is_unique else ():
         stations = each(table.iloc[:, index], str).unique()
         if 1 < len(stations) <= len(table) / 2:
             merged = ', or "all" to merge them' * are_ages
@@ -119,9 +111,7 @@ def one_reading_a_row(
 
     Also the keys that then read it, and whether a column of years shows the months to be rates.
     """
-    names = [plain(name) for name in table]
-    wanted = spellings(source.column) if source.column else set()
-    chosen = next((index for index, name in enumerate(names) if name in wanted), None)
+    chosen = next(iter(columns_called(source.column, table)), None)
     element = None
     if source.column and chosen is None:
         element = rows_holding(table, source.column, text_columns(table))
@@ -129,16 +119,14 @@ def one_reading_a_row(
     if months := month_columns(table, chosen, source):
         return stacked(table, months, source)
     if element:
-        values = [index for index, name in enumerate(names) if VALUE_NAME.fullmatch(name)]
+        values, names = columns_like(VALUE, table), list(table)
         if not values and (names[0] != "1" and element[0] != len(names) - 2):
             raise ValueError(
                 f"{source.column!r} is a value in column {table.columns[element[0]]!r}, but no "
                 'column of amounts goes with it: name that column "value"'
             )
-        value = (values or [min(element[0] + 1, len(names) - 1)])[0]
-        table = table.set_axis(
-            [*table.columns[:value], source.column, *table.columns[value + 1 :]], axis=1
-        )
+        names[(values or [min(element[0] + 1, len(names) - 1)])[0]] = source.column
+        table = table.set_axis(names, axis=1)
     return table, source, None
 
 
@@ -169,7 +157,7 @@ def month_columns(table: pd.DataFrame, chosen: int | None, source: Source) -> ra
             "it is a wide table, but not of one set of months from January to December: stack "
             "it, to one reading a row beside its year, month and any day"
         )
-    if chosen is not None and chosen >= runs[0].start and not ANNUAL.fullmatch(names[chosen]):
+    if chosen is not None and chosen >= runs[0].start and chosen not in columns_like(ANNUAL, table):
         stations = f". If its columns are stations, add date_column = {table.columns[0]!r}"
         raise ValueError(
             f"it is a wide table, and {source.column!r} is only a part of the year: leave out "
@@ -181,7 +169,7 @@ def month_columns(table: pd.DataFrame, chosen: int | None, source: Source) -> ra
 def has_finer_dates(table: pd.DataFrame, unit: str, source: Source) -> bool:
     if not (dates := date_columns(table, -1, Source())):
         return False
-    times, is_dated = read_dates(table.iloc[:, dates], source, "row")
+    times, is_dated = read_dates(table.iloc[:, dates], source)
     if times.dtype.kind != "M":
         return not re.fullmatch(YEAR_NAME, plain(table.columns[dates[0]]))
     return bool((times != times.astype(unit))[is_dated].any())
@@ -194,14 +182,14 @@ def stacked(
     year = date_columns(before, -1, source.replace(date_format=None))[:1]
     if not year and len(table) > 1:
         raise ValueError(f"it is a wide table with no column of years among {shown(before)}")
-    for index in set(text_columns(before)) - {*station_columns(before), *year}:
+    for index in set(text_columns(before)) - {*columns_like(STATION, before), *year}:
         kinds = shown(before.iloc[:, index].unique())
         named = {plain(name) for name in [*kinds, *table.columns]}
         is_unlisted = source.column and not spellings(source.column) & named
-        if len(kinds) > 1 or (is_unlisted and ELEMENT_NAME.search(plain(before.columns[index]))):
+        if len(kinds) > 1 or (is_unlisted and index in columns_like(ELEMENT, before)):
             raise ValueError(f"its rows are of {kinds}: give the rain's as column, or as station")
     name, cells = source.column or "rain", table.iloc[:, months]
-    long = before.iloc[np.arange(len(table)).repeat(12), [*year, *station_columns(before)]]
+    long = before.iloc[np.arange(len(table)).repeat(12), [*year, *columns_like(STATION, before)]]
     long.insert(len(year), "month of year", np.tile(np.arange(1, 13), len(table)))
     long = long.set_axis(["year"] * len(year) + list(long.columns[len(year) :]), axis=1)
     long.insert(long.shape[1], f"{name} ", cells.to_numpy().ravel())
@@ -215,13 +203,11 @@ def stacked(
 
 def are_means(months: pd.DataFrame, after: pd.DataFrame) -> bool | None:
     """Whether the figure for each year is the mean of its months, or their sum, if it has one."""
-    for name, cells in after.items():
-        if ANNUAL.fullmatch(plain(name)):
-            sums = months.apply(pd.to_numeric, errors="coerce").sum(axis=1)
-            share = (pd.to_numeric(cells, errors="coerce") / sums).median()
-            return next(
-                (is_mean for is_mean in (True, False) if abs(share * 12**is_mean - 1) < 0.1), None
-            )
+    for index in columns_like(ANNUAL, after)[:1]:
+        sums = months.apply(pd.to_numeric, errors="coerce").sum(axis=1)
+        share = (pd.to_numeric(after.iloc[:, index], errors="coerce") / sums).median()
+        if abs(share * 12 - 1) < 0.1 or abs(share - 1) < 0.1:
+            return bool(share < 0.5)
     return None
 
 

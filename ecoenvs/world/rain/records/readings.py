@@ -57,6 +57,10 @@ class Readings(NamedTuple):
     """What the source says of its units."""
     are_rates: bool | None = None
     """Whether the source shows them to be rates, if it does show."""
+    has_units: bool = False
+    """Whether `units` is a DataArray's attribute, and not just a column's name or a note."""
+    names: str = ""
+    """What else it calls them, which may say how long each covers."""
 
     def place(self, index: Any) -> str:
         return f"{self.row_word} {self.rows[index]}"

@@ -123,7 +123,7 @@ class Record(Source):
         edges = (dates.astype("M8[s]") - dates[0]) / DAY
         are_rates = self.proxy or self.rates
         if are_rates is None:
-            are_rates = totals.are_rates(readings, known, np.diff(edges))
+            are_rates = totals.are_rates(readings, amounts, np.diff(edges))
         days = np.ones(len(amounts)) if are_rates else np.diff(edges)
         rates = rain_of_proxy(amounts, self.proxy) if self.proxy else (amounts.T / days).T
         rates = filled(rates, dates[:-1], self.gaps)
@@ -143,7 +143,8 @@ class Record(Source):
         rates = np.nan_to_num(rain_of_proxy(amounts, self.proxy) if self.proxy else amounts)
         amounts = amounts if self.proxy else rates
         edges = years_elapsed(ages) / 1000 * self.steps_per_millennium / self.steps_per_day
-        are_totals = bool(self.every) and not (self.rates or self.proxy or readings.are_rates)
+        are_rates = readings.has_units and readings.are_rates is not False
+        are_totals = bool(self.every) and not (self.rates or self.proxy or are_rates)
         if self.every:
             if not np.allclose(np.diff(ages), ages[1] - ages[0], rtol=1e-3):
                 raise ValueError("its ages are unevenly spaced: leave out every")
@@ -202,6 +203,7 @@ def in_order(given: Any) -> np.ndarray:
         numbers = -times if readings.has_ages() else times.astype(np.int64)
         spacing = np.diff(np.unique(numbers)).min(initial=np.ptp(numbers) or 1)
         readings = readings._replace(times=np.rint((numbers - numbers.min()) / spacing).astype(int))
+    readings = readings._replace(names="yearly")  # made-up rain has no totals to mistake
     timeline = timeline_of(readings, None if readings.has_dates() else "day")
     if hole := timeline.first_hole(readings):
         raise ValueError(

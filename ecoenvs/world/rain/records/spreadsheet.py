@@ -2,7 +2,6 @@
 
 import csv
 import io
-import itertools
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ecoenvs.world.rain.records.cells import is_number, plain, spellings
-from ecoenvs.world.rain.records.layouts import aligned, with_notes
+from ecoenvs.world.rain.records.cells import columns_called, is_number, plain
+from ecoenvs.world.rain.records.layouts import with_notes
 from ecoenvs.world.rain.records.readings import Readings, Source, check_size
 from ecoenvs.world.rain.records.table import SUMMARY, read_table
 
@@ -21,6 +20,7 @@ LARGEST_FILE = 50_000_000  # bytes
 MOST_LINES = 2_000_000
 HEADER_WITHIN = 1000  # lines
 DELIMITERS = ";\t|, "  # with one column the first wins, which leaves decimal commas whole
+END = "\x01"  # a cell added to each line, since pandas pads short rows without saying so
 DATED = re.compile(r"(1[6-9]|20)\d\d[-/]?[01]\d[-/]?[0-3]\d.*")
 
 
@@ -53,9 +53,10 @@ def read_text(path: Path) -> str:
 
 
 def split(line: str, delimiter: str) -> list[str]:
-    line = line[:100_000].lstrip("#% ")
-    cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-    return line.split() if delimiter == " " else [cell.strip() for cell in cells]
+    """One line at a time, since a title may open a quotation and not close it."""
+    line = " ".join(line.split()) if delimiter == " " else line
+    cells = csv.reader([line[:100_000].lstrip("#% ")], delimiter=delimiter, skipinitialspace=True)
+    return [cell.strip() for cell in next(cells, [])]
 
 
 def possible_headers(top: list[str], delimiter: str) -> Iterator[Header]:
@@ -75,8 +76,7 @@ def find_header(top: list[str], column: str | None) -> Header:
     if not lines:
         raise ValueError("it is empty")
     headers = [line for line in lines if not is_row(line.names)]
-    wanted = spellings(column) if column else set()
-    naming = [line for line in headers if wanted & set(map(plain, line.names))]
+    naming = [line for line in headers if columns_called(column, line.names)]
     beside_numbers = [line for line in naming if any(map(is_number, line.names))]
     if len({line.line for line in beside_numbers}) > 2:  # it is an element, on many rows
         naming = [line for line in naming if line not in beside_numbers]
@@ -107,66 +107,71 @@ def is_row(cells: list[str]) -> bool:
     return has_fraction or is_led_by_number or any(map(DATED.fullmatch, cells))
 
 
-def rows_below(body: str, header: Header) -> dict[int, tuple[str, ...]]:
-    """The cells of each row, by the number of its line."""
-    if header.delimiter == " ":
-        return dict(enumerate(aligned(body.split("\n"), len(header.names)), header.line + 1))
-    ending = "\n\n"  # the last row is blank, unless a quotation runs into it
-    reader = csv.reader(
-        io.StringIO(body + ending), delimiter=header.delimiter, skipinitialspace=True
-    )
-    rows, line = {}, header.line + 1
+def aligned(lines: list[str], width: int) -> Iterator[str]:
+    """Of lines that spaces part. A short row's cells go under a full row's that end with them."""
+    full = next((line for line in lines if len(line.split()) == width), "")
+    ends = [cell.end() for cell in re.finditer(r"\S+", full)]
+    for line in lines:
+        if len(line.split()) < width:
+            cells = {cell.end(): cell[0] for cell in re.finditer(r"\S+", line)}
+            if cells.keys() <= set(ends):
+                line = " ".join(cells.get(end, '""') for end in ends)
+        yield " ".join(line.split())
+
+
+def read_cells(lines: list[str], header: Header) -> tuple[pd.DataFrame, pd.Series]:
+    """The text of each row's cells, and how many it has, by the number of its line."""
+    room = range(max(len(header.names), header.width_below) + 2)
+    check_size(len(lines) * len(header.names) / 3)
+    text = f"{header.delimiter}{END}\n".join([header.delimiter.join(map(str, room)), *lines, ""])
+    options = {"dtype": object, "na_filter": False, "skipinitialspace": True, "index_col": False}
     try:
-        for cells in reader:
-            rows[line] = tuple(cells)
-            line = header.line + reader.line_num + 1
-        line, cells = rows.popitem()  # type: ignore[assignment]
-    except csv.Error:
-        cells = [""]
-    if cells:
-        raise ValueError(f"line {line} opens a quotation that never closes")
-    return rows
+        cells = pd.read_csv(io.StringIO(text), sep=header.delimiter, usecols=room, **options)
+    except pd.errors.ParserError as error:
+        line = header.line + int(re.findall(r"\d+", f"0 {error}")[-1])
+        raise ValueError(f"line {line} opens a quotation that never closes") from None
+    spans = np.ones(len(cells), int)
+    if len(cells) < len(lines):  # a quotation may hold several lines
+        spans += cells.sum(axis=1).str.count("\n").to_numpy()
+    cells.index = pd.Index(header.line + 1 + spans.cumsum() - spans, name="line")
+    is_past_end = np.logical_or.accumulate(cells.to_numpy() == END, axis=1)
+    return cells.mask(is_past_end, ""), pd.Series((~is_past_end).sum(axis=1), cells.index)
 
 
-def even_table(
-    rows: dict[int, tuple[str, ...]], header: Header, column: str | None
-) -> pd.DataFrame:
+def refuse_uneven(cells: pd.DataFrame, widths: pd.Series, header: Header, rain: int) -> None:
     """A row that is wider than the header has had a cell split in two, and one that is narrower
-    than most may have lost a cell before the rain's.
+    than most may have lost a cell before the rain's. `widths` leaves out blank rows.
     """
     width, is_spaced = len(header.names), header.delimiter == " "
-    check_size(len(rows) * width / 3)
-    lines, widths = np.fromiter(rows, int), np.fromiter(map(len, rows.values()), int)
-    usual = int(np.bincount(widths[widths > 0], minlength=1).argmax())
-    named = (i for i, name in enumerate(header.names) if plain(name) in spellings(column or "?"))
-    rain = 0 if is_spaced else next(named, width)
-    for line in lines[widths != width].tolist():
-        cells = rows[line]
-        is_wide = any(map(str.strip, cells[width:])) or len(cells) > max(width, usual)
-        if is_wide and any(map(is_number, cells[width:] if is_spaced else cells)):
+    usual = width if is_spaced else widths.mode()[0]
+    is_wide = (widths > max(width, usual)) | (cells.iloc[:, width:].to_numpy() != "").any(axis=1)
+    for line, *row in cells[is_wide].itertuples():
+        if any(map(is_number, row[width:] if is_spaced else row)):
             raise ValueError(
-                f"line {line} has {len(cells)} cells, but the header has {width}: a number or "
-                "text with a separator in it needs quotes, and each column one name"
+                f"line {line} has {widths[line]} cells or more, but the header has {width}: a "
+                "number or text with a separator in it needs quotes, and each column one name"
             )
-        is_narrow = rain < len(cells) < (width if is_spaced else min(width, usual))
-        if is_narrow and is_number(cells[rain]) and not any(map(SUMMARY.search, cells)):
+    for line, *row in cells[widths < min(width, usual)].itertuples():
+        if is_number(row[0 if is_spaced else rain]) and not any(map(SUMMARY.search, row)):
             raise ValueError(
-                f"line {line} has {len(cells)} cells, but most have {max(usual, width * is_spaced)}"
-                ": mark each empty cell, so that the rain's column is certain"
+                f"line {line} has {widths[line]} cells, but most have {usual}: mark each empty "
+                "cell, so that the rain's column is certain"
             )
-        rows[line] = (*cells, *[""] * width)[:width]
-    while rows and not "".join(next(reversed(rows.values()))).strip():
-        rows.popitem()
-    if not rows:
-        raise ValueError(f"it has no rain below the header on line {header.line}")
-    return pd.DataFrame(list(rows.values()), lines[: len(rows)], header.names, object)
 
 
 def read_spreadsheet(path: Path, source: Source) -> Readings:
-    text = read_text(path)
-    top = [line.rstrip("\n") for line in itertools.islice(io.StringIO(text), HEADER_WITHIN)]
-    header = find_header(top, source.column)
-    body = "".join(text.split("\n", header.line)[header.line :])
-    table = even_table(rows_below(body, header), header, source.column)
-    readings = read_table(table, source, "line", point_is_usual=header.delimiter in ", ")
-    return with_notes(readings, top[: max(header.line - 1, 0)], source)
+    lines = read_text(path).split("\n")
+    header = find_header(lines[:HEADER_WITHIN], source.column)
+    notes, body = lines[: max(header.line - 1, 0)], lines[header.line :]
+    if header.delimiter == " ":
+        body = list(aligned(body, len(header.names)))
+    cells, widths = read_cells(body, header)
+    is_filled = (cells.to_numpy() != "").any(axis=1)
+    if not is_filled.any():
+        raise ValueError(f"it has no rain below the header on line {header.line}")
+    rain = [*columns_called(source.column, header.names), -1][0]
+    refuse_uneven(cells[is_filled], widths[is_filled], header, rain)
+    table = cells.iloc[: np.flatnonzero(is_filled)[-1] + 1, : len(header.names)]
+    table.columns = header.names
+    readings = read_table(table, source, point_is_usual=header.delimiter in ", ")
+    return with_notes(readings, notes, source)

@@ -27,13 +27,9 @@ TOTAL_LABEL = re.compile(rf"(?i)(\w+ )?{SUMMARY.pattern[4:]}( (for|of) .*| \d+| 
 
 
 def read_table(
-    table: pd.DataFrame,
-    source: Source,
-    word: str,
-    dates: list[int] | None = None,
-    point_is_usual: bool = True,
+    table: pd.DataFrame, source: Source, dates: list[int] | None = None, point_is_usual: bool = True
 ) -> Readings:
-    """The index numbers the rows, which the user knows by `word`. `dates` are their columns."""
+    """The index numbers the rows, and is named for what it counts. `dates` are their columns."""
     table = layouts.of_station(table, source)
     table, source, are_rates = layouts.one_reading_a_row(table, source)
     if source.column is None:
@@ -47,25 +43,27 @@ def read_table(
         table = without_totals(table, rain, dates or [age])
     if age is not None:
         table = table[where(table.iloc[:, age], is_number) | has_rain(table, rain, source)]
-        ages = read_numbers(table.iloc[:, age], source.replace(codes={}), word, point_is_usual)
-        refuse_undated(table, np.isnan(ages), [age], word)
+        ages = read_numbers(table.iloc[:, age], source.replace(codes={}), point_is_usual)
+        refuse_undated(table, np.isnan(ages), [age])
         times, kept = in_years(ages, table.columns[age], source)
     elif dates:
-        times, is_dated = read_dates(table.iloc[:, dates], source, word)
-        refuse_second_table(table, ~is_dated, [rain, *dates], word)
-        refuse_undated(table, ~is_dated & has_rain(table, rain, source), dates, word)
+        times, is_dated = read_dates(table.iloc[:, dates], source)
+        refuse_second_table(table, ~is_dated, [rain, *dates])
+        refuse_undated(table, ~is_dated & has_rain(table, rain, source), dates)
         table, times = table[is_dated], times[is_dated]
         kept = layouts.in_period(times, source)
     else:
-        table = undated_rows(table, rain, source, word)
+        table = undated_rows(table, rain, source)
         kept = layouts.in_period(np.arange(len(table)), source)
     table, times = table[kept], None if times is None else times[kept]
     if table.empty:
         raise ValueError("it has no rain below the header")
     if times is not None and source.station is None:
         layouts.refuse_several_stations(table, times)
-    amounts = read_numbers(table.iloc[:, rain], source, word, point_is_usual)
-    readings = Readings(amounts, times, table.index.to_numpy(), word, source.column, are_rates)
+    amounts = read_numbers(table.iloc[:, rain], source, point_is_usual)
+    names = " ".join([source.column, *(table.columns[dates] if len(dates) == 1 else ())])
+    readings = Readings(amounts, times, table.index.to_numpy(), table.index.name, source.column)
+    readings = readings._replace(are_rates=are_rates, names=names)
     return layouts.with_unlisted_days(readings, table)
 
 
@@ -94,11 +92,10 @@ def without_totals(table: pd.DataFrame, rain: int, dates: list[Any]) -> pd.DataF
     return table[~is_total]
 
 
-def refuse_undated(
-    table: pd.DataFrame, is_undated: np.ndarray, dates: list[int], word: str
-) -> None:
+def refuse_undated(table: pd.DataFrame, is_undated: np.ndarray, dates: list[int]) -> None:
     for index in np.flatnonzero(is_undated)[:1]:
-        place, parts = f"{word} {table.index[index]}", shown(table.iloc[index, dates].fillna(""))
+        place = f"{table.index.name} {table.index[index]}"
+        parts = shown(table.iloc[index, dates].fillna(""))
         if not all(parts):
             raise ValueError(f"{place} has rain but no date: date it, or delete it")
         like = "" if is_undated.all() else " like the others"
@@ -109,9 +106,7 @@ def refuse_undated(
         )
 
 
-def refuse_second_table(
-    table: pd.DataFrame, is_undated: np.ndarray, used: list[int], word: str
-) -> None:
+def refuse_second_table(table: pd.DataFrame, is_undated: np.ndarray, used: list[int]) -> None:
     """Joined exports may repeat the header, if the columns that are used stay where they were."""
     names, heading = [plain(table.columns[index]) for index in used], None
     is_near = is_undated | np.roll(is_undated, 1)
@@ -121,14 +116,14 @@ def refuse_second_table(
         has_numbers = any(map(is_number, cells))
         if has_numbers and heading:
             raise ValueError(
-                f"{word} {heading} heads a table whose columns differ from those of the first: "
+                f"{table.index.name} {heading} heads a table whose columns differ from the first: "
                 "move its columns, numbers and all, to match"
             )
         if not has_numbers and sum(map(bool, cells)) > 1 and set(cells) & set(names):
             heading = row if [cells[index] for index in used] != names else None
 
 
-def undated_rows(table: pd.DataFrame, rain: int, source: Source, word: str) -> pd.DataFrame:
+def undated_rows(table: pd.DataFrame, rain: int, source: Source) -> pd.DataFrame:
     """Without a closing total. One further up might be a reading, whose loss would not show."""
     others = table.iloc[:, np.arange(table.shape[1]) != rain]
     if source.date_column is None and (others != "").any(axis=None):
@@ -137,7 +132,7 @@ def undated_rows(table: pd.DataFrame, rain: int, source: Source, word: str) -> p
             f"name or as a list of year, month and day, or else age_column. {NO_DATES}"
         )
     is_total = np.any([where(cells, SUMMARY.search) for _, cells in table.items()], axis=0)
-    if word != "line" or is_total[0]:  # then the word describes every reading
+    if table.index.name != "line" or is_total[0]:  # then the word describes every reading
         return table
     for row in table.index[:-1][is_total[:-1]][:1]:
         raise ValueError(f"line {row} looks like a total: delete it, or date every reading")

@@ -1,5 +1,6 @@
 """Putting readings in order on an even calendar, which shows up those that are missing."""
 
+import re
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -61,20 +62,26 @@ def interval_of(dates: np.ndarray) -> Any:
     if spacing < np.timedelta64(20, "h") or np.ptp(seconds) < DAY:
         return spacing
     if spacing >= 28 * DAY and np.ptp(days - months) <= 3 * DAY and np.ptp(months):
-        spacing = commonest_spacing(months)
-        is_late_january = months[0].astype(int) % 12 == 0 and days[0] - months[0] > 3 * DAY
-        if spacing >= INTERVALS["year"] and (dates.dtype == months.dtype or is_late_january):
-            raise ValueError(
-                f"its dates name one month of each year, such as {months.min()}, so 11 months of "
-                'each 12 are missing. Only if each value is for a whole year, add every = "year"'
-            )
-        return spacing
+        return commonest_spacing(months)
     spacing = commonest_spacing(days)
     for part, length in PARTS_OF_MONTHS.items():
         starts = part_starts(days.min(), np.ptp(months).astype(int) + 2, part)
         if spacing == length and any(np.isin(days + shift, starts).all() for shift in (0, 1)):
             return part
     return spacing
+
+
+def refuse_one_month_a_year(readings: Readings, dates: np.ndarray) -> None:
+    """A year's total and its January's may both be dated 1 January. Only their names can tell."""
+    names = readings.names.casefold()
+    says_years = re.search(r"annual|annuel|anual|year|j[a\xe4]hr|(?<![a-z])(yr|a\xf1o)", names)
+    says_months = dates.dtype == "M8[M]" or re.search(r"month|(?<![a-z])jan(uar|(?![a-z]))", names)
+    if dates.dtype != "M8[Y]" and (says_months or not says_years):
+        raise ValueError(
+            f"its dates fall in one month of each year, such as {dates.min().astype('M8[M]')}. If "
+            "each value is that month's rain, 11 months of each 12 are missing. Only if each is "
+            'for a whole year, add every = "year"'
+        )
 
 
 def timeline_of(readings: Readings, every: str | float | None) -> Timeline:
@@ -87,33 +94,30 @@ def timeline_of(readings: Readings, every: str | float | None) -> Timeline:
             '"dekad", "month", "year", or a number of days)'
         )
     interval: Any = interval_of(times) if every is None else INTERVALS.get(str(every), every)
+    if every is None and getattr(interval, "dtype", None) == "m8[M]" and interval.astype(int) >= 12:
+        refuse_one_month_a_year(readings, times)
     if isinstance(interval, float):
-        interval = (
-            int(interval) * DAY
-            if interval % 1 == 0
-            else np.timedelta64(round(interval * 86_400), "s")
-        )
+        seconds = np.timedelta64(round(interval * 86_400), "s")
+        interval = seconds if interval % 1 else int(interval) * DAY
     if times.dtype.kind == "i":
         slots = numbered_slots(times, readings)
         return Timeline(slots, calendar(NOMINAL_START, slots.max() + 1, interval))
     dates = times if readings.has_dates() else NOMINAL_START + times
     if isinstance(interval, str):
         count = np.ptp(dates.astype("M8[D]")) // PARTS_OF_MONTHS[interval] + 12
-        edges = calendar(dates.min(), count, interval)
-        slots = np.searchsorted(edges, dates.astype(edges.dtype), "right") - 1
-        slots, edges = slots - slots.min(), edges[slots.min() : slots.max() + 2]
     else:
         dates = dates.astype(interval.dtype.str.replace("m8", "M8"))
-        slots, rest = np.divmod(dates - dates.min(), interval)
-        for index in np.flatnonzero(rest)[:1]:
-            raise ValueError(
-                f"{readings.place(index)}: {dates[index]} is out of step, since readings begin at "
-                f"{dates.min()} and are taken to be {interval} apart. Correct it, or give as "
-                'every the time over which each value fell, such as "day" or "dekad"'
-            )
-        edges = calendar(dates.min(), slots.max() + 1, interval)
+        count = np.ptp(dates) // interval + 1
+    edges = calendar(dates.min(), count, interval)
+    slots = np.searchsorted(edges, dates.astype(edges.dtype), "right") - 1
+    for index in () if isinstance(interval, str) else np.flatnonzero(edges[slots] != dates)[:1]:
+        raise ValueError(
+            f"{readings.place(index)}: {dates[index]} is out of step, since readings begin at "
+            f"{dates.min()} and are taken to be {interval} apart. Correct it, or give as "
+            'every the time over which each value fell, such as "day" or "dekad"'
+        )
     check_distinct(edges[slots], readings)
-    return Timeline(slots, edges)
+    return Timeline(slots - slots.min(), edges[slots.min() : slots.max() + 2])
 
 
 def calendar(start: Any, count: int, interval: Any) -> np.ndarray:

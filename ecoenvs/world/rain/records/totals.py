@@ -23,19 +23,31 @@ def per_day(units: str) -> int:
     return next((count for rate, count in RATE_UNITS.items() if re.search(rate, units)), 0)
 
 
-def are_rates(readings: Readings, known: np.ndarray, days: np.ndarray) -> bool:
-    """Values for a week or a month may have been summed, and kept the units of a day's."""
-    units = readings.units.strip()[:80]
-    if per_day(readings.units) and np.median(days) > 1:
-        is_mm = re.search("mm|kg", readings.units)
-        is_too_wet = is_mm and np.nanmean(known) * per_day(readings.units) > WETTEST_CLIMATE
-        if readings.are_rates is None or (readings.are_rates and is_too_wet):
-            raise ValueError(
-                f"each value covers {np.median(days):g} days, and {units!r} calls it a rate, but "
-                "it may be a sum that kept its units: add rates = true for mean rates, or "
-                "rates = false for totals"
-            )
-    return bool(readings.are_rates)
+def are_round(amounts: np.ndarray) -> bool:
+    """Whether they have at most two decimals, as a gauge's readings and their sums do."""
+    return np.allclose(amounts, amounts.round(2), rtol=3e-7, atol=0, equal_nan=True)
+
+
+def are_rates(readings: Readings, amounts: np.ndarray, days: np.ndarray) -> bool:
+    """Values for a week or a month may have been summed, and kept the units of a day's.
+
+    Sums of rates per hour or second, or over a year, are always too large to pass for rates.
+    """
+    shown, in_a_day, usual = readings.are_rates, per_day(readings.units), np.median(days)
+    if shown is None and readings.has_units and (in_a_day > 1 or not 1 < usual < 360):
+        shown = True
+    if not in_a_day or usual <= 1:
+        return bool(shown)
+    if readings.has_units and are_round(amounts.T * days) and not are_round(amounts):
+        return True  # they are a gauge's totals, divided by their days
+    is_mm = re.search("mm|kg", readings.units)
+    if shown is None or (shown and is_mm and np.nanmean(amounts) * in_a_day > WETTEST_CLIMATE):
+        raise ValueError(
+            f"each value covers {usual:g} days, and {readings.units.strip()[:80]!r} calls it a "
+            "rate, but it may be a sum that kept its units: add rates = true for mean rates, or "
+            "rates = false for totals"
+        )
+    return shown
 
 
 def refuse_total_row(readings: Readings) -> None:
