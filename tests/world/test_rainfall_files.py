@@ -42,6 +42,7 @@ SAVED = {
     "windows-1252": ("Peñón\n" + PLAIN).encode("cp1252"),
     "semicolons": "sep=;\n" + table("%d.%m.%Y", ";", german),
     "tabs": table("%m/%d/%y", "\t"),
+    "spaces and quotes": table('"%F"', "  ", header='"date"{}"rain"') + 'A "gauge\n',
     "quoted thousands": table(number=lambda mm: f'"{mm:,}"'),
     "quoted decimal commas": table(number=lambda mm: f'"{german(mm)}"'),
     "titles": "Rain,\nStation 7,47.5\n,\n" + table(header=" Date {} RAIN \n,mm"),

@@ -365,7 +365,7 @@ def test_years_dated_in_full_are_told_by_what_else_is_known(read, tmp_path):
     assert_same(read("date,mm/yr\n" + dated, "mm/yr"), YEARLY)
     assert_same(read("date,rain\n" + rows("{t:%Y},{mm}", YEARLY)), YEARLY)
     with_bounds(in_mm_a_day(YEARLY, units="mm"), YEARLY.index.shift()).to_netcdf(tmp_path / "a.nc")
-    resampled = xr.DataArray(SEATTLE).resample(date="YS").sum()
+    resampled = xr.DataArray(MONTHLY, name="monthly rain").resample(date="YS").sum()
     named = YEARLY.set_axis(YEARLY.index.values).rename("annual_mm")
     for source in (YEARLY, YEARLY.to_period(), named, resampled, tmp_path / "a.nc"):
         assert_same(ecoenvs.read_rain(source), YEARLY)

@@ -75,10 +75,10 @@ def bounded_days(dataset: Any) -> float:
     for time in dataset.coords.values():
         if (name := time.attrs.get("bounds")) in dataset and "time" in plain(time.name):
             spans = np.diff(dataset[name].values).ravel()
-            unit = plain(time.attrs.get("units")).split()[0]
+            unit = plain(time.attrs.get("units")).partition(" ")[0]
             if spans.dtype.kind in "mO" or unit in ("days", "hours", "minutes", "seconds"):
-                unit = None if spans.dtype.kind in "mO" else unit
-                return pd.to_timedelta(spans, unit).median() / pd.Timedelta(days=1)
+                spans = pd.to_timedelta(spans, None if spans.dtype.kind in "mO" else unit)
+                return spans.median() / pd.Timedelta(days=1)
     return 0
 
 

@@ -102,8 +102,8 @@ def read_data_array(array: Any, source: Source, days: float = 0) -> Readings:
     if days:
         names = "yearly" if days >= 360 else ""
     are_rates = says_rates(array, days) if per_day(units) else False
-    said = {"units": units, "has_units": True, "are_rates": are_rates, "names": names}
-    return positions._replace(amounts=amounts, **said)
+    readings = positions._replace(amounts=amounts, units=units, has_units=True)
+    return readings._replace(are_rates=are_rates, names=names)
 
 
 def says_rates(array: Any, days: float) -> bool | None:

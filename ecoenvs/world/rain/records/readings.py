@@ -60,7 +60,7 @@ class Readings(NamedTuple):
     has_units: bool = False
     """Whether `units` is a DataArray's attribute, and not just a column's name or a note."""
     names: str = ""
-    """What else it calls them, which may say how long each covers."""
+    """What else it calls them. It begins "yearly" if each is known to cover a year."""
 
     def place(self, index: Any) -> str:
         return f"{self.row_word} {self.rows[index]}"

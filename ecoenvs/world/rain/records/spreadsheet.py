@@ -112,6 +112,7 @@ def aligned(lines: list[str], width: int) -> Iterator[str]:
     full = next((line for line in lines if len(line.split()) == width), "")
     ends = [cell.end() for cell in re.finditer(r"\S+", full)]
     for line in lines:
+        line = line.replace('"', "'") if line.count('"') % 2 else line  # inches, or a ditto mark
         if len(line.split()) < width:
             cells = {cell.end(): cell[0] for cell in re.finditer(r"\S+", line)}
             if cells.keys() <= set(ends):

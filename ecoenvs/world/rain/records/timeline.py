@@ -73,8 +73,8 @@ def interval_of(dates: np.ndarray) -> Any:
 
 def refuse_one_month_a_year(readings: Readings, dates: np.ndarray) -> None:
     """A year's total and its January's may both be dated 1 January. Only their names can tell."""
-    names = readings.names.casefold()
-    says_years = re.search(r"annual|annuel|anual|year|j[a\xe4]hr|(?<![a-z])(yr|a\xf1o)", names)
+    names = "yearly" if readings.names.startswith("yearly") else readings.names.casefold()
+    says_years = re.search(r"ann?u[ae]l|year(?!s)|j.hr|(?<![a-z])(yr|a\xf1o)", names)
     says_months = dates.dtype == "M8[M]" or re.search(r"month|(?<![a-z])jan(uar|(?![a-z]))", names)
     if dates.dtype != "M8[Y]" and (says_months or not says_years):
         raise ValueError(
