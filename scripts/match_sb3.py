@@ -89,6 +89,7 @@ def main(path: str) -> None:
             )
             parts = curves.reshape(SEEDS, PARTS, -1).mean(axis=2).T
             print(env_id, name, "; ".join(str(estimate(part)) for part in parts), flush=True)
+        one.locator_params(axis="x", nbins=4)
         one.set(title=f"{env_id}: mean and range of {SEEDS} seeds", xlabel="steps")
     axes[0].set(ylabel="reward per step")
     axes[0].legend(frameon=False)

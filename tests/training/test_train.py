@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+import shutil
 import subprocess
 import sys
 import time
@@ -286,3 +287,39 @@ def test_what_cannot_be_trained_is_refused(env, keywords, error, message):
 def test_training_needs_no_torch():
     program = "import ecoenvs, sys; ecoenvs.train('Niches', steps=1); print('torch' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "False\n"
+
+
+def test_a_stored_run_opens_and_goes_on(tmp_path):
+    shutil.copytree(STORED / "training-1", tmp_path, dirs_exist_ok=True)
+    stored = ecoenvs.load_agent(tmp_path / "agent.npz")
+    assert score(stored) > 160  # reading the cue alone earns 140
+    settings = {
+        name: stored.training[name] for name in stored.training.keys() - {"steps", "threads"}
+    }
+    longer = ecoenvs.train(
+        "Niches", steps=stored.training["steps"] + 5000, out=tmp_path, **settings
+    )
+    assert longer.curve[: len(stored.curve)].tobytes() == stored.curve.tobytes()
+    assert score(longer) > 160
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "steps"),
+    [
+        ("Climate", 2000),
+        ("JellyBean", 2000),
+        ("RiftValley", 2000),
+        ("FeederWorld", 500),
+        ("BroodParasiteWorld", 2000),
+        ("BirdForagingWorld", -1),
+        ("Megapode", 1008),
+    ],
+)
+def test_pretrained_agents_are_far_better_than_random(name, steps):
+    model = ecoenvs.pretrained(name).model.replace(max_episode_steps=steps)
+    agent, random, script = (
+        ecoenvs.rollout(model, policy, 8)["return"].mean()
+        for policy in (ecoenvs.pretrained(name), "random", "reference")
+    )
+    assert agent - random > 0.4 * (script - random) > 0
