@@ -58,7 +58,7 @@ class TrainingSettings(Parameters):
     aids: dict[str, Any] = Field(default_factory=dict)
     """Keywords of the environment for training alone, such as `shaping`. Scores never use them."""
     curriculum: dict[str, float] = Field(default_factory=dict)
-    """Where some of the environment's real numbers begin. They move evenly to their true values."""
+    """Where some parameters begin. Real ones move evenly to their true values; counts jump last."""
     curriculum_share: Annotated[float, Field(gt=0, le=1)] = 0.5
     """The share of the run that the curriculum takes."""
 

@@ -23,6 +23,7 @@ from ecoenvs.training import experience, ppo
 from ecoenvs.training.settings import TrainingSettings
 
 TRAINING_WORLDS = 2**40  # the first replicate, so that no `rollout` meets a world it was trained in
+CACHE_LINES = 256  # bytes
 RETURNS_KEPT = 0.99  # the share of the estimate of returns' size that a rollout leaves
 
 
@@ -41,6 +42,16 @@ def laid_over(memory: np.ndarray, shapes: Mapping[str, tuple[int, ...]]) -> Stat
     return State.holding(fields, len(memory))
 
 
+def spaced(state: State) -> State:
+    """With small rows far enough apart that threads never write to one line of the cache."""
+    views = {}
+    for path, array in state.arrays():
+        if state.rows > 1 and array[0].nbytes < CACHE_LINES:
+            views[path] = np.repeat(array, CACHE_LINES // max(array[0].nbytes, 1) + 2, axis=0)
+            views[path] = views[path][:: len(views[path]) // state.rows]
+    return state.viewing(views)
+
+
 def input_scales(encoding: Encoding, indices: np.ndarray, values: np.ndarray, samples: int) -> Any:
     """The centre, scale and mean square of each input, from what random play has seen.
 
@@ -57,22 +68,21 @@ def input_scales(encoding: Encoding, indices: np.ndarray, values: np.ndarray, sa
     centre = is_dense * np.where(is_small, (low + high) / 2, mean)
     width = np.where(is_small, (high - low) / math.sqrt(12), spread)
     width = np.where(is_dense, width, np.maximum(largest, 1))
-    return (
-        centre,
-        1 / width,
-        square - 2 * centre * mean + centre**2,
-    )
+    return centre, 1 / width, square - 2 * centre * mean + centre**2
 
 
 def check_curriculum(model: Model, curriculum: Mapping[str, float]) -> None:
     """It writes straight into the worlds' params, so nothing else may depend on what it moves."""
-    usual = model.kernel_params()
+
+    def all_but(name: str, one: Model) -> str:
+        fields = driver.world_fields(one)
+        return repr({**fields, "params": fields["params"] | {name: 0}})
+
     for name, first in curriculum.items():
-        moved = model.replace(**{name: first}).kernel_params()
-        is_plain = isinstance(getattr(model, name), float) and name in usual
-        if not is_plain or repr(moved | {name: 0}) != repr(usual | {name: 0}):
+        moved = model.replace(**{name: first})
+        if name not in model.kernel_params() or all_but(name, moved) != all_but(name, model):
             raise ValueError(
-                f"a curriculum moves real numbers that the rules read as they are, not {name}"
+                f"a curriculum moves numbers on which nothing else depends, not {name}"
             )
 
 
@@ -101,17 +111,16 @@ class Trainer:
             + shards * (row_bytes(shard) + each * row_bytes(world)),
             f"Training {self.groups * count:,} weights in {shards * each:,} worlds",
         )
-        self.worlds, self.shards = State(world, shards * each), State(shard, shards)
+        self.worlds, self.shards = State(world, shards * each), spaced(State(shard, shards))
         weights = blank(np.float32, count)
         self.optimisers = State(
             {"weights": weights, "mean": weights, "square": weights, "steps": 0}, self.groups
         )
         self.networks = laid_over(self.optimisers["weights"], self.shapes)
         self.grads = laid_over(aligned_zeros((shards, count), np.dtype(np.float32)), self.shapes)
-        padded = blank(np.float32, self.encoding.size)
         self.update = State(
             {
-                "centre": padded,
+                "centre": blank(np.float32, self.encoding.size),
                 "scale": np.ones(self.encoding.size, np.float32),
                 "rescaled": transient(blank(np.int64, 0)),
                 **dict.fromkeys(("learning_rate", "ent_coef", "sample_weight"), 0.0),
@@ -122,8 +131,9 @@ class Trainer:
             },
             1,
         )
-        seen = {"observation": observation_field(model.observation_space()), "gap": blank(int, 16)}
-        self.seen, self.pool, self.seed = State(seen, shards), ThreadPool(shards, threads), seed
+        seen = {"observation": observation_field(model.observation_space())}
+        self.seen = spaced(State(seen, shards))
+        self.pool, self.seed = ThreadPool(shards, threads), seed
         self._compile()
 
     def _compile(self) -> None:
@@ -241,7 +251,9 @@ class Trainer:
 
     def _follow_curriculum(self, share: float) -> None:
         for name, first in self.settings.curriculum.items():
-            self.worlds["params"][name][:] = first + share * (getattr(self.model, name) - first)
+            last = getattr(self.model, name)
+            moved = share if isinstance(last, float) else math.floor(share)
+            self.worlds["params"][name][:] = first + moved * (last - first)
 
     def _epoch(self, group: int) -> None:
         self.pool.run(*self._order, group)
