@@ -15,21 +15,20 @@ import numpy as np
 from pydantic import Field
 
 from ecoenvs.core.jit.blocks import prefetch
-from ecoenvs.core.jit.kernel import bind, kernel, large_kernel
+from ecoenvs.core.jit.kernel import kernel, large_kernel
 from ecoenvs.core.jit.lowering import flat, scratch
-from ecoenvs.core.jit.sums import dot_by_16
 from ecoenvs.core.model import Model
 from ecoenvs.core.parameters import Chance
 from ecoenvs.core.policy import Behaviour, Policy
 from ecoenvs.core.random import uniform
 from ecoenvs.core.state import Fields, Row, Shared, blank, bounded, transient
-from ecoenvs.learners.network import layers
 from ecoenvs.learners.network.layers import (
     LANES,
     ONE,
     ZERO,
     backward,
     initial_weights,
+    output_layer,
     pick_action,
     softmax,
     weight_shapes,
@@ -40,17 +39,6 @@ COMPASS = ("north", "east", "south", "west")
 PLACES = len(COMPASS) + 1  # in which a symbol is sensed. The last is the agent's own cell
 GAIN = np.float32(3)
 NOW, NEXT = 0, 1  # rows of activations
-
-
-@kernel
-def add_dot_products(total: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:
-    """`total += left @ right.T`, to the same bits as the network's loop, for many short rows."""
-    for row in range(len(left)):
-        for column in range(len(right)):
-            total[row, column] += dot_by_16(left[row], right[column])
-
-
-output_layer = bind(layers.output_layer, add_transposed_product=add_dot_products)
 
 
 @kernel

@@ -22,6 +22,7 @@ import numpy as np
 from ecoenvs.core.jit.blocks import add_16_scaled, move_8, move_16, rows_of
 from ecoenvs.core.jit.kernel import bind, kernel
 from ecoenvs.core.jit.lowering import flat, scratch
+from ecoenvs.core.jit.sums import dot_by_16
 from ecoenvs.core.state import Fields, Row, blank
 
 LANES = 16  # hidden units are worked on this many at a time
@@ -125,18 +126,9 @@ def add_product(total: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:
 @kernel
 def add_transposed_product(total: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:
     """`total += left @ right.T`"""
-    lanes = scratch(LANES, np.float32)
     for row in range(len(left)):
         for column in range(len(right)):
-            one, other = left[row], right[column]
-            for lane in range(LANES):
-                lanes[lane] = ZERO
-            for unit in range(0, len(one), LANES):
-                for lane in range(LANES):
-                    lanes[lane] += one[np.uint64(unit + lane)] * other[np.uint64(unit + lane)]
-            for lane in range(4):
-                lanes[lane] = (lanes[lane] + lanes[lane + 8]) + (lanes[lane + 4] + lanes[lane + 12])
-            total[row, column] += (lanes[0] + lanes[2]) + (lanes[1] + lanes[3])
+            total[row, column] += dot_by_16(left[row], right[column])
 
 
 @kernel
