@@ -9,8 +9,8 @@ compare intervals or humidities, flocks meet the same worlds, and only their tra
 humidity that they are made to feel differs.
 
 Wynne and Staddon's pigeons, trained on fixed intervals, waited longer and longer once the delay to
-food was a multiple of the wait. Staddon asks whether naive animals would. Here both kinds are tried,
-but the well-trained flock no longer learns. A wait runs at a feeder even while nobody is there.
+food was a multiple of the wait. Staddon asks whether naive animals would. Both are tried here, but
+the well-trained flock no longer learns. A wait runs at a feeder even while nobody is there.
 """
 
 from collections.abc import Callable
@@ -75,7 +75,8 @@ def run(out: Path, quick: bool) -> Claims:
             ("pause after food", 0, "first"),
             ("speed up later", 1, "second"),
         ):
-            statement = f"On an interval of {interval} they {shape}: the rate in its last quarter exceeds that in its {name}"
+            criterion = f"the rate in its last quarter exceeds that in its {name}"
+            statement = f"On an interval of {interval} they {shape}: {criterion}"
             yield exceeds(statement, rates[:, -1], rates[:, quarter])
     rates = each(response_rates, observe("script, interval 40", usual, scripts(usual)))
     draw_band(timing, EDGES[1:], rates, color=GREY, label="script, interval 40")

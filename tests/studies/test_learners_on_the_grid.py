@@ -1,0 +1,102 @@
+"""The measurements of the studies of learners, on scripts whose answers are known."""
+
+import pytest
+
+from ecoenvs.envs.bird_world.env import BirdForagingWorld
+from ecoenvs.envs.brood_parasite.nest import CHICK, EGG
+from ecoenvs.envs.schedules.feeder_world import FeederWorld
+from ecoenvs.learners.player import as_player
+from ecoenvs.studies import learned_rejection as hosts
+from ecoenvs.studies import learned_risk as birds
+from ecoenvs.studies import learned_timing as timing
+from ecoenvs.studies.helpers.trained import watch
+from ecoenvs.studies.study import reproduce
+
+pytestmark = pytest.mark.slow
+
+
+def responses_of(script):
+    model = BirdForagingWorld.from_keywords(observation="symbols")
+    return birds.responses(as_player(model, script), seed=0, phase=0.2, worlds=28)
+
+
+def test_a_script_that_flees_only_when_fed_is_measured_so():
+    risk, retreat = responses_of("reference")
+    assert retreat[birds.SEEING, birds.FED].min() > 0.5
+    assert retreat[birds.SEEING, birds.HUNGRY].max() < 0.3
+    assert retreat[birds.BLIND].max() < 0.2
+    assert risk[birds.SEEING, birds.HUNGRY].mean() > 2 * risk[birds.SEEING, birds.FED].mean()
+
+
+def test_a_script_that_always_flees_retreats_at_any_reserves():
+    assert responses_of("timid")[birds.RETREAT, birds.SEEING].min() > 0.5
+
+
+def test_risk_is_the_daily_chance_of_being_eaten():
+    """Random birds that cannot starve, and few deaths, so that the flock stays as it was."""
+    model = BirdForagingWorld.from_keywords(
+        observation="symbols", cost=0, predation=0.0002, phase=0.2
+    )
+    player = as_player(model, "random")
+    risk = birds.responses(player, seed=0, phase=0.2, worlds=28)[birds.RISK].mean()
+    *_, runner = watch(model, player, worlds=300, steps=950, seed=1)
+    assert 1 - runner.total_reward.mean() == pytest.approx(1 - (1 - risk) ** 19, rel=0.25)
+
+
+def lone_bird(script, felt=None, **parameters):
+    model = FeederWorld.from_keywords(observation="symbols", num_agents=1, **parameters)
+    return timing.visits(model, as_player(model, script), worlds=8, steps=900, seed=0, felt=felt)
+
+
+def test_a_script_that_times_one_feeder_waits_the_interval():
+    seen = lone_bird("sedentary", interval=30, drought_stretch=1)
+    assert timing.median_waits(seen, 900) == [30, 30, 30]
+    assert timing.response_rates(seen).max() < 0.005
+    assert seen.reward == pytest.approx(1000 * 0.9 / 30, rel=0.1)
+
+
+def test_a_script_that_feels_humid_air_responds_early():
+    humid, dry = (lone_bird("sedentary", felt, precipitation=0.2) for felt in (0.7, 0.0))
+    assert timing.early_rate(humid) > 0.01 > 10 * timing.early_rate(dry)
+
+
+def test_random_responses_have_an_even_rate():
+    model = timing.feeders()
+    seen = timing.visits(model, as_player(model, "random"), worlds=16, steps=2000, seed=0)
+    assert timing.response_rates(seen) == pytest.approx(1 / 6, abs=0.02)
+
+
+def test_rejections_agree_with_the_worlds_own_tallies():
+    model = hosts.colony("coot", hosts.MANY)
+    player = as_player(model, "reference", eggs="first")
+    counts, _ = hosts.verdicts(model, player, worlds=4, steps=1500, seed=0)
+    *_, runner = watch(model, player, worlds=4, steps=1500, seed=0)
+    tallies = [runner.worlds["females"][name].sum() for name in ("own_ejected", "foreign_ejected")]
+    assert counts[..., hosts.REJECTED].sum(axis=0).tolist() == tallies
+    assert tallies[1] > 100
+
+
+@pytest.mark.parametrize(("parasite", "age"), [("cuckoo", EGG), ("coot", CHICK)])
+def test_each_reference_host_discriminates_at_one_age(parasite, age):
+    model = hosts.colony(parasite, hosts.MANY)
+    counts, _ = hosts.verdicts(model, as_player(model, "reference"), worlds=4, steps=1500, seed=0)
+    assert hosts.discrimination(counts)[age] > 0.4
+    assert hosts.discrimination(counts)[1 - age] == 0
+
+
+def test_more_parasites_bring_more_foreign_eggs():
+    shares = []
+    for number in hosts.FEW, hosts.MANY:
+        model = hosts.colony("cuckoo", number)
+        counts, _ = hosts.verdicts(model, as_player(model, "accept-all"), 8, 1500, seed=0)
+        assert not counts[..., hosts.REJECTED].any()
+        shares.append(counts[EGG, hosts.FOREIGN].sum() / counts[EGG].sum())
+    assert 0 < 2 * shares[0] < shares[1]
+
+
+@pytest.mark.parametrize(
+    ("name", "claims"), [("learned-risk", 8), ("learned-timing", 11), ("learned-rejection", 8)]
+)
+def test_quick_studies_write_their_figures(name, claims, tmp_path):
+    assert len(reproduce(name, tmp_path, quick=True)) == claims
+    assert (tmp_path / f"{name}.png").stat().st_size
