@@ -15,6 +15,8 @@ from typing import Any
 
 import numpy as np
 
+from ecoenvs.core.jit.kernel import bind
+from ecoenvs.core.model import Rules
 from ecoenvs.core.state import Fields, Shared
 from ecoenvs.display.charts import BLUE, ORANGE, panels
 from ecoenvs.envs.breeder import ACCEPT, DESERT, EJECT, JUDGING
@@ -67,6 +69,11 @@ class HostsAmongScripts(BroodParasiteWorld):
         state: Any = super().driven_state()
         state["others"]["is_compiled"] = Shared(np.array(self.founder_species()) == PARASITE)
         return state
+
+    def driven_rules(self) -> Rules:
+        """As when some slots are played from Python, the step must heed `is_compiled`."""
+        rules = super().driven_rules()
+        return rules._replace(step=bind(rules.step, any_in_python=True))
 
 
 def run(out: Path, quick: bool) -> Claims:

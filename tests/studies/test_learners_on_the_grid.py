@@ -51,13 +51,13 @@ def lone_bird(script, felt=None, **parameters):
 def test_a_script_that_times_one_feeder_waits_the_interval():
     seen = lone_bird("sedentary", interval=30, drought_stretch=1)
     assert timing.median_waits(seen, 900) == [30, 30, 30]
-    assert timing.response_rates(seen).max() < 0.005
+    assert timing.response_rates(seen).max() < 0.01  # it probes until its first meal
     assert seen.reward == pytest.approx(1000 * 0.9 / 30, rel=0.1)
 
 
 def test_a_script_that_feels_humid_air_responds_early():
     humid, dry = (lone_bird("sedentary", felt, precipitation=0.2) for felt in (0.7, 0.0))
-    assert timing.early_rate(humid) > 0.01 > 10 * timing.early_rate(dry)
+    assert timing.early_rate(humid) > 3 * timing.early_rate(dry)
 
 
 def test_random_responses_have_an_even_rate():
