@@ -127,7 +127,7 @@ def watch_population(
 @app.command()
 def watch(
     env_id: Annotated[
-        str, typer.Argument(metavar="ID", help="An environment, or an evolution run's folder.")
+        str, typer.Argument(metavar="ID", help=f"{ID_HELP} Or a run's folder.", callback=id_from)
     ],
     gif: Annotated[Path | None, typer.Option(help="Write a GIF instead of a window.")] = None,
     policy: Annotated[

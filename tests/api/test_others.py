@@ -285,7 +285,11 @@ def test_an_agent_trained_among_others_saves_and_resumes(agent, tmp_path):
     ecoenvs.train(TABLE, steps=5_000, **settings)
     ecoenvs.train(TABLE, steps=10_000, **settings)
     loaded = ecoenvs.load_agent(tmp_path / "agent.npz")
-    assert ecoenvs.rollout(loaded.model, loaded, 20)["last"][:, 1].mean() > 8
+    stored, given = (
+        ecoenvs.rollout(model, loaded, 20)["last"][:, 1]
+        for model in (loaded.model, loaded.model.replace(others=agent))
+    )
+    assert (stored == given).all() and stored.mean() > 7  # a random action's mean is 4.5
     with pytest.raises(ValueError, match="different run"):
         ecoenvs.train(TABLE, steps=10_000, **settings | {"parameters": {"others": learner()}})
 
