@@ -69,7 +69,7 @@ def theirs(env_id: str, seed: int) -> np.ndarray:
 
 
 def ours(env_id: str, seed: int) -> np.ndarray:
-    settings = SHARED | PLAIN | {"rows": ROWS, "hidden": HIDDEN, "feedback": False}
+    settings: dict[str, Any] = SHARED | PLAIN | {"rows": ROWS, "hidden": HIDDEN, "feedback": False}
     curve = ecoenvs.train(env_id, steps=STEPS, seed=seed, threads=1, **settings).curve
     return np.interp(
         np.arange(1, ROLLOUTS + 1) * STEPS / ROLLOUTS, curve["steps"], curve["reward_per_step"]

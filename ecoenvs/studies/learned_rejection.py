@@ -34,7 +34,7 @@ CONDITIONS = {
     "six cuckoos": ("cuckoo", MANY),
     "six coots": ("coot", MANY),
 }
-EASIER = {
+EASIER: dict[str, Any] = {
     "mimicry": 0.5,
     "chick_mimicry": 0.5,
     "vigilance": 0,

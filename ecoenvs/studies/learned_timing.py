@@ -114,7 +114,7 @@ def run(out: Path, quick: bool) -> Claims:
             observe(f"script, beta {beta:g}", model, scripts(model)),
         )
         for agent in naive:
-            curve, label = agent.curve, f"beta {beta:g}" if agent is naive[0] else None
+            curve, label = agent.curve, f"beta {beta:g}" if agent is naive[0] else ""
             learning.plot(
                 curve["steps"], 1000 * curve["reward_per_step"], color=colour, label=label
             )

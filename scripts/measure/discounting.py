@@ -3,6 +3,7 @@
 import time
 import timeit
 from functools import partial
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -16,7 +17,7 @@ DISCOUNT, ACTIONS, SIZES = 0.95, 10, (100, 1000, 3000)
 
 
 @kit.kernel
-def harvest(world, action, out):
+def harvest(world: kit.Row, action: int, out: np.ndarray) -> None:
     catch = world.stock * action / ACTIONS
     left = world.stock - catch
     for luck in (0.6, 0.8, 1.0, 1.2, 1.4):
@@ -27,18 +28,18 @@ class Fishery(kit.DynamicModel):
     actions = tuple(f"take {tenths}/10" for tenths in range(ACTIONS))
     points: int = 100
 
-    def outcomes(self):
+    def outcomes(self) -> kit.Kernel:
         return harvest
 
-    def problem(self):
+    def problem(self) -> kit.Problem:
         return kit.Problem({"stock": np.linspace(0, 2, self.points)}, start=1.0)
 
 
-def milliseconds(work):
+def milliseconds(work: Any) -> float:
     return 1000 * min(timeit.repeat(work, timer=time.process_time, number=1, repeat=7))
 
 
-def compare(points, whole):
+def compare(points: int, whole: float) -> None:
     from quantecon.markov import DiscreteDP  # late, since its numba extensions slow each `solve`
 
     model = Fishery(points=points)
@@ -47,7 +48,7 @@ def compare(points, whole):
     moves = sparse.csr_matrix(as_matrix(stage, points))
     indices = np.divmod(np.arange(points * ACTIONS), ACTIONS)
 
-    def theirs(method):
+    def theirs(method: str) -> Any:
         return DiscreteDP(stage.reward, moves, DISCOUNT, *indices).solve(method, epsilon=1e-10)
 
     alone = milliseconds(lambda: Discounted(states, DISCOUNT).solve())

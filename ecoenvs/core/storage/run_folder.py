@@ -96,7 +96,7 @@ class RunFolder:
         if changed := "; ".join(list(differences(stored, wanted))[:5]):
             raise ValueError(f"{self.path} holds a different run, so choose another: {changed}")
 
-    def require_no_shorter(self, stored: Mapping[str, int], wanted: Mapping[str, int]) -> None:
+    def require_no_shorter(self, stored: Mapping[str, float], wanted: Mapping[str, float]) -> None:
         """Each mapping has the sizes of a run, such as its generations."""
         for unit, done in stored.items():
             if done > wanted.get(unit, 0):
