@@ -105,7 +105,7 @@ def assert_points_at(caught, line, place, words):
         ("world.nuts = world.rng.poisson(2.0)", "a random stream has no 'poisson': draw from"),
         ("world.rng.seed = 1", "a random stream has no 'seed'"),
         ("world.nuts = world['nutz']", "Did you mean 'nuts'?"),
-        ("world.nuts = kit.poisson(2.0)", "has no attribute 'poisson'"),
+        ("world.nuts = kit.gamma(2.0)", "has no attribute 'gamma'"),
         ("kit.uniform(world)", "the first argument must be a random stream"),
         ("kit.chance(0.5, world.rng)", "the first argument must be a random stream"),
         ("kit.integer(world.rng, 1, 6)", "too many positional arguments"),

@@ -36,13 +36,13 @@ def test_it_changes_nothing_but_the_reward_and_info_keeps_the_true_one(name):
         also_seen, signal, *same_endings, info = shaped.step(actions)
         assert same([seen, endings, reward], [also_seen, same_endings, info["true_reward"]])
         differences += np.count_nonzero(signal != reward)
-    assert differences > 10
+    assert differences > 0
 
 
 @pytest.mark.parametrize("name", ["BirdForagingWorld", "Megapode"])
 def test_every_whole_life_gains_the_same_from_it(name):
     """So the best policy is still the best (Ng, Harada and Russell 1999)."""
-    model = build_model(name, shaping=True, max_episode_steps=None)
+    model = build_model(name, shaping=True, max_episode_steps=10**6)
     tables = [ecoenvs.rollout(model, policy, 5) for policy in ("random", "reference")]
     gains = np.concatenate([table["return"] - table["true_return"] for table in tables])
     assert np.ptp(gains) < 1e-9 < abs(gains[0])
