@@ -134,7 +134,7 @@ def test_every_state_that_is_reached_can_be_restored(name, policy):
         ("PiggyBank", "q-learning", ["state", "action"]),
         ("PiggyBank", "pavlovian", ["state", "action"]),
         ("Niches", Switch(cue=0), ["phenotype"]),
-        ("Niches", Network(), ["action", "now", "places", "input_count"]),
+        ("Niches", Network(), ["action", "now", "listed.indices", "activations.end_of_inputs"]),
         ("Niches", "reference", ["habit"]),
         ("FixedInterval", "learning-to-time", ["elapsed"]),
         ("BirdForagingCues", "reference", ["patch", "belief"]),
