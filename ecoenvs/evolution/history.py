@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from ecoenvs.core.storage.archive import LARGEST_HEADER
-from ecoenvs.evolution.genes.decoder import GenomeDecoder, Locus
+from ecoenvs.evolution.genes.decoder import GenomeDecoder
+from ecoenvs.evolution.genes.locus import Locus
 
 MOST_COLUMNS = 8  # for one gene
 FITNESS = ("best", "mean", "worst", "failed")

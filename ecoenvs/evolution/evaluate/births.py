@@ -15,7 +15,8 @@ from ecoenvs.core.run.driver import episode_kernels, world_fields
 from ecoenvs.core.state import Fields, Repeated, Shared, State, blank
 from ecoenvs.core.storage import logical_state as storage
 from ecoenvs.evolution import pedigree
-from ecoenvs.evolution.genes.decoder import IN_MIND, GenomeDecoder, blaming, may_vary
+from ecoenvs.evolution.genes.bounds import may_vary
+from ecoenvs.evolution.genes.decoder import IN_MIND, GenomeDecoder, blaming
 from ecoenvs.evolution.search import births
 from ecoenvs.evolution.search.births import LAST_DEAD, NOT_KNOWN
 

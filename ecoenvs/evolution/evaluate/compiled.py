@@ -10,7 +10,8 @@ from ecoenvs.core.run.compiled_runner import CompiledRunner, lives_at_once
 from ecoenvs.core.run.driver import world_fields
 from ecoenvs.core.state import State, row_bytes, tile
 from ecoenvs.evolution.evaluate.trials import Trials
-from ecoenvs.evolution.genes.decoder import GenomeDecoder, Organism
+from ecoenvs.evolution.genes.decoder import GenomeDecoder
+from ecoenvs.evolution.genes.organism import Organism
 
 BINDING = threading.Lock()  # kernels are bound and compiled by one thread at a time
 

@@ -7,128 +7,25 @@ depend is instead passed to the model or policy, which is then built, and valida
 import contextlib
 import itertools
 import math
-from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
-from ecoenvs.core.model import Model
-from ecoenvs.core.policy import Policy
-from ecoenvs.core.population import Population
 from ecoenvs.core.registry import build_model
-from ecoenvs.core.run.driver import world_fields
-from ecoenvs.core.state import Fields, Repeated, Shared, State, undeclared
-from ecoenvs.core.storage.logical_state import logical_fields, require_within
+from ecoenvs.core.state import State
 from ecoenvs.evolution.experiment import Experiment
+from ecoenvs.evolution.genes.bounds import check_fits, check_is_no_index
 from ecoenvs.evolution.genes.gene import ADDRESS, Address, Gene
+from ecoenvs.evolution.genes.locus import Locus, Site
+from ecoenvs.evolution.genes.organism import Organism, differ_only_at
 from ecoenvs.learners.registry import look_up
-from ecoenvs.learners.rewards import InbornReward, InbornRewardLearner
 from ecoenvs.learners.stored import arrays_from_text
 
 LARGEST_GENOME = 1_000_000  # numbers
 
 # Where each kind of address leads within a mind. The model's params are in its world as well.
 IN_MIND = {"env": "task.", "policy": "params.", "memory": "", "reward": "inborn_reward."}
-
-
-class Organism(NamedTuple):
-    """The parameters of one life. On the slow path, `policy` is a mapping of keywords."""
-
-    env: Model
-    policy: Any
-    reward: InbornReward | None
-
-    def mind(self) -> Policy:
-        return (
-            self.policy
-            if self.reward is None
-            else InbornRewardLearner(learner=self.policy, reward=self.reward)
-        )
-
-    def entries(self) -> dict[str, np.ndarray]:
-        """Every array that a gene could address, by address."""
-        fields = {
-            "env": self.env.kernel_params(),
-            "reward": self.reward.params() if self.reward else {},
-        }
-        if isinstance(self.policy, Policy):
-            fields |= {"policy": self.policy.params(), "memory": dict(self.policy.memory(self.env))}
-        return dict(leaves(fields))
-
-    def keywords(self, root: str) -> Mapping[str, Any]:
-        owner = getattr(self, root, None) or {}
-        return owner if isinstance(owner, dict) else dict(iter(owner))
-
-    def replace(self, values: list[tuple[Address, Any]]) -> "Organism":
-        """With these keywords, or parts of them, changed."""
-        changes: dict[str, dict[str, Any]] = {}
-        for (_, root, name, part), value in values:
-            changed = changes.setdefault(root, {})
-            old = changed.get(name, self.keywords(root).get(name))
-            if old is None and root == "reward":
-                old = self.entries()[f"reward.{name}"]
-            whole = np.array(old, object)
-            whole[(*part, ...)] = np.asarray(value).astype(object)
-            changed[name] = whole.tolist()
-        owners = self._asdict()
-        for root, changed in changes.items():
-            owner = owners[root]
-            owners[root] = owner | changed if isinstance(owner, dict) else owner.replace(**changed)
-        return Organism(**owners)
-
-
-def leaves(fields: Fields, prefix: str = "") -> Iterator[tuple[str, np.ndarray]]:
-    for name, field in fields.items():
-        field = undeclared(field)
-        field = field.fields if isinstance(field, Repeated) else field
-        if isinstance(field, Mapping):
-            yield from leaves(field, f"{prefix}{name}.")
-        else:
-            yield prefix + name, np.asarray(field.array if isinstance(field, Shared) else field)
-
-
-class Locus(NamedTuple):
-    """A gene's place in the genome."""
-
-    name: str
-    gene: Gene
-    species: int
-    columns: slice
-    shape: tuple[int, ...]
-
-    def read(self, genomes: np.ndarray) -> np.ndarray:
-        return genomes[:, self.columns].reshape(len(genomes), *self.shape)
-
-    def values(self, genomes: np.ndarray) -> np.ndarray:
-        return self.gene.value(self.read(genomes))
-
-
-class Site(NamedTuple):
-    """One address at which a gene acts."""
-
-    locus: Locus
-    address: Address
-    is_keyword: bool
-    is_written: bool
-    codes: np.ndarray | None = None
-    """What kernels know each choice by."""
-
-    def values(self, genomes: np.ndarray) -> np.ndarray:
-        return self.locus.gene.effect(self.address.text, self.locus.read(genomes))
-
-    def write(self, genomes: np.ndarray, state: State, prefix: str) -> None:
-        """Give each genome to an equal run of the rows of a state."""
-        if self.codes is None:
-            values = self.values(genomes)
-        else:
-            values = self.codes[self.locus.gene.allele(self.locus.read(genomes))]
-        path = prefix + self.address.name
-        if not state[path].flags.writeable:  # all rows were sharing one copy
-            state.replace(path, state[path].copy())
-        rows = state[path].reshape(len(genomes), -1, *state[path].shape[1:])
-        target = rows[(slice(None), slice(None), *self.address.part)]
-        spare = (1,) * (target.ndim - values.ndim)
-        target[...] = values.reshape(len(genomes), *spare, *values.shape[1:])
 
 
 @contextlib.contextmanager
@@ -346,63 +243,3 @@ class GenomeDecoder:
         """The value of each gene: a Python number, word or flag, or an array."""
         values = {locus.name: locus.values(genome[None])[0] for locus in self.loci}
         return {name: value if value.ndim else value.item() for name, value in values.items()}
-
-
-def check_fits(gene: Gene, samples: list[Any], dtype: np.dtype) -> None:
-    values = np.array(samples)
-    if dtype.kind not in "fiub" or values.dtype.kind not in "fiub":
-        raise ValueError(f"it would put {samples[0]!r} in an entry of type {dtype}")
-    is_stepped = gene.choices is not None or (gene.whole and not gene.sets)
-    if dtype.kind != "f" and not (is_stepped and (values.astype(dtype) == values).all()):
-        raise ValueError(f"that entry holds {dtype}: give choices that fit, or whole = true")
-
-
-def may_vary(owner: Any, dtype: np.dtype) -> bool:
-    """Whether an entry of some params can take any value. Our own kernels index unchecked."""
-    owner = owner.learner if isinstance(owner, InbornRewardLearner) else owner
-    with_kernels = set(type(owner).__mro__) - {*Population.__mro__, Policy}
-    is_ours = any(base.__module__.startswith("ecoenvs.") for base in with_kernels)
-    return dtype.kind in "fb" or not is_ours
-
-
-def check_is_no_index(organism: Organism, address: Address, samples: list[Any]) -> None:
-    """A gene on an entry that is no keyword must keep within any range declared for it."""
-    _, root, name, part = address
-    if root == "memory":
-        for path, array, ranges in logical_fields(organism.mind().minds(organism.env, 1)):
-            if path == name:
-                for sample in samples:
-                    array[0, ...][part] = sample
-                    require_within(path, array, ranges)
-                return
-    if root == "env" and (limits := organism.env.trait_ranges().get(name)):
-        require_within(name, np.array(samples), {"": limits})
-        return
-    owner = organism.env if root == "env" else organism.policy
-    if not may_vary(owner, organism.entries()[f"{root}.{name}"].dtype):
-        raise ValueError(f"{name} may be an index, so evolve the keyword that it comes from")
-
-
-def differ_only_at(path: str, organisms: list[Organism]) -> bool:
-    """Whether these have the same kernels and arrays, but for the values at one address."""
-
-    def arrays(organism: Organism) -> dict[str, np.ndarray]:
-        world = dict(world_fields(organism.env))
-        cues = organism.reward.cues if organism.reward else ()
-        others = {"env": world.pop("params"), "world": world, "cues": cues}
-        return organism.entries() | dict(leaves(others))
-
-    def kernels(organism: Organism) -> Any:
-        return organism.env.rules(), organism.policy.behaviour(organism.env)
-
-    def equal(one: np.ndarray, other: np.ndarray) -> bool:
-        return np.array_equal(one, other, equal_nan=one.dtype.kind == "f")
-
-    first = arrays(organisms[0])
-    for organism in organisms[1:]:
-        other = arrays(organism)
-        if first.keys() != other.keys() or kernels(organism) != kernels(organisms[0]):
-            return False
-        if not all(equal(first[name], other[name]) for name in first.keys() - {path}):
-            return False
-    return path in organisms[0].entries()
