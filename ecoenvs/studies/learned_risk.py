@@ -33,7 +33,7 @@ SEEDS = range(100, 105)  # the pilots used seeds below 100
 LEVELS = np.arange(4, 11)  # of reserves
 HUNGRY, FED = slice(0, 2), slice(-2, None)
 SPELLS = {"wet": 0.2, "dry": 0.6}  # phases of the rain from which a season lies within the spell
-MEASURES = RISK, RETREAT = range(2)
+RISK, RETREAT = range(2)
 SEEING, BLIND = range(2)
 
 

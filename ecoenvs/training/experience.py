@@ -98,7 +98,6 @@ TOTALS = (
     "advantage",
     "squared_advantage",
     "entropy",
-    "squared_error",
 )
 
 

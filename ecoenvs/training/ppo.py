@@ -110,7 +110,7 @@ def differentiate_loss(shard: Row, update: Row, samples: np.ndarray) -> None:
     weight, ent_coef = f32(update.sample_weight), f32(update.ent_coef)
     clip_range, vf_coef = f32(shard.params.clip_range), f32(shard.params.vf_coef)
     centre, scale = f32(update.advantage_centre), f32(update.advantage_scale)
-    entropies, errors = ZERO, ZERO
+    entropies = ZERO
     for place in range(len(samples)):
         sample, outputs, grad = (
             np.uint64(samples[place]),
@@ -133,9 +133,8 @@ def differentiate_loss(shard: Row, update: Row, samples: np.ndarray) -> None:
         grad[taken] -= weight * push
         error = outputs[critic] - (shard.value[sample] + shard.advantage[sample])
         grad[critic] = weight * vf_coef * (error + error)
-        entropies, errors = entropies + entropy, errors + error * error
+        entropies += entropy
     shard.totals.entropy += entropies
-    shard.totals.squared_error += errors
 
 
 @large_kernel
