@@ -12,9 +12,10 @@ from ecoenvs.core.parameters import whole_number
 from ecoenvs.core.policy import Policy
 from ecoenvs.core.progress import progress
 from ecoenvs.core.random import replicate_seeds
-from ecoenvs.core.resources import all_cores, require_memory
+from ecoenvs.core.resources import require_memory
 from ecoenvs.core.run import driver
 from ecoenvs.core.run.compiled_runner import CompiledRunner, lives_at_once
+from ecoenvs.core.run.threads import thread_count
 from ecoenvs.core.state import row_bytes
 from ecoenvs.learners.player import Player, as_player
 from ecoenvs.learners.registry import find_policy
@@ -70,7 +71,7 @@ def learn(
         learner = find_policy(model, learner, **parameters)
         newborn = learner.minds(model, 1)
     points = checkpoints(unit, DEFAULT_STEPS if length is None else length)
-    threads = all_cores() if threads is None else whole_number("threads", threads)
+    threads = thread_count(threads)
     keep = lives if keep is None else min(lives, whole_number("keep", keep, least=0))
 
     slots = model.players()

@@ -14,11 +14,12 @@ from ecoenvs.core.observations import select
 from ecoenvs.core.parameters import whole_number
 from ecoenvs.core.policy import Policy
 from ecoenvs.core.random import replicate_seeds
-from ecoenvs.core.resources import all_cores, require_memory
+from ecoenvs.core.resources import require_memory
 from ecoenvs.core.run import driver
 from ecoenvs.core.run.batch import Batch
 from ecoenvs.core.run.compiled_runner import CompiledRunner, lives_at_once
 from ecoenvs.core.run.python_others import checked_actions
+from ecoenvs.core.run.threads import thread_count
 from ecoenvs.core.state import Row, blank, row_bytes
 from ecoenvs.learners.player import Player, as_player
 from ecoenvs.learners.teams import distinct, team
@@ -57,7 +58,7 @@ def rollout(
     require_memory(episodes * dtype.itemsize, f"A table of {episodes:,} episodes")
     table = np.zeros(episodes, dtype)
     table["seed"] = replicate_seeds(seed, episodes)
-    threads = all_cores() if threads is None else whole_number("threads", threads)
+    threads = thread_count(threads)
     if isinstance(policy, Sequence) and not isinstance(policy, str):
         policy = team(model, as_players(model, policy))
     is_ours = isinstance(policy, str | Policy | Player)

@@ -10,9 +10,7 @@ import numpy as np
 
 from ecoenvs.core import progress as bars
 from ecoenvs.core.files import FilePath, as_json
-from ecoenvs.core.parameters import whole_number
-from ecoenvs.core.resources import all_cores
-from ecoenvs.core.run.threads import MOST_THREADS
+from ecoenvs.core.run.threads import thread_count
 from ecoenvs.core.storage.run_folder import CHECKPOINTS
 from ecoenvs.evolution.evaluate.python import find_algorithm
 from ecoenvs.evolution.evaluate.workers import start_workers
@@ -44,7 +42,7 @@ def evolve(
     default all) or a Dask `scheduler`: its address, or its scheduler file. `report` is given each
     new row of history.
     """
-    threads = all_cores() if threads is None else whole_number("threads", threads, 1, MOST_THREADS)
+    threads = thread_count(threads)
     experiment = read_experiment(config, settings)
     check_code(experiment)
     decoder = GenomeDecoder(experiment)

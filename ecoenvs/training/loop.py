@@ -14,11 +14,10 @@ from ecoenvs.api.adapters.base import adapter_of, model_of
 from ecoenvs.core.files import FilePath, as_csv
 from ecoenvs.core.jit.errors import is_users
 from ecoenvs.core.model import Model
-from ecoenvs.core.parameters import whole_number
 from ecoenvs.core.progress import progress
 from ecoenvs.core.random import check_seed
 from ecoenvs.core.registry import ENTRIES, build_model, full_id, model_class
-from ecoenvs.core.resources import all_cores
+from ecoenvs.core.run.threads import thread_count
 from ecoenvs.core.storage.run_folder import CHECKPOINTS, RunFolder
 from ecoenvs.learners.network.policy import TrainedNetwork
 from ecoenvs.training.agent import CURVE, Agent
@@ -56,7 +55,7 @@ def train(
     if seconds is not None and not (isinstance(seconds, numbers.Real) and 0 < seconds < np.inf):
         raise ValueError(f"seconds must be a number above 0, not {seconds!r}")
     env_id, model = task_of(env, parameters or {})
-    threads = all_cores() if threads is None else whole_number("threads", threads)
+    threads = thread_count(threads)
     chosen = settings_for(env_id, **settings)
     if "aids" not in settings:  # the usual ones give way to what the user has asked for
         aids = {name: one for name, one in chosen.aids.items() if name not in (parameters or ())}

@@ -21,6 +21,11 @@ FOREVER = 2**62
 POSTED, FINISHED = 0, 1
 
 
+def thread_count(threads: int | None) -> int:
+    """As many as a user asked for, or else one for each core."""
+    return all_cores() if threads is None else whole_number("threads", threads, most=MOST_THREADS)
+
+
 @kernel
 def spin_until(counts: np.ndarray, index: int, wanted: int, spins: int) -> None:
     """Spin, without the GIL, until a count is reached or spins runs out.
