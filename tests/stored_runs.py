@@ -42,4 +42,11 @@ RUNS = {
         steps=50,
     ),
     "meals": small("BirdForaging-v0", {"env.meals": {"choices": [1, 2, 3]}}, policy="random"),
+    "claims": small(
+        "TravelersDilemma-v0", {"env.claims[1]": {"choices": [20, 50]}}, policy="random"
+    ),
+    "tee": small("RobotGolf-v0", {"env.tee": {"choices": [0, 1, 2]}}, policy="random"),
+    "first-step": small(
+        "Climate-v0", {"env.first_step": {"choices": [0, 4000]}}, policy="random", steps=50
+    ),
 }

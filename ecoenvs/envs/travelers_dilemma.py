@@ -128,6 +128,9 @@ class TravelersDilemma(kit.Population):
     def params(self) -> dict[str, Any]:
         return super().params() | {"claims": self.claims()}
 
+    def trait_ranges(self) -> dict[str, tuple[int, int]]:
+        return {"claims": (int(self.claims()[0]), self.highest)}
+
     def action_names(self) -> tuple[str, ...]:
         return tuple(f"claim {claim}" for claim in self.claims())
 
@@ -145,7 +148,7 @@ class TravelersDilemma(kit.Population):
 
     def rebuild(self, worlds: kit.State) -> None:
         super().rebuild(worlds)
-        if not np.isin(worlds["claim"], [0, *self.claims()]).all():
+        if not np.isin(worlds["claim"], [0, *self.kernel_params()["claims"]]).all():
             raise ValueError("it holds a 'claim' that no action makes")
 
     def info(self) -> kit.Fields:

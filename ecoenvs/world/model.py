@@ -208,6 +208,9 @@ class GridModel(Model, Landscape):
             worlds["params"][name][:] = changed.params()[name]
         return changed
 
+    def trait_ranges(self) -> dict[str, tuple[int, int]]:
+        return {"first_step": (0, 2**53), "random_steps": (0, 2**53), "palette": (0, 255)}
+
     def care(self, worlds: State) -> None:
         self.care_for_land(worlds["land"])
 

@@ -41,7 +41,7 @@ def test_a_whole_number_trait_keeps_to_its_range():
     with pytest.raises(ValueError, match="holds 4, outside its range of -1 to 3"):
         build_model("HungryThirsty-v0", evolved_traits={"food_corner": 4})
     with pytest.raises(ValueError, match="may be an index"):
-        build_model("Climate-v0", evolved_traits={"palette": 4})
+        build_model("FeederWorld-v0", evolved_traits={"bird_symbol": 4})
 
 
 def test_a_partial_function_with_other_arguments_is_another_run(tmp_path):

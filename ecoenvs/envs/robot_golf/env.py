@@ -68,6 +68,9 @@ class RobotGolf(kit.Solvable):
     def params(self) -> dict[str, Any]:
         return super().params() | {"ground": self.ground(), "tee": "".join(self.course).index("T")}
 
+    def trait_ranges(self) -> dict[str, tuple[int, int]]:
+        return {"tee": (0, self.state_count() - 1), "ground": (0, len(MARKS) - 1)}
+
     def rules(self) -> kit.Rules:
         return RULES
 
@@ -81,7 +84,7 @@ class RobotGolf(kit.Solvable):
         return len(self.course) * len(self.course[0])
 
     def problem(self) -> kit.Problem:
-        tee = self.params()["tee"]
+        tee = int(self.kernel_params()["tee"])
         return kit.Problem({"ball": self.state_count()}, tee, endings=("holed",), stationary=True)
 
     def policies(self) -> Mapping[str, kit.Policy]:

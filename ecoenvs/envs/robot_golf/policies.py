@@ -92,7 +92,7 @@ class LookAhead(kit.Policy):
     """Strokes after which an imagined round is given up."""
 
     def memory(self, model: kit.Model) -> kit.Fields:
-        ground = model.params()["ground"]
+        ground = model.kernel_params()["ground"]
         to_hole = np.argwhere(ground == HOLE) - np.indices(ground.shape).reshape(2, -1).T
         flights = np.outer(CARRY, np.column_stack((DY, DX))).reshape(STROKES, 2)
         straight = np.linalg.norm(to_hole[:, None] - flights, axis=2).argmin(axis=1)
