@@ -304,6 +304,7 @@ def test_the_command_says_what_was_read_and_plots_it(tmp_path):
 
 
 DESERT = (MONTHLY / 10).round(1)
+MID_MONTH = DESERT.shift(14, "D")
 
 
 def in_mm_a_day(series, **attrs):
@@ -318,8 +319,10 @@ def with_bounds(array, ends):
     return dataset
 
 
-def test_a_deserts_monthly_sums_do_not_pass_as_rates(tmp_path):
-    sums = in_mm_a_day(SEATTLE / 10, long_name="daily rain").resample(time="MS").sum()
+@pytest.mark.parametrize("label", ["MS", "ME", "W"])
+@pytest.mark.parametrize("attrs", [{"long_name": "daily rain"}, {"cell_methods": "time: mean"}])
+def test_a_deserts_sums_do_not_pass_as_rates(tmp_path, attrs, label):
+    sums = in_mm_a_day(SEATTLE / 10, **attrs).resample(time=label).sum()
     sums.to_netcdf(tmp_path / "sums.nc")
     for source in (sums, tmp_path / "sums.nc"):
         with pytest.raises(ValueError, match="rates = false for totals"):
@@ -330,9 +333,9 @@ def test_a_deserts_monthly_sums_do_not_pass_as_rates(tmp_path):
 @pytest.mark.parametrize(
     ("values", "kind"),
     [
-        (in_mm_a_day(DESERT, cell_methods="area: time: mean"), "rates"),
-        (in_mm_a_day(DESERT, cell_methods="time: sum within days time: mean over days"), "rates"),
-        (in_mm_a_day(DESERT, cell_methods="area: mean time: sum"), "totals"),
+        (in_mm_a_day(MID_MONTH, cell_methods="area: time: mean"), "rates"),
+        (in_mm_a_day(MID_MONTH, cell_methods="time: sum within days time: mean over days"), "rates"),
+        (in_mm_a_day(MID_MONTH, cell_methods="area: mean time: sum"), "totals"),
         (in_mm_a_day(DESERT, long_name="Average Monthly Rate of Precipitation"), "rates"),
         (in_mm_a_day(DESERT, long_name="Monthly total"), "totals"),
         (in_mm_a_day(SEATTLE.resample("MS").mean(), cell_methods="time: sum"), "rates"),

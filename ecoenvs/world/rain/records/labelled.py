@@ -101,14 +101,21 @@ def read_data_array(array: Any, source: Source, days: float = 0) -> Readings:
     names = " ".join(map(str, [positions.names, array.name, units, *labels]))
     if days:
         names = "yearly" if days >= 360 else ""
-    are_rates = says_rates(array, days) if per_day(units) else False
+    are_rates = says_rates(array, axis, days) if per_day(units) else False
     readings = positions._replace(amounts=amounts, units=units, has_units=True)
     return readings._replace(are_rates=are_rates, names=names)
 
 
-def says_rates(array: Any, days: float) -> bool | None:
+def may_be_resampled(times: pd.Index) -> bool:
+    """Whether they could be labels that `resample` gave, which never lie in mid-month."""
+    return not all(10 < getattr(time, "day", 1) < 20 for time in times[:SAMPLE])
+
+
+def says_rates(array: Any, times: pd.Index, days: float) -> bool | None:
     """Whether values in the units of a rate are means or sums, if more than the units says so."""
     methods = re.findall(r"time: (?:\w+: )*(mean|sum)", str(array.attrs.get("cell_methods")))
+    if not days and may_be_resampled(times):  # resampling keeps the methods of a single day
+        methods = []
     names = plain(f"{array.name} {array.attrs.get('long_name')} {array.attrs.get('statistic')}")
     is_long = re.search("month|week|dekad|pentad|season", names) and "daily" not in names
     words = re.findall(r"mean|average|rate|total|sum|accum", names) if is_long else []
