@@ -11,7 +11,6 @@ from typing import Annotated, Any
 import typer
 from rich.console import Console
 from rich.table import Table
-from rich.text import Text
 
 import ecoenvs
 from ecoenvs.api.model_files import id_from, import_models
@@ -343,24 +342,32 @@ def evolve(
 def reproduce(
     name: Annotated[str | None, typer.Argument(help="A study. All of them if not given.")] = None,
     out: Annotated[Path, typer.Option(help="Each study gets a folder in here.")] = Path("runs"),
-    quick: Annotated[bool, typer.Option(help="A small trial, too noisy to judge by.")] = False,
+    quick: Annotated[bool, typer.Option(help="A small trial, which gives no verdicts.")] = False,
+    settings: Settings = None,
+    seed: Annotated[int, typer.Option(help="The default gives the results in the manual.")] = 1,
+    threads: Annotated[int | None, typer.Option(help="All cores if not given.")] = None,
+    describe: Annotated[bool, typer.Option(help="Only show the method and parameters.")] = False,
 ) -> None:
-    """Regenerate a published result, and say whether each of its claims held."""
+    """Run a study, and say whether each of its claims held, failed or was inconclusive."""
     from ecoenvs.studies import study
+    from ecoenvs.studies.helpers import terminal
 
+    if name is None and settings:
+        raise ValueError("--set needs the name of a study, since each has its own parameters")
+    chosen = assignments("--set", settings)
     for one in study.names() if name is None else [name]:
         try:
-            study.find(one)
+            module = study.find(one)
         except ModuleNotFoundError as error:
             if name is not None:
                 raise
             console.print(f"Skipped {one}: {error}")
             continue
-        table = Table("claim", "we measured (95% interval)", "held", title=one, show_lines=True)
-        for claim in study.reproduce(one, out / one, quick):
-            verdict = Text("yes", "green") if claim.held else Text("NO", "bold red")
-            table.add_row(claim.statement, claim.value, verdict)
-        console.print(table)
+        if describe:
+            console.print(module.__doc__, terminal.parameter_table(one, study.parameters(module)))
+            continue
+        claims = study.reproduce(one, out / one, quick, chosen, seed, threads)
+        console.print(terminal.claim_table(one, claims, quick))
         console.print(f"Figures and tables are in {out / one}")
 
 

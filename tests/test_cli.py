@@ -12,6 +12,7 @@ import pytest
 from PIL import Image
 
 from ecoenvs import cli, load_agent, rollout, solve
+from ecoenvs.core.files import read_json
 from ecoenvs.display.window import Window
 from ecoenvs.envs import CATALOGUE
 
@@ -104,16 +105,35 @@ def test_play_follows_the_keys_until_escape(ecoenvs, monkeypatch):
         (["train", "Climate", "--out", "a", "--with", "rows=10000000"], "memory"),
         (["watch", "SeedBank", "--policy", "pretrained"], "no pretrained agent"),
         (["reproduce", "nothing"], "climate-pulse"),
+        (["reproduce", "baldwin", "--set", "switch=3"], "did you mean switches?"),
+        (["reproduce", "baldwin", "--seed", "-1"], "seed must be"),
+        (["reproduce", "baldwin", "--threads", "0"], "threads must be"),
+        (["reproduce", "--set", "runs=3"], "needs the name of a study"),
     ],
 )
 def test_mistakes_get_one_message(ecoenvs, words, message):
     assert message in ecoenvs(*words)[0]
 
 
+def test_reproduce_takes_settings_a_seed_and_threads(ecoenvs):
+    options = "--set", "maps=2", "--set", "side=128", "--seed", "7", "--threads", "1"
+    status, printed = ecoenvs("reproduce", "climate-pulse", *options)
+    record = read_json(Path("runs/climate-pulse/study.json"))
+    assert status == 0 and "verdict" in printed and "Quick" not in printed
+    assert (record["seed"], record["parameters"]["maps"]) == (7, 2)
+
+
+def test_reproduce_describes_a_study_and_runs_nothing(ecoenvs):
+    status, printed = ecoenvs("reproduce", "baldwin", "--describe")
+    assert status == 0 and "Hinton" in printed and "runs_with_learning" in printed
+    assert not Path("runs").exists()
+
+
 def test_reproduce_climate_pulse(ecoenvs):
     status, printed = ecoenvs("reproduce", "climate-pulse", "--quick", "--out", "out")
     with Path("out/climate-pulse/cover.csv").open() as file:
         water = {int(row["step"]): float(row["water"]) for row in csv.DictReader(file)}
-    assert status == 0 and "±" in printed
+    assert status == 0 and "±" in printed and "Quick run" in printed
+    assert not any(word in printed for word in ("verdict", "held", "failed", "inconclusive"))
     assert water[2950] > 3 * water[7950]
     assert Path("out/climate-pulse/climate-pulse.png").stat().st_size > 100_000

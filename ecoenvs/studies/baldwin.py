@@ -1,76 +1,120 @@
-"""Hinton and Nowlan (1987): learning leads evolution to a needle in a haystack."""
+"""Does learning lead evolution to a needle in a haystack, as Hinton and Nowlan (1987) found?
 
-from pathlib import Path
-from typing import Any
+A genome sets each switch of a combination lock right, wrong or plastic. A learner guesses its
+plastic switches, and is the fitter the sooner it opens the lock. Without learning there are no
+plastic alleles, so only the one right genome is fitter than the rest. Parents are chosen in
+proportion to fitness, with one crossover and no mutation.
+"""
+
+from typing import Annotated, Any, ClassVar
+
+import numpy as np
+from matplotlib.figure import Figure
+from pydantic import Field
 
 from ecoenvs.display.charts import BLUE, GREEN, GREY, PINK, panels
 from ecoenvs.envs.combination_lock import OFF, ON, PLASTIC
-from ecoenvs.studies.helpers.replicates import histories
-from ecoenvs.studies.study import Claim, Claims, estimate, write_table
+from ecoenvs.studies.helpers.claims import Claims, above, below, near, prediction, share, within
+from ecoenvs.studies.helpers.job import Count, Job, Replicates, StudyDesign
+from ecoenvs.studies.helpers.replicates import evolve_quietly
 
-EXPERIMENT: dict[str, Any] = {
-    "env": "CombinationLock-v0",
-    "parameters": {"combination": [ON] * 20},
-    "life": {"policy": "guesser"},
-    "fitness": {"baseline": 1},
-    "optimiser": {
-        "selection": "proportional",
-        "crossover": "one-point",
-        "mutation_rate": 0,
-        "elites": 0,
-    },
-    "population": 1000,
-    "worlds": 1,
-    "common_worlds": False,
-}
-LEARNERS = {"genes": {"memory.alleles": {"choices": [OFF, ON, PLASTIC], "chances": [1, 1, 2]}}}
-FIXED = {"genes": {"memory.alleles": {"choices": [OFF, ON]}}, "parameters": {"guesses": 1}}
 ALLELES = {"wrong": (OFF, PINK), "right": (ON, GREEN), "plastic": (PLASTIC, BLUE)}
 ORIGINAL_PLATEAU = 0.46
+MOST_DRAWN = 100  # runs
 
 
-def run(out: Path, quick: bool) -> Claims:
-    generations = 8 if quick else 51  # the founders are generation 0
-    experiment = EXPERIMENT | {"generations": generations}
-    learning = histories(experiment, 2 if quick else 20, "With learning", **LEARNERS)
-    fixed = histories(experiment, 3 if quick else 300, "Without learning", **FIXED)
+class BaldwinDesign(StudyDesign):
+    switches: Annotated[int, Field(ge=2, le=60)] = 20
+    """The length of the combination."""
+    guesses: Count = 1000
+    """The most that a learner makes in its life."""
+    population: Replicates = 1000
+    """Genomes in each generation."""
+    generations: Count = 50
+    """Those that follow the founders."""
+    runs_with_learning: Replicates = 20
+    """Independent populations of learners."""
+    runs_without_learning: Replicates = 3000
+    """Independent populations that cannot learn. It takes many to measure a rare event."""
+
+    QUICK: ClassVar = {"generations": 7, "runs_with_learning": 2, "runs_without_learning": 3}
+
+
+def history(design: BaldwinDesign, learns: bool, seed: int) -> np.ndarray:
+    plastic = {"choices": [OFF, ON, PLASTIC], "chances": [1, 1, 2]}
+    guesses = design.guesses if learns else 1
+    experiment = {
+        "env": "CombinationLock-v0",
+        "parameters": {"combination": [ON] * design.switches, "guesses": guesses},
+        "life": {"policy": "guesser"},
+        "genes": {"memory.alleles": plastic if learns else {"choices": [OFF, ON]}},
+        "fitness": {"baseline": 1},
+        "optimiser": {
+            "selection": "proportional",
+            "crossover": "one-point",
+            "mutation_rate": 0,
+            "elites": 0,
+        },
+        "population": design.population,
+        "generations": design.generations + 1,
+        "worlds": 1,
+        "common_worlds": False,
+    }
+    return evolve_quietly(experiment, seed=seed).history
+
+
+def run(design: BaldwinDesign, job: Job) -> Claims:
+    def histories(learns: bool, runs: int, description: str) -> np.ndarray:
+        cases = [(design, learns, seed) for seed in job.seeds(runs)]
+        return np.array(job.map(history, cases, description))
+
+    learning = histories(True, design.runs_with_learning, "With learning")
+    fixed = histories(False, design.runs_without_learning, "Without learning")["mean"]
     shares = {name: learning[f"memory.alleles={code}"] for name, (code, _) in ALLELES.items()}
-    curves = shares | {"fitness": learning["mean"], "fitness_without_learning": fixed["mean"]}
+    curves = shares | {"fitness": learning["mean"], "fitness_without_learning": fixed}
     means = {name: curve.mean(axis=0) for name, curve in curves.items()}
-    write_table(out / "generations.csv", {"generation": range(generations), **means})
+    job.write_table("generations", {"generation": range(design.generations + 1), **means})
+    job.write_figure("baldwin", draw(shares, learning["mean"], fixed))
 
-    figure, (genes, fitness) = panels(1, 2)
-    for name, (_, colour) in ALLELES.items():
-        genes.plot(shares[name].T, color=colour, alpha=0.15, linewidth=0.7)
-        genes.plot(means[name], color=colour, label=name)
-    genes.set(
-        title="Learning is gradually built in", xlabel="generation", ylabel="share of alleles"
+    wrong, plastic, fitness = (curves[name][:, -1] for name in ("wrong", "plastic", "fitness"))
+    best = design.switches
+    yield prediction(
+        "wrong-alleles-vanish", "With learning, wrong alleles fall below 0.005", below(wrong, 0.005)
     )
-    for runs, colour, name in ((fixed, GREY, "without"), (learning, BLUE, "with")):
-        fitness.plot(runs["mean"].T, color=colour, alpha=0.25, linewidth=0.7)
-        label = f"{name} learning ({len(runs)} runs)"
-        fitness.plot(runs["mean"].mean(axis=0), color=colour, linewidth=2, label=label)
-    fitness.set(title="Finding the one good setting", xlabel="generation", ylabel="mean fitness")
-    genes.legend(frameon=False)
-    fitness.legend(loc="center right")
-    figure.savefig(out / "baldwin.png")
-
-    wrong, plastic, fit = (estimate(curves[one][:, -1]) for one in ("wrong", "plastic", "fitness"))
-    found = fixed["mean"][:, -1] > 10
-    yield Claim("With learning, wrong alleles fall below 0.005", str(wrong), wrong.mean < 0.005)
-    yield Claim("Mean fitness rises above 19 of 20", str(fit), fit.mean > 19)
-    yield Claim(
+    yield prediction(
+        "fitness-rises", f"Mean fitness rises above {best - 1} of {best}", above(fitness, best - 1)
+    )
+    yield prediction(
+        "plasticity-as-replicated",
         "Plastic alleles end between 0.20 and 0.27, as in a later replication",
-        str(plastic),
-        0.2 <= plastic.mean <= 0.27,
+        within(plastic, 0.2, 0.27),
     )
-    yield Claim(
-        f"Plastic alleles level off near {ORIGINAL_PLATEAU}, as in the original figure",
-        str(plastic),
-        abs(plastic.mean - ORIGINAL_PLATEAU) < 0.05,
+    yield prediction(
+        "plasticity-as-original",
+        f"Plastic alleles end within 0.05 of {ORIGINAL_PLATEAU}, as in the original figure",
+        near(plastic, ORIGINAL_PLATEAU, 0.05),
     )
-    yield Claim(
+    yield prediction(
+        "rare-without-learning",
         "Without learning, the good setting takes over in fewer than 5% of runs",
-        f"{found.sum()} of {len(found)} runs, a share of {estimate(found)}",
-        estimate(found).high < 0.05,
+        share(fixed[:, -1] > best / 2, high=0.05),
+        after_look="The number of runs was raised when 300 proved too few.",
     )
+
+
+def draw(shares: dict[str, np.ndarray], learning: np.ndarray, fixed: np.ndarray) -> Figure:
+    figure, (genes, fitness) = panels(1, 2)
+    faint: dict[str, Any] = {"alpha": 0.2, "linewidth": 0.7}
+    for name, (_, colour) in ALLELES.items():
+        genes.plot(shares[name][:MOST_DRAWN].T, color=colour, **faint)
+        genes.plot(shares[name].mean(axis=0), color=colour, linewidth=2, label=name)
+    genes.set(title="What was learned becomes inborn", ylabel="share of alleles")
+    for runs, colour, name in ((learning, BLUE, "with"), (fixed, GREY, "without")):
+        fitness.plot(runs[:MOST_DRAWN].T, color=colour, **faint)
+        label = f"{name} learning ({len(runs):,} runs)"
+        fitness.plot(runs.mean(axis=0), color=colour, linewidth=2, label=label)
+    fitness.set(title="Finding the one good setting", ylabel="mean fitness")
+    for axes in (genes, fitness):
+        axes.set_xlabel("generation")
+        axes.legend(loc="center right", edgecolor="none")
+    return figure

@@ -1,30 +1,52 @@
-"""Lineages grow by the geometric mean over years, so seeds evolve to hedge (Cohen 1966)."""
+"""Do seeds evolve to hedge their bets, as Cohen (1966) showed that they should?
+
+A gene sets the share of seeds that germinate each year, and a bad year kills all that do. CMA-ES
+first maximises the geometric or the arithmetic mean of a lineage's growth over good and bad years,
+which can only confirm the closed form. Then no mean is imposed: each generation lives through one
+year, and breeds by what it yielded.
+"""
 
 import itertools
-from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
+from matplotlib.figure import Figure
+from pydantic import Field
 
-from ecoenvs.core.progress import track
+from ecoenvs.core.parameters import Chance
 from ecoenvs.display.charts import BLUE, GREY, ORANGE, panels
 from ecoenvs.envs.seed_bank import SeedBank
 from ecoenvs.evolution.loop import Run
 from ecoenvs.evolution.search.generational_run import Extinction
+from ecoenvs.studies.helpers.claims import Claims, above, all_of, check, near, prediction, share
+from ecoenvs.studies.helpers.estimates import estimate
+from ecoenvs.studies.helpers.figures import draw_error_bars
+from ecoenvs.studies.helpers.job import Count, Job, Replicates, StudyDesign
 from ecoenvs.studies.helpers.replicates import evolve_quietly
-from ecoenvs.studies.study import Claim, Claims, estimate, write_rows, write_table
 
-GOOD_YEARS = (0.3, 0.5, 0.7, 0.9)
 MEANS = {"geometric": BLUE, "arithmetic": ORANGE}
 GENE = "policy.germination"
-# No mean is taken here: each generation lives through one year, and breeds by what it yielded.
-YEAR_BY_YEAR: dict[str, Any] = {
-    "change": {"between_generations": 1},
-    "optimiser": {"selection": "proportional", "elites": 0, "mutation_rate": 0.02},
-    "population": 1000,
-    "worlds": 1,
-    "common_worlds": False,
-}
+
+Risky = Annotated[float, Field(gt=0, lt=1)]
+
+
+class BetHedgingDesign(StudyDesign):
+    chances: Annotated[tuple[Risky, ...], Field(min_length=1)] = (0.3, 0.5, 0.7, 0.9)
+    """Chances of a good year, at each of which both means are maximised."""
+    good_years: Risky = 0.5
+    """The chance of a good year when selection goes one year at a time."""
+    runs: Replicates = 10
+    """Independent runs of each kind."""
+    generations: Count = 40
+    """Of CMA-ES."""
+    years: Annotated[int, Field(ge=10)] = 2000
+    """Of selection. The champions of each mean are followed for a tenth as long."""
+    population: Replicates = 1000
+    """Plants in each of those years."""
+    mutation_rate: Chance = 0.02
+    """The chance that a plant's gene differs from its parent's."""
+
+    QUICK: ClassVar = {"runs": 2, "generations": 6, "years": 20}
 
 
 def evolve_seeds(good_years: float, seed: int, **settings: Any) -> Run:
@@ -44,80 +66,97 @@ def optimum(good_years: float) -> float:
     return SeedBank(good_years=good_years).best_germination()
 
 
-def years_survived(germination: float, seed: int, years: int) -> int:
+def champion(design: BetHedgingDesign, mean: str, good_years: float, seed: int) -> float:
+    """The share that CMA-ES finds."""
+    search = {"optimiser": "cma-es", "population": 16, "generations": design.generations}
+    search |= {"worlds": 2, "parameters": {"seeds": 2000}, "fitness": {"mean": mean}}
+    return evolve_seeds(good_years, seed, **search).best.genes[GENE]
+
+
+def year_by_year(design: BetHedgingDesign, seed: int, **settings: Any) -> np.ndarray:
+    """The mean share in each year."""
+    breeding = {"selection": "proportional", "elites": 0, "mutation_rate": design.mutation_rate}
+    settings |= {"change": {"between_generations": 1}, "optimiser": breeding, "worlds": 1}
+    settings |= {"population": design.population, "common_worlds": False}
+    settings.setdefault("generations", design.years)
+    return evolve_seeds(design.good_years, seed, **settings).history[GENE]
+
+
+def dies_out(design: BetHedgingDesign, germination: float, seed: int) -> bool:
     """Of a population that has this share and never mutates."""
-    alike = {"genes": {GENE: {"start": germination, "spread": 0}}, "generations": years}
-    unchanging = {**YEAR_BY_YEAR["optimiser"], "mutation_rate": 0}
+    alike = {GENE: {"start": germination, "spread": 0}}
     try:
-        evolve_seeds(0.5, seed, **YEAR_BY_YEAR | alike | {"optimiser": unchanging})
-    except Extinction as extinction:
-        return extinction.generation
-    return years
+        year_by_year(
+            design.replace(mutation_rate=0), seed, genes=alike, generations=design.years // 10
+        )
+    except Extinction:
+        return True
+    return False
 
 
-def run(out: Path, quick: bool) -> Claims:
-    seeds, generations, years = (range(2), 6, 20) if quick else (range(10), 40, 2000)
-    search = {"optimiser": "cma-es", "population": 16, "generations": generations, "worlds": 2}
-    search |= {"parameters": {"seeds": 2000}}
-    shares = {
-        (mean, p): [
-            evolve_seeds(p, seed, fitness={"mean": mean}, **search).best.genes[GENE]
-            for seed in seeds
-        ]
-        for mean, p in track(list(itertools.product(MEANS, GOOD_YEARS)), "Optimising")
-    }
-    found = {key: estimate(values) for key, values in shares.items()}
-    rows = [(mean, p, optimum(p), *one) for (mean, p), one in found.items()]
+def run(design: BetHedgingDesign, job: Job) -> Claims:
+    seeds, chances = job.seeds(design.runs), sorted({*design.chances, design.good_years})
+    cases = list(itertools.product([design], MEANS, chances, seeds))
+    found = np.reshape(job.map(champion, cases, "Optimising"), (len(MEANS), len(chances), -1))
+    shares = {m: dict(zip(chances, one, strict=True)) for m, one in zip(MEANS, found, strict=True)}
+    rows = [(m, p, optimum(p), *estimate(shares[m][p])) for m in MEANS for p in chances]
     names = "mean", "good_years", "geometric_optimum", "germination", "error"
-    write_rows(out / "germination.csv", names, rows)
+    job.write_rows("germination", names, rows)
+    lineages = np.array(job.map(year_by_year, [(design, seed) for seed in seeds], "Year by year"))
+    job.write_table("years", {"year": range(design.years), "germination": lineages.mean(axis=0)})
+    best = optimum(design.good_years)
+    job.write_figure("bet-hedging", draw(chances, found, lineages, best))
 
-    lineages = np.array(
-        [
-            evolve_seeds(0.5, seed, generations=years, **YEAR_BY_YEAR).history[GENE]
-            for seed in track(seeds, "Year by year")
-        ]
-    )
-    write_table(out / "years.csv", {"year": range(years), "germination": lineages.mean(axis=0)})
-    selected = estimate(lineages[:, years // 2 :].mean(axis=1))
-    trial_years = years // 10
-    lasted = {
-        mean: np.array([years_survived(shares[mean, 0.5][s], s, trial_years) for s in seeds])
-        for mean in MEANS
+    def deaths(mean: str) -> list[bool]:
+        champions = zip(shares[mean][design.good_years].tolist(), seeds, strict=True)
+        return job.map(dies_out, [(design, *one) for one in champions], "Following champions")
+
+    hedged = {
+        f"for {optimum(p):.4f}": near(found, optimum(p), 0.005)
+        for p, found in shares["geometric"].items()
     }
+    yield check(
+        "geometric-optimum",
+        "Under the geometric mean, germination evolves to within 0.005 of the closed form",
+        all_of(hedged),
+    )
+    yield check(
+        "arithmetic-optimum",
+        "Under the arithmetic mean, over 0.995 of seeds germinate",
+        all_of({f"at {p:g}": above(found, 0.995) for p, found in shares["arithmetic"].items()}),
+    )
+    fates = {
+        "arithmetic": share(deaths("arithmetic"), low=0.5),
+        "geometric": share(deaths("geometric"), high=0.5),
+    }
+    yield check(
+        "gamblers-die-out",
+        f"Most arithmetic champions die out within {design.years // 10} years, "
+        "and most geometric ones do not",
+        all_of(fates),
+    )
+    yield prediction(
+        "selection-finds-it",
+        f"Selection one year at a time, with no mean taken, comes within 0.03 of {best:.4f}",
+        near(lineages[:, design.years // 2 :].mean(axis=1), best, 0.03),
+    )
 
-    figure, (left, right) = panels(1, 2)
-    chances = np.linspace(0, 1, 101)
-    left.plot(chances, [optimum(p) for p in chances], color=GREY, label="(pY - s) / (Y - s)")
-    for mean, colour in MEANS.items():
-        values, errors = zip(*(found[mean, p] for p in GOOD_YEARS), strict=True)
-        left.errorbar(GOOD_YEARS, values, errors, fmt="o", color=colour, label=f"{mean} mean")
-    left.set(title="The evolved share", xlabel="chance of a good year", ylabel="germination")
+
+def draw(chances: list[float], found: np.ndarray, lineages: np.ndarray, best: float) -> Figure:
+    """`found` is by mean, chance and seed."""
+    figure, (left, right) = panels(1, 2, sharey=True)
+    every = np.linspace(0, 1, 101)
+    left.plot(every, [optimum(p) for p in every], "--", color=GREY, label="Cohen's optimum")
+    for (mean, colour), shares in zip(MEANS.items(), found, strict=True):
+        draw_error_bars(
+            left, chances, shares.T, ls="", markersize=7, color=colour, label=f"{mean} mean"
+        )
+    left.set(title="Maximising a mean", xlabel="chance of a good year")
+    left.set(ylabel="share of seeds that germinate", ylim=(-0.02, 1.04))
     left.legend(frameon=False, loc="lower right")
     right.plot(lineages.T, color=BLUE, alpha=0.12, linewidth=0.5)
-    right.plot(lineages.mean(axis=0), color=BLUE)
-    right.axhline(optimum(0.5), color=GREY)
-    right.set(
-        title="Selection one year at a time", xlabel="year", ylabel="germination", ylim=(0, 1)
-    )
-    figure.savefig(out / "bet-hedging.png")
-
-    yield Claim(
-        "Under the geometric mean, germination evolves to within 0.005 of the closed form",
-        "; ".join(f"{found['geometric', p]} for {optimum(p):.4f}" for p in GOOD_YEARS),
-        all(abs(found["geometric", p].mean - optimum(p)) < 0.005 for p in GOOD_YEARS),
-    )
-    yield Claim(
-        "Under the arithmetic mean, every seed germinates",
-        "; ".join(str(found["arithmetic", p]) for p in GOOD_YEARS),
-        all(found["arithmetic", p].mean > 0.995 for p in GOOD_YEARS),
-    )
-    yield Claim(
-        f"The arithmetic champions die out within {trial_years} years; the geometric do not",
-        f"they last {estimate(lasted['arithmetic'])} and {estimate(lasted['geometric'])} years",
-        bool(lasted["arithmetic"].max() < trial_years == lasted["geometric"].min()),
-    )
-    yield Claim(
-        "Selection one year at a time, with no mean taken, comes within 0.03 of the same share",
-        f"{selected} for {optimum(0.5):.4f}",
-        abs(selected.mean - optimum(0.5)) < 0.03,
-    )
+    right.plot(lineages.mean(axis=0), color=BLUE, label=f"mean of {len(lineages)} populations")
+    right.axhline(best, color=GREY, linestyle="--", label="Cohen's optimum")
+    right.set(title="Selection one year at a time", xlabel="year")
+    right.legend(frameon=False, loc="upper right")
+    return figure

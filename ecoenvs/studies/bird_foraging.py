@@ -1,39 +1,87 @@
-"""Dynamic programming and learning on the foraging bird (Frankenhuis, Panchanathan and Barto 2019).
+"""How do solving and learning compare on the foraging bird (Frankenhuis et al. 2019)?
 
-The best policy and what becomes of those who follow it; Q-learning's exact regret; what cues are
-worth; and how the costs of solving and of learning grow with the number of state variables.
+Dynamic programming gives the best policy, and forward iteration what becomes of those who follow
+it. A Q-learner's regret is the survival that its greedy policy gives up, computed exactly. Cues are
+valued on a grid of 101 beliefs. Last, kinds of predator are added as state variables of three
+levels each, to see how the costs of solving and of learning grow.
 """
 
 import itertools
-import time
-from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
+from pydantic import Field
 
 from ecoenvs.api.learning import learn, solve
 from ecoenvs.api.rollouts import rollout
 from ecoenvs.api.solution import Solution
 from ecoenvs.core.progress import track
-from ecoenvs.core.resources import all_cores
 from ecoenvs.core.run.compiled_runner import CompiledRunner
-from ecoenvs.display.charts import BLUE, GREEN, GREY, PINK, panels
+from ecoenvs.display.charts import BLUE, GREEN, GREY, PINK, log_axis, panels
 from ecoenvs.envs.bird_foraging.cues import BirdForagingCues
 from ecoenvs.envs.bird_foraging.env import BirdForaging
 from ecoenvs.learners.q_learning import QLearning, greedy
 from ecoenvs.learners.solver.states import States
 from ecoenvs.studies.helpers.bird_hazards import BirdAmongPredators
-from ecoenvs.studies.study import Claim, Claims, estimate, write_table
+from ecoenvs.studies.helpers.claims import (
+    Claims,
+    above,
+    below,
+    calibration,
+    check,
+    difference,
+    exact,
+    near,
+    prediction,
+)
+from ecoenvs.studies.helpers.figures import means_and_errors
+from ecoenvs.studies.helpers.job import Job, Replicates, StudyDesign
 
-GOOD_ENOUGH = 0.02  # the regret at which a learner counts as having learned
+Variables = Annotated[int, Field(ge=2, le=12)]
 
 
-def run(out: Path, quick: bool) -> Claims:
+class BirdForagingDesign(StudyDesign):
+    simulated: Replicates = 4_000_000
+    """Seasons in which the best policy is simulated."""
+    learners: Replicates = 100
+    """Independent Q-learners of each kind."""
+    seasons: Annotated[int, Field(ge=200)] = 100_000
+    """Those that each learns from."""
+    fixed_step: Annotated[float, Field(gt=0, le=1)] = 0.1
+    """The step size of the learners whose steps do not shrink."""
+    reliabilities: Replicates = 11
+    """How many reliabilities of the cue are tried, from 0.5 to 1."""
+    sampling_cost: Annotated[float, Field(gt=0, le=0.2)] = 0.05
+    """The cost of a cue in the claims. Free cues and five times dearer ones are drawn too."""
+    solved_variables: Variables = 8
+    """The most state variables that are added for the solver."""
+    learned_variables: Variables = 4
+    """The most that are added for learners."""
+    larger_learners: Replicates = 8
+    """Independent Q-learners for each number of variables."""
+    good_enough: Annotated[float, Field(gt=0, lt=1)] = 0.02
+    """The regret at which one counts as having learned."""
+    doublings: Annotated[int, Field(ge=9, le=30)] = 22
+    """One that has not learned is stopped after two to this power of seasons."""
+
+    QUICK: ClassVar = {
+        "simulated": 10_000,
+        "learners": 4,
+        "seasons": 3000,
+        "reliabilities": 3,
+        "solved_variables": 3,
+        "learned_variables": 2,
+        "larger_learners": 2,
+        "doublings": 12,
+    }
+
+
+def run(design: BirdForagingDesign, job: Job) -> Claims:
     best = solve(BirdForaging())
-    yield from optimum(out, best, 10_000 if quick else 1_000_000)
-    yield from regret(out, best, *((4, 3000) if quick else (100, 100_000)))
-    yield from cues(out, 3 if quick else 11)
-    yield from dimensions(out, *((3, 2, 2, 12) if quick else (8, 4, 8, 22)))
+    yield from optimum(design, job, best)
+    yield from regret(design, job, best)
+    yield from cues(design, job)
+    yield from dimensions(design, job)
 
 
 def best_day_blind(best: Solution) -> np.ndarray:
@@ -45,13 +93,13 @@ def best_day_blind(best: Solution) -> np.ndarray:
     )
 
 
-def optimum(out: Path, best: Solution, seasons: int) -> Claims:
+def optimum(design: BirdForagingDesign, job: Job, best: Solution) -> Claims:
     cohort, random = best.forward(), best.forward("random")
     day, reserves = np.indices(best.policy.shape).reshape(2, -1)
     by_state = {"patch": best.policy.ravel(), "survival": best.value[:-1].ravel()}
-    write_table(out / "policy.csv", {"day": day, "reserves": reserves, **by_state})
+    job.write_table("policy", {"day": day, "reserves": reserves, **by_state})
     fates = {"alive": cohort.alive, **cohort.ended, "alive_if_random": random.alive}
-    write_table(out / "cohort.csv", {"day": range(len(cohort.alive)), **fates})
+    job.write_table("cohort", {"day": range(len(cohort.alive)), **fates})
 
     figure, (left, right) = panels(1, 2, size=(11, 3.8))
     best.plot(left)
@@ -63,66 +111,61 @@ def optimum(out: Path, best: Solution, seasons: int) -> Claims:
         xlabel="day", ylabel="share of birds", title="What kills them", xticks=range(0, 20, 3)
     )
     right.legend(frameon=False)
-    figure.savefig(out / "policy.png")
+    job.write_figure("bird-foraging", figure)
 
     patches = best.policy[0, 4:]
-    simulated = estimate(rollout(best.model, best.player(), seasons)["return"])
-    further = estimate(  # one 95% interval in twenty misses; a real bias would grow clearer here
-        [
-            rollout(best.model, best.player(), seasons, seed=batch * seasons)["return"].mean()
-            for batch in track(range(1, 21), "Simulating")
-        ]
-    )
-    yield Claim(
+    survived = rollout(best.model, best.player(), design.simulated, job.seed, job.threads)["return"]
+    yield prediction(
+        "hunger-raises-risk",
         "The hungrier the bird, the riskier its best patch on the first day",
-        f"patches {patches.tolist()} for reserves 4 to 10 (exact)",
-        bool((np.diff(patches) <= 0).all() and patches[0] > patches[-1]),
+        exact(
+            (np.diff(patches) <= 0).all() and patches[0] > patches[-1],
+            f"patches {patches.tolist()} for reserves 4 to 10",
+        ),
     )
-    yield Claim(
-        f"Simulated birds survive as often as the exact {best.start_value:.6f}",
-        f"{simulated} in {seasons:,} seasons",
-        simulated.low <= best.start_value <= simulated.high,
-    )
-    yield Claim(
-        "The same, in a further sample twenty times as large",
-        f"{further.mean:.5f} ± {further.error:.5f}",
-        further.low <= best.start_value <= further.high,
+    yield check(
+        "simulation-agrees",
+        f"Simulated birds survive within 0.001 as often as the exact {best.start_value:.6f}",
+        near(survived, best.start_value, 0.001),
     )
 
 
-def regret(out: Path, best: Solution, lives: int, seasons: int) -> Claims:
-    points = np.geomspace(100, seasons, 13).round().astype(int)
-    figure, axes = panels(size=(6, 4))
+def regret(design: BirdForagingDesign, job: Job, best: Solution) -> Claims:
+    points = np.geomspace(100, design.seasons, 13).round().astype(int)
+    figure, axes = panels(size=(6.5, 4.2))
     table: dict[str, Any] = {"seasons": points}
-    final = {}
-    learners: dict[str, dict[str, Any]] = {"step n^-0.7": {}, "step 0.1": {"step_size": 0.1}}
+    final = []
+    learners: dict[str, dict[str, Any]] = {
+        "shrinking steps": {},
+        f"fixed steps of {design.fixed_step:g}": {"step_size": design.fixed_step},
+    }
     for name, settings in learners.items():
-        scores: Any = learn(
-            best.model, lives=lives, episodes=points, score=best.regret, **settings
-        ).scores
-        means, errors = np.transpose([estimate(column) for column in scores.T])
-        table |= {name: means, f"{name} error": errors}
-        axes.loglog(points, means, label=name)
+        settings |= {"lives": design.learners, "seed": job.seed, "threads": job.threads}
+        scores: Any = learn(best.model, episodes=points, score=best.regret, **settings).scores
+        table[name], table[f"{name} error"] = means_and_errors(scores)
+        axes.plot(points, table[name], label=name)
         axes.fill_between(points, *np.quantile(scores, (0.1, 0.9), axis=0), alpha=0.2, lw=0)
-        final[name] = scores[:, -1]
+        final.append(scores[:, -1])
     blind = best.regret(best_day_blind(best))
     axes.axhline(blind, color=GREY, ls=":", label="best policy blind to the day")
-    axes.set(xlabel="seasons", ylabel="exact regret", title="Q-learning: mean and middle 80%")
-    axes.legend(frameon=False)
-    figure.savefig(out / "regret.png")
-    write_table(out / "regret.csv", table)
+    axes.set(xlabel="seasons of practice", ylabel="regret: chance of survival given up")
+    axes.set(title="Q-learning: the mean, and the middle 80% of learners")
+    log_axis(axes, "x")
+    log_axis(axes, "y")
+    axes.legend(frameon=False, loc="lower left")
+    job.write_figure("regret", figure)
+    job.write_table("regret", table)
 
-    shrinking, fixed = (estimate(regrets) for regrets in final.values())
-    within = (final["step n^-0.7"] < 0.01).sum()
-    yield Claim(
-        f"After {seasons:,} seasons Q-learning is within 0.01 of the best survival",
-        f"regret {shrinking}; {within} of {lives} lives are within 0.01",
-        shrinking.high < 0.01,
+    yield check(
+        "q-learning-converges",
+        f"After {design.seasons:,} seasons with shrinking steps, Q-learning's regret is under 0.01",
+        below(final[0], 0.01),
     )
-    yield Claim(
-        f"With a fixed step of 0.1 it stalls, short of the best day-blind policy ({blind:.4f})",
-        f"regret {fixed}",
-        fixed.low > blind,
+    yield prediction(
+        "fixed-steps-stall",
+        f"With fixed steps of {design.fixed_step:g}, its regret stays above the {blind:.4f} "
+        "of the best policy that is blind to the day",
+        above(final[1], blind),
     )
 
 
@@ -139,14 +182,15 @@ def habits(best: Solution) -> tuple[float, float]:
     return (days * samples).sum() / days.sum(), np.abs(bountiful - meagre).sum() / 2
 
 
-def cues(out: Path, points: int) -> Claims:
-    reliabilities, costs = np.linspace(0.5, 1, points), (0.0, 0.05, 0.25)
+def cues(design: BirdForagingDesign, job: Job) -> Claims:
+    points = design.reliabilities
+    reliabilities, costs = np.linspace(0.5, 1, points), design.sampling_cost * np.array([0, 1, 5])
     cases = list(itertools.product(costs, reliabilities))
     solutions = [solve(BirdForagingCues(sampling_cost=c, reliability=r)) for c, r in cases]
     rows = np.array([(best.start_value, *habits(best)) for best in solutions])
-    names = "survival", "share of days sampled", "difference in patch use between conditions"
+    names = "survival", "share of days sampled", "how patch use differs by condition"
     columns = ("sampling_cost", "reliability", "survival", "sampling", "switching")
-    write_table(out / "cues.csv", dict(zip(columns, np.hstack([cases, rows]).T, strict=True)))
+    job.write_table("cues", dict(zip(columns, np.hstack([cases, rows]).T, strict=True)))
 
     measures = rows.T.reshape(3, len(costs), points)
     figure, all_axes = panels(1, 3, size=(12.5, 3.6))
@@ -154,83 +198,86 @@ def cues(out: Path, points: int) -> Claims:
         axes.plot(reliabilities, by_cost.T, ".-", label=[f"a cue costs {cost:g}" for cost in costs])
         axes.set(xlabel="reliability of the cue", title=name.capitalize())
     all_axes[0].legend(frameon=False)
-    figure.savefig(out / "cues.png")
+    job.write_figure("cues", figure)
 
-    survival, sampling, switching = measures[:, costs.index(0.05)]
-    on_grid = "(exact on 101 beliefs)"
-    yield Claim(
+    survival, sampling, switching = measures[:, 1]
+    yield check(
+        "reliable-cues-help",
         "Survival rises with the cue's reliability",
-        f"{survival[0]:.4f} at 0.5 to {survival[-1]:.4f} at 1 {on_grid}",
-        bool((np.diff(survival) > -1e-9).all() and survival[-1] > survival[0]),
+        exact(
+            (np.diff(survival) > -1e-9).all() and survival[-1] > survival[0],
+            f"from {survival[0]:.4f} at 0.5 to {survival[-1]:.4f} at 1",
+        ),
     )
-    yield Claim(
+    yield prediction(
+        "good-cues-make-a-switch",
         "Useless cues give a generalist and good ones a switch: the bird buys only the good, "
         "and they at least double how far its use of patches differs between conditions",
-        f"it samples on {sampling[0]:.0%} and {sampling[-1]:.0%} of days; "
-        f"patch use differs by {switching[0]:.2f} and {switching[-1]:.2f} {on_grid}",
-        bool(sampling[0] == 0 < sampling[-1] and switching[-1] > 2 * switching[0]),
+        exact(
+            sampling[0] == 0 < sampling[-1] and switching[-1] > 2 * switching[0],
+            f"it samples on {sampling[0]:.0%} and {sampling[-1]:.0%} of days; "
+            f"patch use differs by {switching[0]:.2f} and {switching[-1]:.2f}",
+        ),
     )
 
 
-def seasons_to_learn(bird: BirdAmongPredators, lives: int, doublings: int) -> np.ndarray:
+def seasons_to_learn(design: BirdForagingDesign, job: Job, bird: BirdAmongPredators) -> np.ndarray:
     """By life: the first checkpoint with a regret that is good enough, or else the limit."""
-    best, learners = solve(bird), CompiledRunner(bird, QLearning(), lives, threads=all_cores())
-    needed = np.full(lives, 2**doublings)
-    for seasons in (2 ** np.arange(8, doublings, 0.5)).astype(int):
+    best, needed = solve(bird), np.full(design.larger_learners, 2**design.doublings)
+    learners = CompiledRunner(bird, QLearning(), len(needed), job.seed, job.threads)
+    for seasons in (2 ** np.arange(8, design.doublings, 0.5)).astype(int):
         learners.run(episodes=seasons)
         for life in np.flatnonzero(needed > seasons):
-            if best.regret(greedy(learners.minds["values"][life])) < GOOD_ENOUGH:
+            if best.regret(greedy(learners.minds["values"][life])) < design.good_enough:
                 needed[life] = seasons
         if (needed <= seasons).all():
             break
     return needed
 
 
-def dimensions(out: Path, solved: int, learned: int, lives: int, doublings: int) -> Claims:
-    kinds, terms, seconds = range(1, solved + 1), [], []
-    solve(BirdAmongPredators())  # so that compiling is not timed
-    for count in track(kinds, "Solving larger birds"):
-        bird, start = BirdAmongPredators(kinds=count), time.perf_counter()
-        solve(bird)
-        seconds.append(time.perf_counter() - start)
-        terms.append(int(States(bird).transitions(0).first[-1]) * bird.days)
-    write_table(out / "solving.csv", {"variables": kinds, "terms": terms, "seconds": seconds})
+def dimensions(design: BirdForagingDesign, job: Job) -> Claims:
+    kinds, few = range(1, design.solved_variables + 1), range(1, design.learned_variables + 1)
+    birds = [BirdAmongPredators(kinds=count) for count in kinds]
+    terms = [int(States(bird).transitions(0).first[-1]) * bird.days for bird in birds]
+    job.write_table("solving", {"variables": kinds, "terms": terms})
 
-    figure, (left, right) = panels(1, 2)
-    left.semilogy(kinds, terms, ".-", color=PINK)
-    left.set(xlabel="state variables added", ylabel="terms summed", title="Dynamic programming")
-    few, growth = kinds[:learned], []
+    figure, (left, right) = panels(1, 2, size=(11, 4))
+    left.plot(kinds, terms, "o-", color=PINK)
+    left.set(title="Dynamic programming", ylabel="terms summed", xticks=kinds)
     table: dict[str, Any] = {"variables": few}
+    growth = []
     for attentive, name, colour in ((True, "full table", BLUE), (False, "ignores them", GREEN)):
         birds = [BirdAmongPredators(kinds=count, attentive=attentive) for count in few]
-        needed = [seasons_to_learn(bird, lives, doublings) for bird in track(birds, "Learning")]
-        logs = np.log(needed)
-        means, errors = np.transpose([estimate(by_life) for by_life in logs])
-        low, high = np.exp(means - errors), np.exp(means + errors)
-        table |= {name: np.exp(means), f"{name} low": low, f"{name} high": high}
-        table[f"{name} lives cut short"] = np.equal(needed, 2**doublings).sum(axis=1)
-        right.semilogy(few, np.exp(means), ".-", color=colour, label=name)
+        needed = np.transpose([seasons_to_learn(design, job, b) for b in track(birds, "Learning")])
+        means, errors = means_and_errors(np.log(needed))
+        low, middle, high = np.exp([means - errors, means, means + errors])
+        table |= {name: middle, f"{name} low": low, f"{name} high": high}
+        table[f"{name} lives cut short"] = (needed == 2**design.doublings).sum(axis=0)
+        right.plot(few, middle, "o-", color=colour, label=name)
         right.fill_between(few, low, high, color=colour, alpha=0.2, lw=0)
-        growth.append(estimate(np.exp((logs[-1] - logs[0]) / (learned - 1))))
-    right.set(xlabel="state variables added", ylabel=f"seasons to a regret of {GOOD_ENOUGH}")
-    right.set(title="Q-learning", xticks=few)
+        growth.append((needed[:, -1] / needed[:, 0]) ** (1 / (len(few) - 1)))
+    right.set(ylabel=f"seasons to a regret of {design.good_enough:g}", xticks=few)
+    right.set(title="Q-learning (95% interval)")
     right.legend(frameon=False)
-    figure.savefig(out / "dimensions.png")
-    write_table(out / "learning.csv", table)
+    for axes in left, right:
+        axes.set_xlabel("state variables added")
+        log_axis(axes, "y")
+    job.write_figure("dimensions", figure)
+    job.write_table("learning", table)
 
     factors = np.divide(terms[1:], terms[:-1])
-    yield Claim(
-        "Each added variable of three levels at least triples the work of dynamic programming",
-        f"x {factors.min():.2f} to {factors.max():.2f}, over {solved} variables (exact)",
-        bool(factors.min() >= 3),
+    yield check(
+        "solving-is-cursed",
+        f"Each of {len(kinds)} added variables at least triples the work of dynamic programming",
+        exact(factors.min() >= 3, f"factors of {factors.min():.2f} to {factors.max():.2f}"),
     )
-    yield Claim(
-        "A learner with a full table is cursed too: each variable multiplies its seasons",
-        f"x {growth[0]} a variable, over {learned} variables",
-        growth[0].low > 1,
+    yield prediction(
+        "learning-is-cursed",
+        f"Each of {len(few)} multiplies the seasons that a learner with a full table needs",
+        above(growth[0], 1).worded("by {}"),
     )
-    yield Claim(
-        "A learner that ignores the variables, which here matter little, is cursed far less",
-        f"x {growth[1]} a variable",
-        growth[1].high < growth[0].low,
+    yield calibration(
+        "ignoring-helps",
+        "That factor is less for a learner that ignores the variables, which matter little",
+        difference(*growth),
     )

@@ -1,42 +1,78 @@
-"""Why hosts imprint on eggs but not on chicks, unless the parasite is a coot."""
+"""Why do hosts imprint on eggs but not on chicks, unless the parasite is a coot?
+
+Scripted hosts live out their lives in BroodParasite, and a gain is the young that a strategy
+fledges beyond those of a host who accepts everything. The model was built from Lotem's (1993)
+argument and from Shizuka and Lyon's (2009) coots, so this study checks it and predicts nothing.
+To find the price of mistakes, a host rejects from half way between her own eggs and the cuckoo's.
+"""
 
 import textwrap
 from itertools import pairwise
-from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
+from pydantic import Field
 
 from ecoenvs.core.progress import track
 from ecoenvs.core.run.compiled_runner import CompiledRunner
 from ecoenvs.display.charts import GREY, panels
 from ecoenvs.envs.brood_parasite.env import BroodParasite
 from ecoenvs.learners.registry import find_policy
-from ecoenvs.studies.study import Claim, Claims, Estimate, estimate, write_rows, write_table
+from ecoenvs.studies.helpers.claims import (
+    Claim,
+    Claims,
+    above,
+    all_of,
+    below,
+    calibration,
+    check,
+    difference,
+    near,
+    within,
+)
+from ecoenvs.studies.helpers.estimates import estimate
+from ecoenvs.studies.helpers.figures import draw_error_bars
+from ecoenvs.studies.helpers.job import Count, Job, Replicates, StudyDesign
 
-SEEDS = 10
 STRATEGIES = ("odd-one-out", "first-egg", "first-clutch", "chicks")
+OUTNUMBERED = "cuckoo, eggs outnumber hers"
 SETTINGS: dict[str, dict[str, Any]] = {
     "cuckoo": {"parasite": "cuckoo"},
     "coot": {"parasite": "coot"},
     "coot, first chick swapped": {"parasite": "coot", "cross_foster": 1},
-    "cuckoo, eggs outnumber hers": {"parasite": "cuckoo", "foreign_eggs": 5},
+    OUTNUMBERED: {"parasite": "cuckoo", "foreign_eggs": 5},
 }
-# For the price of mistakes, she rejects from half way between her own eggs and the cuckoo's.
-NOISES = (0.025, 0.05, 0.075, 0.1, 0.125)
 RATES = np.linspace(0, 1, 21)
 REED_WARBLERS = (0.19, 0.41)  # Davies, Brooke and Kacelnik (1996)
 
 
-def payoffs(model: BroodParasite, strategy: str, hosts: int, **changes: Any) -> np.ndarray:
-    """Own young fledged in a life, as the mean of so many hosts for each seed."""
-    runner = CompiledRunner(model, find_policy(model, strategy, **changes), SEEDS)
-    runner.run(episodes=hosts)
-    return runner.total_reward[:, 0] / hosts
+class ImprintingDesign(StudyDesign):
+    groups: Replicates = 10
+    """Independent groups of hosts, each of which gives one mean."""
+    hosts: Count = 10_000
+    """Lives in each group."""
+    noises: Annotated[tuple[Annotated[float, Field(gt=0, le=1)], ...], Field(min_length=2)] = (
+        0.025,
+        0.05,
+        0.075,
+        0.1,
+        0.125,
+    )
+    """Errors in seeing an egg, from small to large."""
+
+    QUICK: ClassVar = {"hosts": 200}
 
 
-def gains(model: BroodParasite, strategy: str, hosts: int, **changes: Any) -> np.ndarray:
-    return payoffs(model, strategy, hosts, **changes) - payoffs(model, "accept-all", hosts)
+def gains(
+    design: ImprintingDesign, job: Job, model: BroodParasite, strategy: str, **changes: Any
+) -> np.ndarray:
+    """By group: own young fledged in a life, less those of a host who accepts all."""
+    fledged = []
+    for host in find_policy(model, strategy, **changes), find_policy(model, "accept-all"):
+        runner = CompiledRunner(model, host, design.groups, job.seed, job.threads)
+        runner.run(episodes=design.hosts)
+        fledged.append(runner.total_reward[:, 0] / design.hosts)
+    return fledged[0] - fledged[1]
 
 
 def lotem_gains(model: BroodParasite) -> dict[str, float]:
@@ -52,16 +88,16 @@ def lotem_gains(model: BroodParasite) -> dict[str, float]:
     }
 
 
-def compare_strategies(out: Path, axes: Any, hosts: int) -> Claims:
+def compare_strategies(design: ImprintingDesign, job: Job, axes: Any) -> Claims:
     gain = {
-        (setting, strategy): estimate(gains(BroodParasite(**SETTINGS[setting]), strategy, hosts))
+        (setting, strategy): gains(design, job, BroodParasite(**SETTINGS[setting]), strategy)
         for setting in track(list(SETTINGS), "Strategies")
         for strategy in STRATEGIES
     }
-    rows = [(*key, *value) for key, value in gain.items()]
-    write_rows(out / "strategies.csv", ("setting", "strategy", "gain", "error"), rows)
+    rows = [(*key, *estimate(values)) for key, values in gain.items()]
+    job.write_rows("strategies", ("setting", "strategy", "gain", "error"), rows)
     for place, strategy in enumerate(STRATEGIES):
-        means, errors = zip(*(gain[setting, strategy] for setting in SETTINGS), strict=True)
+        means, errors = np.transpose([estimate(gain[setting, strategy]) for setting in SETTINGS])
         at = np.arange(len(SETTINGS)) + 0.2 * (place - 1.5)
         axes.bar(at, means, 0.19, yerr=errors, label=strategy)
     axes.set_xticks(range(len(SETTINGS)), [textwrap.fill(name, 14) for name in SETTINGS], size=9)
@@ -69,35 +105,44 @@ def compare_strategies(out: Path, axes: Any, hosts: int) -> Claims:
     axes.axhline(0, color=GREY, linewidth=0.8)
     axes.legend(frameon=False, loc="lower left")
 
-    def claim(statement: str, setting: str, strategy: str, pays: bool) -> Claim:
-        found = gain[setting, strategy]
-        return Claim(statement, f"gain {found}", found.low > 0 if pays else found.high < 0)
-
-    odd, first = (gain["cuckoo, eggs outnumber hers", name] for name in STRATEGIES[:2])
-    yield claim("Imprinting on the first egg pays against cuckoos", "cuckoo", "first-egg", True)
-    yield claim("Imprinting on chicks loses against cuckoos", "cuckoo", "chicks", False)
-    yield claim("Imprinting on chicks pays in coots", "coot", "chicks", True)
-    yield claim(
-        "Swapping the first chick reverses it", "coot, first chick swapped", "chicks", False
+    yield check(
+        "first-egg-pays",
+        "Against cuckoos, imprinting on the first egg brings a gain",
+        above(gain["cuckoo", "first-egg"], 0),
     )
-    yield Claim(
-        "Where foreign eggs outnumber hers, imprinting pays and picking the odd one does not",
-        f"gain {first} against {odd}",
-        first.low > 0 >= odd.low,
+    yield check(
+        "chicks-lose-against-cuckoos",
+        "Against cuckoos, imprinting on chicks brings a loss",
+        below(gain["cuckoo", "chicks"], 0),
+    )
+    yield calibration(
+        "chicks-pay-in-coots",
+        "In coots, whose own chicks hatch first, it brings a gain",
+        above(gain["coot", "chicks"], 0),
+    )
+    yield calibration(
+        "swapping-reverses",
+        "It brings a loss if the first chick is swapped for a foreign one",
+        below(gain["coot, first chick swapped", "chicks"], 0),
+    )
+    yield calibration(
+        "imprinting-beats-odd-one-out",
+        "Where foreign eggs outnumber hers, imprinting gains more than rejecting the odd one does",
+        difference(gain[OUTNUMBERED, "first-egg"], gain[OUTNUMBERED, "odd-one-out"]),
     )
 
 
-def check_formulas(out: Path, hosts: int) -> Claim:
-    model = BroodParasite(noise=0)
-    rows = [
-        (strategy, formula, *estimate(gains(model, strategy, hosts)))
-        for strategy, formula in lotem_gains(model).items()
-    ]
-    write_rows(out / "formulas.csv", ("strategy", "formula", "gain", "error"), rows)
-    return Claim(
-        "Without noise, each strategy gains what Lotem's argument gives",
-        "; ".join(f"{row[0]} {Estimate(*row[2:])} for {row[1]:.4g}" for row in rows),
-        all(abs(gain - formula) <= 1.5 * error for _, formula, gain, error in rows),  # about 99%
+def check_formulas(design: ImprintingDesign, job: Job) -> Claim:
+    model, rows, findings = BroodParasite(noise=0), [], {}
+    for strategy, formula in lotem_gains(model).items():
+        gain = gains(design, job, model, strategy)
+        rows.append((strategy, formula, *estimate(gain)))
+        findings[strategy] = near(gain, formula, 0.15).worded(f"{{}} for {formula:.4g}")
+    job.write_rows("formulas", ("strategy", "formula", "gain", "error"), rows)
+    return check(
+        "lotems-formulas",
+        "Without noise, each strategy gains what Lotem's argument gives, within 0.15 young",
+        all_of(findings),
     )
 
 
@@ -110,44 +155,48 @@ def crossing(gain: np.ndarray) -> float:
     return float(np.interp(0, gain[either_side], RATES[either_side]))
 
 
-def price_of_mistakes(out: Path, gain_axes: Any, rate_axes: Any, hosts: int) -> Claims:
-    rows, break_even, rare, common = [], [], [], []
-    for noise in track(NOISES, "Recognition errors"):
+def price_of_mistakes(design: ImprintingDesign, job: Job, gain_axes: Any, rate_axes: Any) -> Claims:
+    rows, break_even = [], {}
+    for noise in track(design.noises, "Recognition errors"):
         models = [BroodParasite(noise=noise, parasitism_rate=rate) for rate in RATES]
         halfway = (1 - models[0].mimicry) / 2
-        gain = np.array([gains(model, "first-egg", hosts, threshold=halfway) for model in models])
+        gain = np.array([gains(design, job, one, "first-egg", threshold=halfway) for one in models])
         rows += [(noise, rate, *estimate(one)) for rate, one in zip(RATES, gain, strict=True)]
-        break_even.append(estimate([crossing(one_seed) for one_seed in gain.T]))
-        rare.append(estimate(gain[0]))
-        common.append(estimate(gain[-1]))
+        break_even[noise] = [crossing(one_group) for one_group in gain.T]
         gain_axes.plot(RATES, gain.mean(axis=1), label=f"noise {noise}")
-    write_rows(out / "rejection.csv", ("noise", "parasitism_rate", "gain", "error"), rows)
-    rates, errors = zip(*break_even, strict=True)
-    write_table(out / "break_even.csv", {"noise": NOISES, "rate": rates, "error": errors})
+    job.write_rows("rejection", ("noise", "parasitism_rate", "gain", "error"), rows)
+    thresholds = [(noise, *estimate(rates)) for noise, rates in break_even.items()]
+    job.write_rows("break_even", ("noise", "rate", "error"), thresholds)
 
     gain_axes.axhline(0, color=GREY, linewidth=0.8)
-    gain_axes.set(title="Rejecting eggs, with mistakes", xlabel="parasitism rate", ylabel="gain")
+    gain_axes.set(title="Rejecting eggs, with mistakes", xlabel="parasitism rate")
+    gain_axes.set_ylabel("gain in own young")
     gain_axes.legend(frameon=False)
     rate_axes.axhspan(*REED_WARBLERS, color=GREY, alpha=0.15, label="reed warblers (published)")
-    rate_axes.errorbar(NOISES, rates, errors, marker="o", label="this model")
-    rate_axes.set(title="Where rejection starts to pay", xlabel="noise", ylabel="parasitism rate")
+    draw_error_bars(
+        rate_axes, list(break_even), np.transpose([*break_even.values()]), label="this model"
+    )
+    rate_axes.set(
+        title="Where rejection starts to pay",
+        xlabel="noise in seeing an egg",
+        ylabel="parasitism rate",
+    )
     rate_axes.legend(frameon=False)
-    yield Claim(
-        "With recognition errors, rejecting eggs pays only above some parasitism rate",
-        "; ".join(f"{r} at noise {n}" for n, r in zip(NOISES, break_even, strict=True)),
-        all(loss.high < 0 < gain.low for loss, gain in zip(rare, common, strict=True)),
+    yield check(
+        "rejection-has-a-threshold",
+        f"With noise of {noise:g}, rejecting eggs pays only above some parasitism rate",
+        within(break_even[noise], 0, 1),
     )
-    yield Claim(
-        "That rate rises with noise",
-        f"from {break_even[0]} to {break_even[-1]}",
-        all(less.high < more.low for less, more in pairwise(break_even)),
-    )
+    rises = {
+        f"to {more:g}": above(np.subtract(break_even[more], break_even[less]), 0)
+        for less, more in pairwise(break_even)
+    }
+    yield check("threshold-rises", "That rate rises with each step in noise", all_of(rises))
 
 
-def run(out: Path, quick: bool) -> Claims:
-    hosts = 200 if quick else 10_000
-    figure, axes = panels(1, 3)
-    yield from compare_strategies(out, axes[0], hosts)
-    yield check_formulas(out, hosts)
-    yield from price_of_mistakes(out, axes[1], axes[2], hosts)
-    figure.savefig(out / "imprinting.png")
+def run(design: ImprintingDesign, job: Job) -> Claims:
+    figure, axes = panels(1, 3, size=(14, 4))
+    yield from compare_strategies(design, job, axes[0])
+    yield check_formulas(design, job)
+    yield from price_of_mistakes(design, job, axes[1], axes[2])
+    job.write_figure("imprinting", figure)

@@ -8,26 +8,36 @@ The world is made easier than the default, in which hosts under heavy parasitism
 breed in a short run: broods are quick and need little food, mimicry is poor, and guarding is no
 defence. All hosts are then tested among many parasites. Discrimination is the share of judgements
 of foreign young that reject them, by ejecting or deserting, less that share for her own.
+Fledglings are one host's in 1,000 steps. The settings and claims were fixed after four pilots on
+another seed, all among cuckoos, and none of those learned to reject.
 """
 
-from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
+from matplotlib.figure import Figure
+from pydantic import Field
 
 from ecoenvs.core.jit.kernel import bind
 from ecoenvs.core.model import Rules
+from ecoenvs.core.parameters import Chance
 from ecoenvs.core.state import Fields, Shared
 from ecoenvs.display.charts import BLUE, ORANGE, panels
 from ecoenvs.envs.breeder import ACCEPT, DESERT, EJECT, JUDGING
 from ecoenvs.envs.brood_parasite.nest import CHICK, EGG, HATCHING, PARASITE
 from ecoenvs.envs.brood_parasite.world import BroodParasiteWorld
 from ecoenvs.learners.player import Player, as_player
+from ecoenvs.studies.helpers.claims import (
+    Claims,
+    above,
+    calibration,
+    difference,
+    prediction,
+)
+from ecoenvs.studies.helpers.job import Count, Job, Replicates, StudyDesign
 from ecoenvs.studies.helpers.trained import trained, watch
-from ecoenvs.studies.study import Claim, Claims, estimate, exceeds, write_rows
 from ecoenvs.training.settings import settings_for
 
-SEEDS = range(100, 104)  # the pilots used seeds below 100
 HOSTS, FEW, MANY = 12, 1, 6
 CONDITIONS = {
     "one cuckoo": ("cuckoo", FEW),
@@ -35,8 +45,6 @@ CONDITIONS = {
     "six coots": ("coot", MANY),
 }
 EASIER: dict[str, Any] = {
-    "mimicry": 0.5,
-    "chick_mimicry": 0.5,
     "vigilance": 0,
     "egg_food": 0,
     "chick_food": 1,
@@ -45,18 +53,27 @@ EASIER: dict[str, Any] = {
     "incubation_steps": 10,
     "nestling_steps": 20,
 }
-# With the usual weight of entropy, hosts stop trying to eject before they have learned to breed.
-EXPLORING = {
-    "ent_coef": 0.15,
-    "ent_decay": 0.2,
-    "gamma": 0.98,
-    "rows": 192,
-    "n_steps": 32,
-    "sharing": "all",
-}
+EXPLORING = {"ent_decay": 0.2, "gamma": 0.98, "rows": 192, "n_steps": 32, "sharing": "all"}
 AGES = {EGG: "eggs", CHICK: "chicks"}
 OWN, FOREIGN = range(2)
 KEPT, REJECTED = range(2)
+
+
+class LearnedRejectionDesign(StudyDesign):
+    colonies: Replicates = 4
+    """Independent runs of training in each condition."""
+    training_steps: Count = 12_000_000
+    """The length of each."""
+    ent_coef: Annotated[float, Field(ge=0)] = 0.15
+    """The weight of entropy. With the usual one, hosts stop trying to eject before they breed."""
+    mimicry: Chance = 0.5
+    """How like the host's own the parasites' eggs and chicks are."""
+    worlds: Count = 16
+    """Those in which each colony is tested."""
+    test_steps: Count = 3000
+    """The length of a test."""
+
+    QUICK: ClassVar = {"colonies": 2, "training_steps": 100_000, "worlds": 2, "test_steps": 300}
 
 
 class HostsAmongScripts(BroodParasiteWorld):
@@ -76,24 +93,25 @@ class HostsAmongScripts(BroodParasiteWorld):
         return rules._replace(step=bind(rules.step, any_in_python=True))
 
 
-def run(out: Path, quick: bool) -> Claims:
-    seeds, training = (SEEDS[:2], 100_000) if quick else (SEEDS, 12_000_000)
-    worlds, steps = (2, 300) if quick else (16, 3000)
-    settings = settings_for("ecoenvs/BroodParasiteWorld-v0", steps=training, **EXPLORING)
+def run(design: LearnedRejectionDesign, job: Job) -> Claims:
+    seeds, chosen = job.seeds(design.colonies), EXPLORING | {"ent_coef": design.ent_coef}
+    settings = settings_for("ecoenvs/BroodParasiteWorld-v0", steps=design.training_steps, **chosen)
     counts, young = {}, {}
     for condition, (parasite, number) in CONDITIONS.items():
-        model, test = colony(parasite, number), colony(parasite, MANY)
-        hosts: Any = {f"learners, {condition}": trained(model, seeds, condition, **dict(settings))}
+        model, test = (colony(parasite, count, design.mimicry) for count in (number, MANY))
+        hosts: Any = {
+            f"learners, {condition}": trained(job, model, seeds, condition, **dict(settings))
+        }
         for script in ("reference", "accept-all") if number == MANY else ():
             hosts[f"{script}, {condition}"] = [as_player(test, script)] * len(seeds)
         for name, players in hosts.items():
             found = [
-                verdicts(test, one, worlds, steps, seed)
+                judgements(test, one, design.worlds, design.test_steps, seed)
                 for one, seed in zip(players, seeds, strict=True)
             ]
             counts[name], young[name] = map(np.array, zip(*found, strict=True))
     yield from judge({name: discrimination(one) for name, one in counts.items()}, young)
-    draw(counts).savefig(out / "learned-rejection.png")
+    job.write_figure("learned-rejection", draw(counts))
     rows = [
         (name, seed, young[name][index], AGES[age], *counts[name][index, age].ravel())
         for name in counts
@@ -101,39 +119,45 @@ def run(out: Path, quick: bool) -> Claims:
         for age in AGES
     ]
     judged = "own_kept", "own_rejected", "foreign_kept", "foreign_rejected"
-    write_rows(out / "verdicts.csv", ("hosts", "seed", "fledged", "age", *judged), rows)
+    job.write_rows("judgements", ("hosts", "seed", "fledged", "age", *judged), rows)
 
 
 def judge(tells_apart: dict[str, np.ndarray], young: dict[str, np.ndarray]) -> Claims:
     """Discrimination is by seed and age, and young are by seed."""
-    for among in "six cuckoos", "six coots":
+    for parasites in "cuckoos", "coots":
         learners, rejecting, accepting = (
-            young[f"{one}, {among}"] for one in ("learners", "reference", "accept-all")
+            young[f"{one}, six {parasites}"] for one in ("learners", "reference", "accept-all")
         )
-        yield exceeds(
-            f"Among {among}, a script that rejects fledges more than one that accepts",
-            rejecting,
-            accepting,
+        yield calibration(
+            f"rejection-pays-among-{parasites}",
+            f"Among six {parasites}, a script that rejects fledges more than one that accepts",
+            difference(rejecting, accepting),
         )
-        share = estimate(learners / accepting)
-        yield Claim(
-            f"Among {among}, learners fledge over half of what the accepting script does",
-            str(share),
-            share.low > 0.5,
+        yield calibration(
+            f"learners-breed-among-{parasites}",
+            f"Among six {parasites}, learners fledge over half of what the accepting script does",
+            above(learners / accepting, 0.5),
         )
     few, cuckoos, coots = (tells_apart[f"learners, {one}"] for one in CONDITIONS)
-    for statement, values in (
-        ("Trained among six cuckoos, they discriminate eggs by over 0.05", cuckoos[:, EGG]),
-        ("Trained among six coots, they discriminate chicks by over 0.05", coots[:, CHICK]),
-    ):
-        yield Claim(statement, str(estimate(values)), estimate(values).low > 0.05)
-    yield exceeds(
-        "They discriminate eggs more after six cuckoos than after one", cuckoos[:, EGG], few[:, EGG]
+    yield prediction(
+        "reject-cuckoo-eggs",
+        "Trained among six cuckoos, they discriminate eggs by over 0.05",
+        above(cuckoos[:, EGG], 0.05),
     )
-    yield exceeds(
+    yield prediction(
+        "reject-coot-chicks",
+        "Trained among six coots, they discriminate chicks by over 0.05",
+        above(coots[:, CHICK], 0.05),
+    )
+    yield prediction(
+        "more-cuckoos-more-rejection",
+        "They discriminate eggs more after six cuckoos than after one",
+        difference(cuckoos[:, EGG], few[:, EGG]),
+    )
+    yield prediction(
+        "chicks-only-against-coots",
         "They discriminate chicks more after coots than after cuckoos",
-        coots[:, CHICK],
-        cuckoos[:, CHICK],
+        difference(coots[:, CHICK], cuckoos[:, CHICK]),
     )
 
 
@@ -145,7 +169,7 @@ def discrimination(counts: np.ndarray) -> np.ndarray:
     return rejection(counts)[..., FOREIGN] - rejection(counts)[..., OWN]
 
 
-def draw(counts: dict[str, np.ndarray]) -> Any:
+def draw(counts: dict[str, np.ndarray]) -> Figure:
     figure, axes = panels(1, 2, size=(11, 4), sharey=True)
     names = sorted(
         (name for name in counts if not name.startswith("accept-all")), key=lambda name: name[0]
@@ -167,7 +191,7 @@ def draw(counts: dict[str, np.ndarray]) -> Any:
     return figure
 
 
-def colony(parasite: str, parasites: int) -> HostsAmongScripts:
+def colony(parasite: str, parasites: int, mimicry: float) -> HostsAmongScripts:
     return HostsAmongScripts.from_keywords(
         parasite=parasite,
         num_agents=HOSTS + parasites,
@@ -175,11 +199,13 @@ def colony(parasite: str, parasites: int) -> HostsAmongScripts:
         size=64,
         others="brazen",
         observation="symbols",
+        mimicry=mimicry,
+        chick_mimicry=mimicry,
         **EASIER,
     )
 
 
-def verdicts(
+def judgements(
     model: HostsAmongScripts, player: Player, worlds: int, steps: int, seed: int
 ) -> tuple[np.ndarray, float]:
     """Counts of judgements by age, owner and verdict, and a host's fledglings in 1,000 steps."""

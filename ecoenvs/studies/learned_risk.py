@@ -11,25 +11,35 @@ or luck. In half of the worlds the hawks are erased from what birds see. There a
 - retreat: with one hawk within reach, moves away from it less moves towards it, for each step
 
 Hungry is reserves of 4 or 5, and fed is 9 or 10. Each is averaged over the days of the season.
+The claims were fixed after a pilot on other seeds, and each is corrected for the two spells.
 """
 
-from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from ecoenvs.api.learning import solve
+from ecoenvs.core.parameters import Chance
 from ecoenvs.display.charts import BLUE, GREY, ORANGE, panels
 from ecoenvs.envs.bird_foraging.env import BirdForaging
 from ecoenvs.envs.bird_world import CROP, RESERVES
 from ecoenvs.envs.bird_world.env import BirdForagingWorld
 from ecoenvs.kit import GROUND
 from ecoenvs.learners.player import Player
-from ecoenvs.studies.helpers.trained import draw_band, trained, watch
-from ecoenvs.studies.study import Claim, Claims, estimate, exceeds, write_rows
+from ecoenvs.studies.helpers.claims import (
+    Claims,
+    above,
+    calibration,
+    check,
+    difference,
+    exact,
+    prediction,
+)
+from ecoenvs.studies.helpers.figures import draw_band
+from ecoenvs.studies.helpers.job import Count, Job, Replicates, StudyDesign
+from ecoenvs.studies.helpers.trained import trained, watch
 from ecoenvs.world.agents.bodies import DX, DY
 
-SEEDS = range(100, 105)  # the pilots used seeds below 100
 LEVELS = np.arange(4, 11)  # of reserves
 HUNGRY, FED = slice(0, 2), slice(-2, None)
 SPELLS = {"wet": 0.2, "dry": 0.6}  # phases of the rain from which a season lies within the spell
@@ -37,29 +47,44 @@ RISK, RETREAT = range(2)
 SEEING, BLIND = range(2)
 
 
-def run(out: Path, quick: bool) -> Claims:
-    seeds, steps, worlds = (SEEDS[:2], 100_000, 2) if quick else (SEEDS, 20_000_000, 56)
-    model = BirdForagingWorld.from_keywords(observation="symbols")
-    flocks = trained(model, seeds, "Training flocks", steps=steps)
+class LearnedRiskDesign(StudyDesign):
+    flocks: Replicates = 5
+    """Independent runs of training."""
+    training_steps: Count = 20_000_000
+    """The length of each."""
+    worlds: Replicates = 56
+    """Those in which each flock is tested, in each spell."""
+    predation: Chance = BirdForagingWorld.model_fields["predation"].default
+    """The chance of being eaten in each step within a hawk's reach."""
+
+    QUICK: ClassVar = {"flocks": 2, "training_steps": 100_000, "worlds": 2}
+
+
+def run(design: LearnedRiskDesign, job: Job) -> Claims:
+    seeds, worlds = job.seeds(design.flocks), design.worlds
+    model = BirdForagingWorld.from_keywords(observation="symbols", predation=design.predation)
+    flocks = trained(job, model, seeds, "Training flocks", steps=design.training_steps)
     classic = BirdForaging()
     best_patches = solve(classic).policy[: classic.days, LEVELS]
-    exact = np.take(classic.predation, best_patches).mean(axis=0)
-    value = f"{exact[HUNGRY].mean():.4f} against {exact[FED].mean():.4f} a day (exact)"
-    yield Claim(
+    solved = np.take(classic.predation, best_patches).mean(axis=0)
+    hungry, fed = solved[HUNGRY].mean(), solved[FED].mean()
+    yield check(
+        "solver-risks-more-when-hungry",
         "The solver's bird takes more risk when hungry",
-        value,
-        bool(exact[HUNGRY].mean() > exact[FED].mean()),
+        exact(hungry > fed, f"{hungry:.4f} against {fed:.4f} a day"),
     )
-    survival = estimate([np.nanmean(flock.curve["return"][-10:]) for flock in flocks])
-    yield Claim("Over 0.4 of birds survive, late in training", str(survival), survival.low > 0.4)
+    yield calibration(
+        "flocks-survive",
+        "Over 0.4 of birds survive, late in training",
+        above([np.nanmean(flock.curve["return"][-10:]) for flock in flocks], 0.4),
+    )
 
     figure, axes = panels(1, 3, size=(13, 4))
-    axes[RISK].plot(LEVELS, exact, "s-", color=GREY, label="exact solver, classic form")
+    axes[RISK].plot(LEVELS, solved, "s-", color=GREY, label="exact solver, classic form")
     rows = []
     for (spell, phase), colour in zip(SPELLS.items(), (BLUE, ORANGE), strict=True):
-        found = np.array(
-            [responses(*one, phase, worlds) for one in zip(flocks, seeds, strict=True)]
-        )
+        cases = [(*one, phase, worlds) for one in zip(flocks, seeds, strict=True)]
+        found = np.array(job.map(responses, cases, f"Watching a {spell} spell"))
         yield from judge(spell, found[:, RISK], found[:, RETREAT])
         for panel, measure, sight in zip(
             axes, (RISK, RISK, RETREAT), (SEEING, BLIND, SEEING), strict=True
@@ -79,24 +104,36 @@ def run(out: Path, quick: bool) -> Claims:
     for panel, title in zip(axes, titles, strict=True):
         panel.set(title=title, xlabel="reserves")
         panel.set_ylim(bottom=min(0, panel.get_ylim()[0]))
-    axes[0].set_ylabel("mean and 95% interval")
+    for panel in axes[:2]:
+        panel.set_ylabel("chance of being eaten")
+    axes[1].sharey(axes[0])
+    axes[0].set_ylim(0, 1.05 * max(panel.dataLim.y1 for panel in axes[:2]))
+    axes[2].set_ylabel("moves away less moves towards, per step")
     axes[0].legend(frameon=False)
-    figure.savefig(out / "learned-risk.png")
-    write_rows(out / "risk.csv", ("spell", "seed", "blind", "reserves", "risk", "retreat"), rows)
+    job.write_figure("learned-risk", figure)
+    job.write_rows("risk", ("spell", "seed", "blind", "reserves", "risk", "retreat"), rows)
 
 
 def judge(spell: str, risk: np.ndarray, retreat: np.ndarray) -> Claims:
     """Both are by seed, sight and level of reserves."""
-    for statement, more, less in (
-        ("birds that cannot see hawks run more risk", risk[:, BLIND], risk[:, SEEING]),
-        ("hungry birds run more risk than fed ones", risk[:, SEEING, HUNGRY], risk[:, SEEING, FED]),
+    seeing, fleeing = risk[:, SEEING], retreat[:, SEEING]
+    for name, statement, more, less in (
+        ("sight-lowers-risk", "birds that cannot see hawks run more risk", risk[:, BLIND], seeing),
         (
+            "hunger-raises-risk",
+            "hungry birds run more risk than fed ones",
+            seeing[:, HUNGRY],
+            seeing[:, FED],
+        ),
+        (
+            "fed-birds-retreat",
             "fed birds retreat more than hungry ones",
-            retreat[:, SEEING, FED],
-            retreat[:, SEEING, HUNGRY],
+            fleeing[:, FED],
+            fleeing[:, HUNGRY],
         ),
     ):
-        yield exceeds(f"In a {spell} spell, {statement}", more.mean(axis=1), less.mean(axis=1))
+        finding = difference(more.mean(axis=1), less.mean(axis=1), comparisons=len(SPELLS))
+        yield prediction(f"{name}-{spell}", f"In a {spell} spell, {statement}", finding)
 
 
 def responses(player: Player, seed: int, phase: float, worlds: int) -> np.ndarray:

@@ -10,27 +10,59 @@ humidity that they are made to feel differs.
 
 Wynne and Staddon's pigeons, trained on fixed intervals, waited longer and longer once the delay to
 food was a multiple of the wait. Staddon asks whether naive animals would. Both are tried here, but
-the well-trained flock no longer learns. A wait runs at a feeder even while nobody is there.
+the well-trained flock no longer learns. A wait runs at a feeder even while nobody is there. Its
+growth is from the first third of a test to the last. The claims were fixed after a pilot.
 """
 
+import itertools
 from collections.abc import Callable
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Annotated, Any, ClassVar, NamedTuple
 
 import numpy as np
+from matplotlib.figure import Figure
+from pydantic import Field
 
+from ecoenvs.core.parameters import Chance
 from ecoenvs.display.charts import BLUE, GREEN, GREY, ORANGE, PINK, panels
 from ecoenvs.envs.schedules.feeder_world import FeederWorld
 from ecoenvs.envs.trapliner import HUMIDITY, RESPOND
 from ecoenvs.learners.player import Player, as_player
-from ecoenvs.studies.helpers.trained import draw_band, trained, watch
-from ecoenvs.studies.study import Claim, Claims, estimate, exceeds, write_rows
+from ecoenvs.studies.helpers.claims import (
+    Claims,
+    Finding,
+    above,
+    difference,
+    prediction,
+)
+from ecoenvs.studies.helpers.estimates import estimate
+from ecoenvs.studies.helpers.job import Count, Job, Replicates, StudyDesign
+from ecoenvs.studies.helpers.trained import trained, watch
 
-SEEDS = range(100, 104)  # the pilots used seeds below 100
-SHORT, LONG = 20, 60  # intervals, either side of the default at which both flocks are compared
-BETAS = 2.0, 0.5
-DRY, HUMID = 0.1, 0.7
+USUAL = 40  # the default interval, at which flocks trained on others are compared
 EDGES = np.linspace(0, 1, 5)  # of time since food, in intervals
+
+
+class LearnedTimingDesign(StudyDesign):
+    flocks: Replicates = 4
+    """Independent runs of training on each schedule."""
+    training_steps: Replicates = 10_000_000
+    """The length of each on a fixed interval. Naive flocks have half as long."""
+    short: Annotated[int, Field(ge=8, lt=USUAL)] = 20
+    """The shorter of the two intervals trained on."""
+    long: Annotated[int, Field(gt=USUAL)] = 60
+    """The longer."""
+    betas: Annotated[tuple[Annotated[float, Field(gt=0)], ...], Field(min_length=1)] = (2.0, 0.5)
+    """For naive flocks: delays to food, as multiples of the wait."""
+    dry: Chance = 0.1
+    """The humidity that birds are made to feel in dry air."""
+    humid: Chance = 0.7
+    """That in humid air."""
+    worlds: Count = 16
+    """Those in which each flock is tested."""
+    test_steps: Annotated[int, Field(ge=300)] = 3000
+    """The length of a test."""
+
+    QUICK: ClassVar = {"flocks": 2, "training_steps": 100_000, "worlds": 2, "test_steps": 300}
 
 
 class Visits(NamedTuple):
@@ -47,112 +79,137 @@ class Visits(NamedTuple):
     """That of one bird in 1,000 steps, wherever she was."""
 
 
-def run(out: Path, quick: bool) -> Claims:
-    seeds, training = (SEEDS[:2], 100_000) if quick else (SEEDS, 10_000_000)
-    worlds, steps = (2, 300) if quick else (16, 3000)
-    figure, (timing, waiting, learning) = panels(1, 3, size=(13, 4))
-    rows = []
+def run(design: LearnedTimingDesign, job: Job) -> Claims:
+    seeds, steps, short, long = (
+        job.seeds(design.flocks),
+        design.test_steps,
+        design.short,
+        design.long,
+    )
+    seen: dict[str, list[Visits]] = {}
 
-    def observe(name: str, model: FeederWorld, flocks: Any, felt: Any = None) -> list[Visits]:
-        seen = [
-            visits(model, one, worlds, steps, seed, felt)
-            for one, seed in zip(flocks, seeds, strict=True)
+    def observe(name: str, model: FeederWorld, flocks: Any = None, felt: Any = None) -> None:
+        """With no flocks, it is the reference script that is watched."""
+        players = flocks or [as_player(model, "reference")] * len(seeds)
+        cases = [
+            (model, one, design.worlds, steps, seed, felt)
+            for one, seed in zip(players, seeds, strict=True)
         ]
-        for seed, one in zip(seeds, seen, strict=True):
-            rows.append((name, seed, one.reward, one.responds.mean(), *median_waits(one, steps)))
-        return seen
+        seen[name] = job.map(visits, cases, f"Watching: {name}")
 
-    def scripts(model: FeederWorld) -> list[Player]:
-        return [as_player(model, "reference")] * len(seeds)
-
-    flocks, usual = {}, feeders()
-    for interval, colour in (SHORT, BLUE), (LONG, ORANGE):
+    for name, interval in ("short", short), ("long", long):
         model = feeders(interval=interval)
-        flocks[interval] = trained(model, seeds, f"Interval {interval}", steps=training)
-        rates = each(response_rates, observe(f"interval {interval}", model, flocks[interval]))
-        draw_band(timing, EDGES[1:], rates, color=colour, label=f"learners, interval {interval}")
-        for shape, quarter, name in (
+        flocks = trained(job, model, seeds, f"Interval {interval}", steps=design.training_steps)
+        observe(name, model, flocks)
+        observe(f"{name} moved to usual", feeders(interval=USUAL), flocks)
+        if name == "short":
+            observe("short moved to beta 2", feeders(schedule="autocatalytic", beta=2), flocks)
+            observe("short, humid", model, flocks, design.humid)
+            observe("short, dry", model, flocks, design.dry)
+    observe("script", feeders(interval=USUAL))
+    naive = {}
+    for beta in design.betas:
+        model, name = feeders(schedule="autocatalytic", beta=beta), f"beta {beta:g}"
+        naive[name] = trained(job, model, seeds, name, steps=design.training_steps // 2)
+        observe(name, model, naive[name])
+        observe(f"script, {name}", model)
+
+    rows = [
+        (name, seed, one.reward, one.responds.mean(), *median_waits(one, steps))
+        for name, by_seed in seen.items()
+        for seed, one in zip(seeds, by_seed, strict=True)
+    ]
+    names = "flock", "seed", "reward", "rate", "first_wait", "middle_wait", "last_wait"
+    job.write_rows("flocks", names, rows)
+    job.write_figure("learned-timing", draw(design, seen, naive))
+    yield from judge(design, seen)
+
+
+def judge(design: LearnedTimingDesign, seen: dict[str, list[Visits]]) -> Claims:
+    def wait_growth(one: Visits) -> float:
+        first, _, last = median_waits(one, design.test_steps)
+        return last - first
+
+    def compare(measure: Callable[[Visits], float], more: str, less: str) -> Finding:
+        return difference(each(measure, seen[more]), each(measure, seen[less]))
+
+    short, long = design.short, design.long
+    for name, interval in ("short", short), ("long", long):
+        rates = each(response_rates, seen[name])
+        for shape, quarter, ordinal in (
             ("pause after food", 0, "first"),
             ("speed up later", 1, "second"),
         ):
-            criterion = f"the rate in its last quarter exceeds that in its {name}"
-            statement = f"On an interval of {interval} they {shape}: {criterion}"
-            yield exceeds(statement, rates[:, -1], rates[:, quarter])
-    rates = each(response_rates, observe("script, interval 40", usual, scripts(usual)))
-    draw_band(timing, EDGES[1:], rates, color=GREY, label="script, interval 40")
-
-    short, long = (observe(f"interval {one} moved to 40", usual, flocks[one]) for one in flocks)
-    statement = (
-        f"On an interval of 40, those trained on {SHORT} have a higher early rate than on {LONG}"
-    )
-    yield exceeds(statement, each(early_rate, short), each(early_rate, long))
-    model = feeders(interval=SHORT)
-    humid, dry = (
-        observe(f"interval {SHORT}, feeling {one}", model, flocks[SHORT], one)
-        for one in (HUMID, DRY)
-    )
-    statement = f"On {SHORT}, the early rate is higher if they feel humid air than dry"
-    yield exceeds(statement, each(early_rate, humid), each(early_rate, dry))
-
-    trapped = observe(
-        f"interval {SHORT} moved to beta 2", feeders(schedule="autocatalytic"), flocks[SHORT]
-    )
-    free, caught = (
-        np.array([median_waits(one, steps) for one in seen]) for seen in (short, trapped)
-    )
-    statement = f"Moved from {SHORT} to beta = 2, their median wait grows more than if moved to 40"
-    yield exceeds(statement, caught[:, -1] - caught[:, 0], free[:, -1] - free[:, 0])
-    for medians, colour, label in (caught, GREEN, "beta 2"), (free, BLUE, "interval 40"):
-        draw_band(waiting, np.arange(1, 4) * steps / 3, medians, color=colour, label=label)
-
-    for beta, colour in zip(BETAS, (GREEN, PINK), strict=True):
-        model = feeders(schedule="autocatalytic", beta=beta)
-        naive = trained(model, seeds, f"Beta {beta:g}", steps=training // 2)
-        yield from judge_naive(
-            beta,
-            observe(f"beta {beta:g}", model, naive),
-            observe(f"script, beta {beta:g}", model, scripts(model)),
-        )
-        for agent in naive:
-            curve, label = agent.curve, f"beta {beta:g}" if agent is naive[0] else ""
-            learning.plot(
-                curve["steps"], 1000 * curve["reward_per_step"], color=colour, label=label
+            yield prediction(
+                f"{shape.replace(' ', '-')}-{name}",
+                f"On an interval of {interval} they {shape}: "
+                f"the rate in its last quarter exceeds that in its {ordinal}",
+                difference(rates[:, -1], rates[:, quarter], comparisons=4),
             )
+    yield prediction(
+        "interval-is-learned",
+        f"On an interval of {USUAL}, those trained on {short} have a higher early rate "
+        f"than those trained on {long}",
+        compare(early_rate, "short moved to usual", "long moved to usual"),
+    )
+    yield prediction(
+        "humidity-is-a-cue",
+        f"On {short}, the early rate is higher if they feel humid air than dry",
+        compare(early_rate, "short, humid", "short, dry"),
+    )
+    yield prediction(
+        "trained-waits-run-away",
+        f"Moved from {short} to beta = 2, their median wait grows more than if moved to {USUAL}",
+        compare(wait_growth, "short moved to beta 2", "short moved to usual"),
+    )
+    for beta in design.betas:
+        learners, scripts = seen[f"beta {beta:g}"], seen[f"script, beta {beta:g}"]
+        earned = [one.reward / script.reward for one, script in zip(learners, scripts, strict=True)]
+        yield prediction(
+            f"naive-escape-{beta:g}",
+            f"At beta = {beta:g} naive flocks escape: they earn over half of what the script does",
+            above(earned, 0.5).worded(
+                f"{{}}, at a rate of {estimate([one.responds.mean() for one in learners])}"
+            ),
+        )
 
+
+def draw(
+    design: LearnedTimingDesign, seen: dict[str, list[Visits]], naive: dict[str, list[Any]]
+) -> Figure:
+    """There are few flocks, and they differ in kind, so each has its own line."""
+
+    def lines(axes: Any, x: Any, by_seed: Any, label: str, colour: str) -> None:
+        axes.plot(x, np.transpose(by_seed), ".-", color=colour, alpha=0.7)[0].set_label(label)
+
+    figure, (timing, waiting, learning) = panels(1, 3, size=(13, 4))
+    for name, label, colour in (
+        ("short", f"learners, interval {design.short}", BLUE),
+        ("long", f"learners, interval {design.long}", ORANGE),
+        ("script", f"script, interval {USUAL}", GREY),
+    ):
+        lines(timing, range(1, 5), each(response_rates, seen[name]), label, colour)
     timing.set(
-        title="Fixed intervals",
-        xlabel="end of each quarter of the interval",
-        ylabel="responses for each step beside a feeder",
-        xticks=EDGES[1:],
+        title="Fixed intervals, by flock", xlabel="quarter of the interval", xticks=range(1, 5)
     )
-    waiting.set(
-        title=f"Trained on {SHORT}, and then moved",
-        xlabel="end of each third of the test, in steps",
-        ylabel="median wait, in steps",
-    )
-    learning.set(
-        title="Naive flocks on autocatalytic feeders",
-        xlabel="steps of training",
-        ylabel="reward in 1,000 steps",
-    )
+    timing.set(ylabel="responses per step beside a feeder")
+    for name, label, colour in (
+        ("usual", f"to an interval of {USUAL}", BLUE),
+        ("beta 2", "to beta 2", GREEN),
+    ):
+        waits = [median_waits(one, design.test_steps) for one in seen[f"short moved to {name}"]]
+        lines(waiting, range(1, 4), waits, label, colour)
+    waiting.set(title=f"Trained on {design.short}, and then moved", xlabel="third of the test")
+    waiting.set(ylabel="median wait, in steps", xticks=range(1, 4), ylim=0)
+    for (name, flocks), colour in zip(naive.items(), itertools.cycle((GREEN, PINK, GREY))):
+        for flock in flocks:
+            x, y = flock.curve["steps"] / 1e6, 1000 * flock.curve["reward_per_step"]
+            learning.plot(x, y, color=colour, alpha=0.7, label=name if flock is flocks[0] else "")
+    learning.set(title="Naive flocks on autocatalytic feeders", ylabel="reward in 1,000 steps")
+    learning.set(xlabel="millions of steps of training")
     for panel in figure.axes:
         panel.legend(frameon=False)
-    figure.savefig(out / "learned-timing.png")
-    names = "flock", "seed", "reward", "rate", "first_wait", "middle_wait", "last_wait"
-    write_rows(out / "flocks.csv", names, rows)
-
-
-def judge_naive(beta: float, learners: list[Visits], scripts: list[Visits]) -> Claims:
-    pairs = zip(learners, scripts, strict=True)
-    share = estimate([learner.reward / script.reward for learner, script in pairs])
-    statement = f"At beta = {beta:g} naive flocks"
-    yield Claim(
-        f"{statement} escape: they earn over half of what the script does",
-        str(share),
-        share.low > 0.5,
-    )
-    rate = estimate([one.responds.mean() for one in learners])
-    yield Claim(f"{statement} give up: their rate is under 0.001", str(rate), rate.high < 0.001)
+    return figure
 
 
 def feeders(**parameters: Any) -> FeederWorld:

@@ -9,27 +9,40 @@ Copies of PPO, world and all, are frozen at the end of the last wet spell of its
 end of the last dry one. Under steady rain they are frozen at the ages that the longest pulse gives.
 All are then scored over the same whole cycles, as a share of what the reference forager earns in
 those steps of its own life in the same world.
+
+The study needs the `sb3` extra. Its comparisons were fixed after a full run on other seeds, and
+are corrected together, as one family.
 """
 
 import contextlib
 import itertools
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Annotated, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from loky import ProcessPoolExecutor
 from matplotlib.figure import Figure
+from pydantic import Field, model_validator
 from threadpoolctl import threadpool_limits
 
 from ecoenvs.core.progress import track
-from ecoenvs.core.resources import all_cores
 from ecoenvs.core.run.compiled_runner import CompiledRunner
 from ecoenvs.display.charts import BLUE, GREEN, GREY, ORANGE, style
+from ecoenvs.studies.helpers.claims import (
+    Claim,
+    Claims,
+    above,
+    all_of,
+    calibration,
+    difference,
+    near,
+    prediction,
+)
+from ecoenvs.studies.helpers.estimates import estimate
 from ecoenvs.studies.helpers.food_supply import food_supply, match_supply
+from ecoenvs.studies.helpers.job import Count, Job, Replicates, StudyDesign
 from ecoenvs.studies.helpers.lifelong import LifelongPPO
-from ecoenvs.studies.study import Claim, Claims, estimate, exceeds, write_rows, write_table
 from ecoenvs.world.rain.patterns import Pulse
 
 # Those of the baselines, with one world's 4,096 steps in place of 64 from each of 64.
@@ -37,10 +50,8 @@ SETTINGS = {
     "n_steps": 4096,
     "batch_size": 512,
     "n_epochs": 3,
-    "learning_rate": 1e-3,
     "gamma": 0.95,
     "gae_lambda": 0.9,
-    "ent_coef": 0.01,
     "policy_kwargs": {"optimizer_kwargs": {"eps": 1e-5, "fused": True}},
 }
 PULSE = Pulse()
@@ -50,8 +61,58 @@ COLOURS = {LEARNER: GREEN, AFTER_WET: BLUE, AFTER_DRY: ORANGE}
 FORAGERS = (*COLOURS, "reference")
 SPELLS = {"all": "Whole cycles", "wet": "Wet spells", "dry": "Dry spells"}
 STRIDE = 4_000  # steps between the points in the record of a life
+AFTER_LOOK = {
+    "wet-with-same-practice": "It was added when PPO proved to be still improving.",
+    "learning-on-pays": "It pools comparisons in each climate, which were too noisy one by one.",
+}
 
 Shares = dict[str, dict[str, dict[str, np.ndarray]]]  # by climate, spell and forager, then by seed
+
+
+class NonStationarityDesign(StudyDesign):
+    periods: Annotated[tuple[Annotated[int, Field(ge=1000)], ...], Field(min_length=1)] = (
+        2_000,
+        8_000,
+        32_000,
+        128_000,
+    )
+    """Steps in a cycle of the rain, from the shortest to the longest."""
+    seeds: Replicates = 5
+    """Lives in each climate. One seed gives them all the same land and first weights."""
+    youth: Count = 512_000
+    """Steps before the scoring begins."""
+    steps: Count = 768_000
+    """The length of a life."""
+    learning_rate: Annotated[float, Field(gt=0, le=1)] = 1e-3
+    """PPO's, which stays constant."""
+    ent_coef: Annotated[float, Field(ge=0)] = 0.01
+    """The weight of entropy in PPO's loss."""
+    maps: Replicates = 16
+    """Maps on which the food supply is matched, and it is checked on three times as many."""
+    side: Annotated[int, Field(ge=32, le=1024)] = 128
+    """Cells along a map for matching. Those for checking are twice as wide."""
+
+    QUICK: ClassVar = {
+        "periods": (2_000, 4_000),
+        "seeds": 2,
+        "youth": 4_000,
+        "steps": 8_000,
+        "maps": 2,
+        "side": 32,
+    }
+
+    @model_validator(mode="after")
+    def _has_whole_cycles(self) -> Self:
+        if list(self.periods) != sorted(set(self.periods)):
+            raise ValueError("periods must go from the shortest to the longest")
+        if any(age % n for age in (self.youth, self.steps) for n in (*self.periods, STRIDE)):
+            raise ValueError(f"youth and steps must be multiples of each period, and of {STRIDE}")
+        if self.steps <= self.youth:
+            raise ValueError("steps must exceed youth")
+        return self
+
+    def settings(self) -> dict[str, Any]:
+        return SETTINGS | {"learning_rate": self.learning_rate, "ent_coef": self.ent_coef}
 
 
 class Lifetime(NamedTuple):
@@ -82,8 +143,7 @@ def pulse(period: int, wet_share: float) -> Pulse:
     return Pulse(wet_steps=wet_steps, dry_steps=period - wet_steps)
 
 
-def matched_climates(periods: tuple[int, ...], maps: int, side: int) -> dict[str, Any]:
-    seeds = range(1000, 1000 + maps)
+def matched_climates(periods: tuple[int, ...], seeds: range, side: int) -> dict[str, Any]:
     climates: dict[str, Any] = {STEADY: match_supply(float, PULSE.dry, PULSE.wet, seeds, side)}
     for period in periods:
         rain = partial(pulse, period)
@@ -94,10 +154,10 @@ def matched_climates(periods: tuple[int, ...], maps: int, side: int) -> dict[str
     return climates
 
 
-def live(life: Lifetime, seed: int) -> np.ndarray:
+def live(settings: dict[str, Any], life: Lifetime, seed: int) -> np.ndarray:
     """What each forager has earned by each age. Until it is frozen, a copy is the learner."""
     with threadpool_limits(1):
-        ppo = LifelongPPO("ecoenvs/Climate-v0", seed, SETTINGS, precipitation=life.rain, phase=0)
+        ppo = LifelongPPO("ecoenvs/Climate-v0", seed, settings, precipitation=life.rain, phase=0)
         model, earned = ppo.life.model, []
         foragers = dict.fromkeys(COLOURS, ppo.life)
         foragers["reference"] = CompiledRunner(model, model.policies()["reference"], 1)
@@ -135,7 +195,16 @@ def shares_of(life: Lifetime, earned: np.ndarray) -> dict[str, dict[str, np.ndar
     }
 
 
-def draw(shares: Shares, life: Lifetime, records: dict[str, np.ndarray], path: Path) -> None:
+def share_after_as_much_wet(life: Lifetime, earned: np.ndarray) -> np.ndarray:
+    """For a life in endless wet: the learner's share at the ages at which it has had as many wet
+    steps as the scored wet spells of its calendar give. `earned` is by seed, forager and age."""
+    window = np.array([life.youth, life.steps]) * life.calendar.wet_steps / life.calendar.cycle()
+    by_then = np.apply_along_axis(lambda one: np.interp(window, life.ages(), one), -1, earned)
+    during = np.diff(by_then)[..., 0]
+    return during[:, 0] / during[:, -1]
+
+
+def draw(shares: Shares, life: Lifetime, records: dict[str, np.ndarray]) -> Figure:
     """`life` is that of the longest pulse."""
     figure = Figure(figsize=(12, 7.5), dpi=110, layout="constrained")
     rows: Any = [list(SPELLS), ["life"] * len(SPELLS)]
@@ -172,87 +241,114 @@ def draw(shares: Shares, life: Lifetime, records: dict[str, np.ndarray], path: P
     for name in ("all", "life"):
         axes[name].set_ylim(0, axes[name].get_ylim()[1])
     figure.legend(loc="outside upper center", ncols=4, frameon=False)
-    figure.savefig(path)
+    return figure
 
 
-def judge(shares: Shares, pulses: list[str]) -> Claims:
+def judge(shares: Shares, pulses: list[str], as_much_wet: np.ndarray) -> Claims:
     learner = {name: spells["all"][LEARNER] for name, spells in shares.items()}
     frozen = {name: (s["all"][AFTER_WET] + s["all"][AFTER_DRY]) / 2 for name, s in shares.items()}
-    where = {STEADY: "steady rain"} | {name: f"pulses of {name} steps" for name in pulses}
-    longest, learned = pulses[-1], estimate(learner[STEADY])
+    longest = pulses[-1]
     wet, dry = shares[longest]["wet"], shares[longest]["dry"]
-    learns = "In steady rain PPO learns to earn over half of what the reference does"
-    yield Claim(learns, str(learned), learned.low > 0.5)
-    for name in pulses:
-        statement = f"PPO's share is higher in steady rain than in {where[name]}"
-        yield exceeds(statement, learner[STEADY], learner[name])
-    statement = f"It is higher in endless wet than in the wet spells of {where[longest]}"
-    yield exceeds(statement, learner[WET], wet[LEARNER])
-    statement = "It is higher in endless drought than in their dry spells"
-    yield exceeds(statement, learner[DRY], dry[LEARNER])
-    for name, rain in where.items():
-        statement = f"In {rain}, learning on beats the frozen copies' mean"
-        yield exceeds(statement, learner[name], frozen[name])
-    statement = f"Learning on gains more in {where[longest]} than in steady rain"
-    yield exceeds(statement, learner[longest] - frozen[longest], learner[STEADY] - frozen[STEADY])
-    yield exceeds(
-        "There a copy suits its last spell: that frozen after wet leads the other by more when "
-        "wet than when dry",
-        wet[AFTER_WET] - wet[AFTER_DRY],
-        dry[AFTER_WET] - dry[AFTER_DRY],
-    )
-
-
-def check_supply(climates: dict[str, Any], maps: int, side: int, path: Path) -> Claim:
-    seeds = range(2000, 2000 + maps)
-    supply = {
-        name: food_supply(climates[name], seeds, side)
-        for name in track(list(climates), "Checking the food supply")
+    statement = "In steady rain PPO learns to earn over half of what the reference does"
+    yield calibration("learns", statement, above(learner[STEADY], 0.5))
+    comparisons = {
+        f"steady-beats-{name.replace(',', '')}": (
+            f"PPO's share is higher in steady rain than in pulses of {name} steps",
+            learner[STEADY],
+            learner[name],
+        )
+        for name in pulses
+    } | {
+        "wet-at-same-age": (
+            f"It is higher in endless wet than in the wet spells of pulses of {longest} steps",
+            learner[WET],
+            wet[LEARNER],
+        ),
+        "wet-with-same-practice": (
+            "That is so even after equally many wet steps, so it is not only a lack of practice",
+            as_much_wet,
+            wet[LEARNER],
+        ),
+        "dry-at-same-age": (
+            "It is higher in endless drought than in the dry spells of those pulses",
+            learner[DRY],
+            dry[LEARNER],
+        ),
+        "learning-on-pays": (
+            "On average over the pulses, a learner that keeps learning beats its frozen copies",
+            np.mean([learner[name] for name in pulses], axis=0),
+            np.mean([frozen[name] for name in pulses], axis=0),
+        ),
+        "learning-on-pays-more-in-pulses": (
+            f"To keep learning gains more in pulses of {longest} steps than in steady rain",
+            learner[longest] - frozen[longest],
+            learner[STEADY] - frozen[STEADY],
+        ),
+        "copies-suit-last-spell": (
+            "In those pulses, the copy frozen after wet leads the other by more "
+            "when wet than when dry",
+            wet[AFTER_WET] - wet[AFTER_DRY],
+            dry[AFTER_WET] - dry[AFTER_DRY],
+        ),
     }
-    write_table(path, {"seed": seeds} | supply)
+    for name, (statement, more, less) in comparisons.items():
+        finding = difference(more, less, comparisons=len(comparisons))
+        yield prediction(name, statement, finding, AFTER_LOOK.get(name, ""))
+
+
+def check_supply(climates: dict[str, Any], seeds: range, side: int, job: Job) -> Claim:
+    cases = [(rain, seeds, side) for rain in climates.values()]
+    found = job.map(food_supply, cases, "Checking the food supply")
+    supply = dict(zip(climates, found, strict=True))
+    job.write_table("supply", {"seed": seeds} | supply)
     steady = supply.pop(STEADY)
-    ratios = {name: estimate(1 + (one - steady) / steady.mean()) for name, one in supply.items()}
-    found = (f"{r} at {name} ({climates[name].wet_steps:,} wet)" for name, r in ratios.items())
-    return Claim(
+    ratios = {
+        f"{name} with {climates[name].wet_steps:,} wet": near(
+            1 + (one - steady) / steady.mean(), 1, 0.05
+        )
+        for name, one in supply.items()
+    }
+    return calibration(
+        "same-food",
         f"On fresh land, each pulse grows the food of steady rain of {climates[STEADY]}, within 5%",
-        "; ".join(found),
-        all(abs(ratio.mean - 1) < 0.05 for ratio in ratios.values()),
+        all_of(ratios),
     )
 
 
-def run(out: Path, quick: bool) -> Claims:
-    periods = (2_000, 4_000) if quick else (2_000, 8_000, 32_000, 128_000)
-    seeds, youth, steps = (range(2), 4_000, 8_000) if quick else (range(5), 512_000, 768_000)
-    maps, side = (2, 32) if quick else (16, 128)
-    climates = matched_climates(periods, maps, side)
-    yield check_supply(climates, maps, 2 * side, out / "supply.csv")
-    pulses = list(climates)[1:]
+def run(design: NonStationarityDesign, job: Job) -> Claims:
+    seeds, maps = job.seeds(design.seeds), job.seeds(4 * design.maps, start=10**8)
+    climates = matched_climates(design.periods, maps[: design.maps], design.side)
+    yield check_supply(climates, maps[design.maps :], 2 * design.side, job)
+    pulses, ages = list(climates)[1:], (design.youth, design.steps)
     lives = {
-        name: Lifetime(rain, climates[name if name in pulses else pulses[-1]], youth, steps)
+        name: Lifetime(rain, climates[name if name in pulses else pulses[-1]], *ages)
         for name, rain in (climates | {WET: PULSE.wet, DRY: PULSE.dry}).items()
     }
 
     cases = list(itertools.product(lives.values(), seeds))
-    with mapping_on(1 if quick else min(all_cores(), len(cases))) as share_out:
-        results = share_out(live, *zip(*cases, strict=True))
+    with mapping_on(min(job.threads, len(cases))) as share_out:
+        results = share_out(partial(live, design.settings()), *zip(*cases, strict=True))
         runs = iter([next(results) for _ in track(cases, "Living")])
-    shares, records = {}, {}
-    for name, life in lives.items():
-        earned = np.array([next(runs) for _ in seeds])
-        shares[name] = shares_of(life, earned)
-        records[name] = np.diff(earned[..., np.isin(life.ages(), life.points())])
+    earned = {name: np.array([next(runs) for _ in seeds]) for name in lives}
+    shares = {name: shares_of(life, earned[name]) for name, life in lives.items()}
+    records = {
+        name: np.diff(earned[name][..., np.isin(life.ages(), life.points())])
+        for name, life in lives.items()
+    }
 
     scores = [
-        (name, spell, seed, *(by_seed[seed] for by_seed in found.values()))
+        (name, spell, *row)
         for name, spells in shares.items()
-        for (spell, found), seed in itertools.product(spells.items(), seeds)
+        for spell, found in spells.items()
+        for row in zip(seeds, *found.values(), strict=True)
     ]
-    write_rows(out / "shares.csv", ("climate", "spells", "seed", *COLOURS), scores)
+    job.write_rows("shares", ("climate", "spells", "seed", *COLOURS), scores)
     rewards = [
-        (name, seed, age, *earned)
-        for name, seed in itertools.product(lives, seeds)
-        for age, earned in zip(lives[name].points()[1:], records[name][seed].T, strict=True)
+        (name, seed, *row)
+        for name, life in lives.items()
+        for seed, record in zip(seeds, records[name], strict=True)
+        for row in zip(life.points()[1:], *record, strict=True)
     ]
-    write_rows(out / "rewards.csv", ("climate", "seed", "until step", *FORAGERS), rewards)
-    draw(shares, lives[pulses[-1]], records, out / "non-stationarity.png")
-    yield from judge(shares, pulses)
+    job.write_rows("rewards", ("climate", "seed", "until step", *FORAGERS), rewards)
+    job.write_figure("non-stationarity", draw(shares, lives[pulses[-1]], records))
+    yield from judge(shares, pulses, share_after_as_much_wet(lives[WET], earned[WET]))

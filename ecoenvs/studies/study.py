@@ -1,96 +1,37 @@
-"""What every study shares: claims, estimates with their uncertainty, and tables.
+"""Finding a study, and running it into a folder.
 
-A study is a module here with a docstring and a function `run(out, quick)` that yields its claims.
-It writes its figures and tables into the folder `out`. `quick` shrinks it to a few seconds.
-A study whose size is the user's to set, in the folder's config.toml, has a `Design` of counts.
+A study is a module here. Its docstring gives its question and then its method, its subclass of
+`StudyDesign` holds its parameters, and `run(design, job)` yields its claims.
 """
 
 import importlib
-import math
+import inspect
+import json
+import os
 import pkgutil
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from types import ModuleType
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from ecoenvs import studies
+from ecoenvs.core.configs import read_config
 from ecoenvs.core.files import as_csv, as_json, read_json, write_atomically
+from ecoenvs.core.parameters import whole_number
+from ecoenvs.core.run.threads import thread_count
 from ecoenvs.core.storage.run_folder import RunFolder
+from ecoenvs.studies.helpers import claims as new
+from ecoenvs.studies.helpers.claims import NOT_JUDGED
+from ecoenvs.studies.helpers.estimates import Estimate as Estimate
+from ecoenvs.studies.helpers.estimates import estimate as estimate
+from ecoenvs.studies.helpers.job import SEEDS_APART, Job, StudyDesign
 
-# Student's t at 97.5% for 1 to 4 degrees of freedom; beyond that a series is good to 0.1%.
-T_FOR_FEW = (12.706, 4.303, 3.182, 2.776)
-RECORD, FORMAT = "study.json", 1  # which study a folder holds, and at what size
-RESULTS = ("*.csv", "*.png")
-
-
-class Estimate(NamedTuple):
-    """A mean over independent seeds, and the half-width of its 95% confidence interval."""
-
-    mean: float
-    error: float
-
-    @property
-    def low(self) -> float:
-        return self.mean - self.error
-
-    @property
-    def high(self) -> float:
-        return self.mean + self.error
-
-    def __str__(self) -> str:
-        """To the two leading digits of the error, but to no more than six of the mean."""
-        scale = max(self.error, abs(self.mean) / 10_000)
-        places = max(0, 1 - math.floor(math.log10(scale))) if 0 < scale < math.inf else 0
-        return f"{self.mean:,.{places}f} ± {self.error:,.{places}f}"
-
-
-def estimate(values: Any) -> Estimate:
-    """From one value per seed."""
-    values = np.asarray(values, float)
-    n = len(values) - 1
-    if n < 1:
-        raise ValueError("an uncertainty needs at least two seeds")
-    t = (
-        T_FOR_FEW[n - 1]
-        if n <= 4
-        else 1.96 + 2.3723 / n + 2.8225 / n**2 + 2.556 / n**3 + 1.59 / n**4
-    )
-    return Estimate(float(values.mean()), t * float(values.std(ddof=1)) / math.sqrt(n + 1))
-
-
-class Claim(NamedTuple):
-    statement: str
-    value: str
-    """What we measured, with its uncertainty over seeds, or marked as exact."""
-    held: bool
-
-
-Claims = Iterator[Claim]
-
-
-def exceeds(statement: str, more: np.ndarray, less: np.ndarray) -> Claim:
-    """As `gain_claim`, but it reports the interval of each side too."""
-    gap = estimate(more - less)
-    value = f"{estimate(more)} against {estimate(less)}; difference {gap}"
-    return Claim(statement, value, gap.low > 0)
-
-
-def gain_claim(statement: str, more: np.ndarray, less: np.ndarray, places: int) -> Claim:
-    """It holds if the interval of `more - less`, over paired seeds, lies above zero."""
-    gain = estimate(more - less)
-    value = f"{more.mean():.{places}f} against {less.mean():.{places}f}: a gain of {gain}"
-    return Claim(statement, value, gain.low > 0)
-
-
-def write_rows(path: Path, names: Iterable[str], rows: Iterable[Any]) -> None:
-    with write_atomically(path) as file:
-        file.write(as_csv([list(names), *rows]))
-
-
-def write_table(path: Path, columns: Mapping[str, Iterable[Any]]) -> None:
-    write_rows(path, columns, zip(*columns.values(), strict=True))
+RECORD, FORMAT = "study.json", 2  # which run a folder holds
+RESULTS = ("*.csv", "*.png", "*.pdf")
+RELEASED_HEADER = b"statement,value,held\r\n"  # of claims.csv in release 0.1, which kept no record
+DEFAULT_SEED = 1  # the studies were developed on 0
 
 
 def names() -> list[str]:
@@ -104,35 +45,122 @@ def find(name: str) -> ModuleType:
     return importlib.import_module(f"ecoenvs.studies.{name.replace('-', '_')}")
 
 
-def check_folder(folder: RunFolder, record: dict[str, Any]) -> None:
-    """A study's results may be replaced by those of a run at least as large, and by no others."""
-    claims = folder.path / "claims.csv"
-    if folder.files(RECORD):
-        stored = read_json(folder.path / RECORD)
-    elif claims.exists() and claims.read_bytes().startswith(as_csv([Claim._fields])):
-        stored = record | {"quick": False, "sizes": {}}  # release 0.1 kept no record
-    else:
+def design_class(study: ModuleType) -> type[StudyDesign]:
+    return inspect.get_annotations(study.run, eval_str=True)["design"]
+
+
+def parameters(study: ModuleType) -> list[tuple[str, str, str]]:
+    """The name of each, its default as `--set` takes it, and its meaning."""
+    kind = design_class(study)
+    defaults = kind().model_dump(mode="json")
+    return [
+        (name, json.dumps(defaults[name]), " ".join(str(field.description).split()))
+        for name, field in kind.model_fields.items()
+    ]
+
+
+def stored_record(folder: RunFolder, wanted: dict[str, Any]) -> dict[str, Any] | None:
+    """What the folder holds. Older releases ran only what `wanted` describes."""
+    path, claims = folder.path / RECORD, folder.path / "claims.csv"
+    if not path.exists():
+        is_released = claims.exists() and claims.read_bytes().startswith(RELEASED_HEADER)
+        return wanted | {"quick": False} if is_released else None
+    stored = read_json(path)
+    if stored.get("format") == 1 and isinstance(sizes := stored.pop("sizes", None), dict):
+        stored = wanted | stored | {"format": FORMAT, "parameters": wanted["parameters"] | sizes}
+    has_form = all(type(stored.get(key)) is type(value) for key, value in wanted.items())
+    if not has_form or stored["format"] != FORMAT:
+        raise ValueError(f"{path} is damaged, or is not from this ecoenvs")
+    return stored
+
+
+def check_folder(
+    folder: RunFolder, record: dict[str, Any], plain: dict[str, Any], sizes: dict[str, int]
+) -> None:
+    """A full run's results may be replaced only by those of the same run, or of a larger one."""
+    if (stored := stored_record(folder, plain)) is None:
         return folder.require_unused()
-    if stored.keys() != record.keys() or stored["format"] != FORMAT:
-        raise ValueError(f"{folder.path / RECORD} is damaged, or is not from this ecoenvs")
-    if folder.files(*RESULTS):
-        folder.require_same({"study": stored["study"]}, {"study": record["study"]})
-        if record["quick"] and not stored["quick"]:
-            raise ValueError(
-                f"{folder.path} holds the results of a full run, which a quick one would replace: "
-                "choose another folder"
-            )
-        folder.require_no_shorter(stored["sizes"], record["sizes"])
+    if not folder.files(*RESULTS):
+        return None
+    folder.require_same({"study": stored["study"]}, {"study": record["study"]})
+    if stored["quick"]:
+        return None
+    if record["quick"]:
+        raise ValueError(
+            f"{folder.path} holds the results of a full run, which a quick one would replace: "
+            "choose another folder"
+        )
+    before, now = ({"seed": one["seed"], **one["parameters"]} for one in (stored, record))
+    done = {name: before[name] for name in sizes if type(before.get(name)) is int}
+    folder.require_no_shorter(done, sizes)
+    constants = [name for name in now if name in before and name not in done]
+    return folder.require_same(*({name: one[name] for name in constants} for one in (before, now)))
 
 
-def reproduce(name: str, out: Path, quick: bool = False) -> list[Claim]:
-    """Run a study into the folder `out`, where `claims.csv` records what it found."""
-    study, folder, sizes = find(name), RunFolder(out, (RECORD, *RESULTS)), {}
-    if hasattr(study, "Design") and not quick:
-        sizes = study.Design.from_keywords(*folder.files("config.toml")).model_dump()
-    record = {"format": FORMAT, "study": name, "quick": quick, "sizes": sizes}
-    with folder.claimed(lambda: check_folder(folder, record)):
+def cpu_seconds() -> float:
+    """Of this process, and of those that it started and that have ended."""
+    return sum(os.times()[:4])
+
+
+def reproduce(
+    name: str,
+    out: Path,
+    quick: bool = False,
+    settings: Mapping[str, Any] | None = None,
+    seed: int = DEFAULT_SEED,
+    threads: int | None = None,
+) -> list[new.Claim]:
+    """Run a study into the folder `out`, where `claims.csv` and `study.json` record what it found.
+
+    `settings` change its parameters, as a config.toml in the folder does. A quick run is small,
+    and gives no verdicts.
+    """
+    study, folder = find(name), RunFolder(out, (RECORD, *RESULTS))
+    if "design" not in inspect.get_annotations(study.run):
+        out.mkdir(parents=True, exist_ok=True)
+        return list(study.run(out, quick))
+    seed, kind = whole_number("seed", seed, least=0, most=10**6), design_class(study)
+    job = Job(folder, seed * SEEDS_APART, thread_count(threads), quick)
+    config = read_config(out / "config.toml") if folder.files("config.toml") else {}
+    chosen = {**config, **(kind.QUICK if quick else {}), **(settings or {})}
+    design = kind.checked(chosen, f"Bad parameters for {name}: ")
+    record = {"format": FORMAT, "study": name, "quick": quick, "seed": seed}
+    record["parameters"] = design.model_dump(mode="json")
+    plain = record | {"seed": DEFAULT_SEED, "parameters": kind().model_dump(mode="json") | config}
+    with folder.claimed(lambda: check_folder(folder, record, plain, design.sizes())):
         folder.write(RECORD, as_json(record))
-        claims = list(study.run(out, quick))
-        folder.write("claims.csv", as_csv([Claim._fields, *claims]))
+        started = cpu_seconds()
+        claims = [c._replace(verdict=NOT_JUDGED) if quick else c for c in study.run(design, job)]
+        job.write_rows("claims", new.Claim._fields, claims)
+        record["cpu_seconds"] = round(cpu_seconds() - started, 1)
+        folder.write(RECORD, as_json(record | {"claims": [one._asdict() for one in claims]}))
     return claims
+
+
+# What follows serves the studies that have no design yet.
+
+Claims = Iterator[new.Claim]
+
+
+def unnamed_claim(statement: str, value: str, held: Any) -> new.Claim:
+    return new.Claim("", new.PREDICTION, statement, value, new.HELD if held else new.FAILED, "")
+
+
+Claim: Any = unnamed_claim
+
+
+def exceeds(statement: str, more: np.ndarray, less: np.ndarray) -> new.Claim:
+    return new.prediction("", statement, new.difference(more, less))
+
+
+def gain_claim(statement: str, more: np.ndarray, less: np.ndarray, places: int) -> new.Claim:
+    return exceeds(statement, more, less)
+
+
+def write_rows(path: Path, names: Iterable[str], rows: Iterable[Any]) -> None:
+    with write_atomically(path) as file:
+        file.write(as_csv([list(names), *rows]))
+
+
+def write_table(path: Path, columns: Mapping[str, Iterable[Any]]) -> None:
+    write_rows(path, columns, zip(*columns.values(), strict=True))

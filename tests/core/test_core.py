@@ -19,7 +19,6 @@ from toy import Gambler
 import ecoenvs
 from ecoenvs.core.jit.kernel import kernel
 from ecoenvs.core.random import STREAM, mix, normal, start_stream, uniform
-from ecoenvs.studies.study import estimate
 
 ID = "toy/Gambler-v0"
 ecoenvs.register(ID, Gambler)
@@ -98,13 +97,6 @@ def test_draws_have_their_distributions():
     assert stats.kstest(uniforms, "uniform").pvalue > 0.01
     assert stats.kstest(normals, "norm").pvalue > 0.01
     assert abs(np.corrcoef(uniforms[1:], uniforms[:-1])[0, 1]) < 0.02
-
-
-@pytest.mark.parametrize("seeds", [2, 3, 5, 6, 12, 100])
-def test_estimates_use_students_t(seeds):
-    values = np.random.default_rng(seeds).normal(size=seeds)
-    interval = stats.ttest_1samp(values, 0).confidence_interval()
-    assert estimate(values).error == pytest.approx((interval.high - interval.low) / 2, rel=0.002)
 
 
 def step_once(env, results):

@@ -7,7 +7,6 @@ import os
 import shutil
 import sys
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -138,40 +137,6 @@ def test_results_are_kept_when_checkpoints_are_lost(lost, message, tmp_path):
     with pytest.raises(ValueError, match=message):
         evolve(PLAIN, tmp_path, generations=4)
     assert contents(tmp_path) == before
-
-
-@pytest.fixture
-def reproduce(monkeypatch, tmp_path):
-    """A study of no length, with the `Design` of a real one."""
-
-    def run(out, quick):
-        study.write_table(out / "table.csv", {"quick": [quick]})
-        return [study.Claim("It ran", "exact", True)]
-
-    brief = SimpleNamespace(run=run, Design=study.find("world-al").Design)
-    monkeypatch.setattr(study, "find", lambda name: brief)
-    return lambda quick=False: study.reproduce("world-al", tmp_path, quick)
-
-
-def test_a_study_replaces_only_results_that_are_no_larger(reproduce, tmp_path):
-    for quick in (True, True, False, False):
-        reproduce(quick)
-    with pytest.raises(ValueError, match="full run"):
-        reproduce(quick=True)
-    (tmp_path / "config.toml").write_text("seeds = 2")
-    with pytest.raises(ValueError, match="already has 100 seeds"):
-        reproduce()
-    (tmp_path / "study.json").unlink()  # as release 0.1 leaves a folder
-    with pytest.raises(ValueError, match="full run"):
-        reproduce(quick=True)
-    assert read_rows(tmp_path / "table.csv") == [["quick"], ["False"]]
-
-
-def test_a_study_spares_a_users_tables(reproduce, tmp_path):
-    (tmp_path / "table.csv").write_text("mine")
-    with pytest.raises(ValueError, match=r"table\.csv"):
-        reproduce()
-    assert (tmp_path / "table.csv").read_text() == "mine"
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has other locks")

@@ -1,6 +1,5 @@
 """The foraging birds: their rules, their parameters and their study."""
 
-import csv
 import functools
 
 import gymnasium as gym
@@ -12,7 +11,6 @@ from hypothesis import strategies as st
 import ecoenvs
 from ecoenvs.envs.bird_foraging.cues import BirdForagingCues
 from ecoenvs.envs.bird_foraging.env import BirdForaging
-from ecoenvs.studies import study
 from ecoenvs.studies.helpers.bird_hazards import BirdAmongPredators
 
 BIRD, CUES = "ecoenvs/BirdForaging-v0", "ecoenvs/BirdForagingCues-v0"
@@ -207,12 +205,3 @@ def test_any_number_of_patches_can_be_drawn(patches):
     env.step(patches - 1)
     assert env.render().shape == before.shape
     assert (env.render() != before).any()
-
-
-def test_the_study(tmp_path):
-    claims = study.reproduce("bird-foraging", tmp_path, quick=True)
-    assert all(claim.held for claim in claims if "(exact" in claim.value)
-    assert "(0.0183)" in claims[4].statement
-    assert len(list(tmp_path.glob("*.png"))) == 4
-    with (tmp_path / "cohort.csv").open() as file:
-        assert float(list(csv.DictReader(file))[-1]["alive"]) == pytest.approx(0.885622, abs=1e-6)

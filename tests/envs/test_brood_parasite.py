@@ -14,7 +14,7 @@ from ecoenvs.envs import host
 from ecoenvs.envs.brood_parasite.env import BroodParasite
 from ecoenvs.envs.brood_parasite.nest import HATCHING, INCUBATING, LAYING
 from ecoenvs.envs.host import ACCEPT, DESERT, EJECT, IMPRINT, Host
-from ecoenvs.studies import imprinting, study
+from ecoenvs.studies import imprinting
 
 ID = "ecoenvs/BroodParasite-v0"
 SURE = {"noise": 0, "parasitism_rate": 1, "ejection_cost": 0}
@@ -252,9 +252,3 @@ def test_impossible_parameters_are_refused(bad):
 def test_the_break_even_rate_is_interpolated():
     assert imprinting.crossing(imprinting.RATES - 0.33) == pytest.approx(0.33)
     assert imprinting.crossing(imprinting.RATES + 1) == 0
-
-
-def test_the_imprinting_study(tmp_path):
-    claims = study.reproduce("imprinting", tmp_path, quick=True)
-    assert all(claim.held for claim in claims[:4])
-    assert {"imprinting.png", "break_even.csv"} <= {path.name for path in tmp_path.iterdir()}

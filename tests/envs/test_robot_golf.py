@@ -5,7 +5,6 @@ from hypothesis import strategies as st
 
 import ecoenvs
 from ecoenvs.envs.robot_golf.env import RobotGolf
-from ecoenvs.studies.study import reproduce
 
 
 @pytest.mark.parametrize(
@@ -34,7 +33,3 @@ def test_controls_play_near_the_exact_optimum(control, slack):
 def test_bad_courses_are_refused(course):
     with pytest.raises(ValueError, match="course"):
         RobotGolf.from_keywords(course=course)
-
-
-def test_the_study_runs(tmp_path):
-    assert all(claim.held for claim in reproduce("control", tmp_path, quick=True)[:3])

@@ -94,12 +94,6 @@ def test_the_critic_learns_the_exact_values_of_a_fixed_policy():
     np.testing.assert_allclose(values[-5:], exact, atol=0.01)
 
 
-def test_the_autocatalytic_study(tmp_path):
-    claims = reproduce("autocatalytic", tmp_path, quick=True)
-    assert all(claim.held for claim in claims[:5])
-    assert {"autocatalytic.png", "log-growth.csv"} <= {path.name for path in tmp_path.iterdir()}
-
-
 def test_the_scallop_study(tmp_path):
     burst, _, scallop, *_ = reproduce("fi-scallop", tmp_path, quick=True)
     assert burst.held and scallop.held

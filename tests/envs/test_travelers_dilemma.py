@@ -5,7 +5,6 @@ from hypothesis import strategies as st
 
 import ecoenvs
 from ecoenvs.envs.travelers_dilemma import TravelersDilemma
-from ecoenvs.studies.study import reproduce
 
 
 def test_basus_example():
@@ -32,7 +31,3 @@ def test_without_recall_there_is_nothing_to_reply_to():
 def test_a_game_needs_two_claims():
     with pytest.raises(ValueError, match="claim_step must reach lowest"):
         TravelersDilemma.from_keywords(claim_step=99)
-
-
-def test_the_study_runs(tmp_path):
-    assert all(claim.held for claim in reproduce("travelers-dilemma", tmp_path, quick=True)[:3])

@@ -1,6 +1,8 @@
 """The measurements of the studies of learners, on scripts whose answers are known."""
 
+import numpy as np
 import pytest
+from study_runs import by_id, stored_verdicts
 
 from ecoenvs.envs.bird_world.env import BirdForagingWorld
 from ecoenvs.envs.brood_parasite.nest import CHICK, EGG
@@ -10,7 +12,6 @@ from ecoenvs.studies import learned_rejection as hosts
 from ecoenvs.studies import learned_risk as birds
 from ecoenvs.studies import learned_timing as timing
 from ecoenvs.studies.helpers.trained import watch
-from ecoenvs.studies.study import reproduce
 
 pytestmark = pytest.mark.slow
 
@@ -67,9 +68,9 @@ def test_random_responses_have_an_even_rate():
 
 
 def test_rejections_agree_with_the_worlds_own_tallies():
-    model = hosts.colony("coot", hosts.MANY)
+    model = hosts.colony("coot", hosts.MANY, mimicry=0.5)
     player = as_player(model, "reference", eggs="first")
-    counts, _ = hosts.verdicts(model, player, worlds=4, steps=1500, seed=0)
+    counts, _ = hosts.judgements(model, player, worlds=4, steps=1500, seed=0)
     *_, runner = watch(model, player, worlds=4, steps=1500, seed=0)
     tallies = [runner.worlds["females"][name].sum() for name in ("own_ejected", "foreign_ejected")]
     assert counts[..., hosts.REJECTED].sum(axis=0).tolist() == tallies
@@ -78,8 +79,8 @@ def test_rejections_agree_with_the_worlds_own_tallies():
 
 @pytest.mark.parametrize(("parasite", "age"), [("cuckoo", EGG), ("coot", CHICK)])
 def test_each_reference_host_discriminates_at_one_age(parasite, age):
-    model = hosts.colony(parasite, hosts.MANY)
-    counts, _ = hosts.verdicts(model, as_player(model, "reference"), worlds=4, steps=1500, seed=0)
+    model = hosts.colony(parasite, hosts.MANY, mimicry=0.5)
+    counts, _ = hosts.judgements(model, as_player(model, "reference"), worlds=4, steps=1500, seed=0)
     assert hosts.discrimination(counts)[age] > 0.4
     assert hosts.discrimination(counts)[1 - age] == 0
 
@@ -87,16 +88,64 @@ def test_each_reference_host_discriminates_at_one_age(parasite, age):
 def test_more_parasites_bring_more_foreign_eggs():
     shares = []
     for number in hosts.FEW, hosts.MANY:
-        model = hosts.colony("cuckoo", number)
-        counts, _ = hosts.verdicts(model, as_player(model, "accept-all"), 8, 1500, seed=0)
+        model = hosts.colony("cuckoo", number, mimicry=0.5)
+        counts, _ = hosts.judgements(model, as_player(model, "accept-all"), 8, 1500, seed=0)
         assert not counts[..., hosts.REJECTED].any()
         shares.append(counts[EGG, hosts.FOREIGN].sum() / counts[EGG].sum())
     assert 0 < 2 * shares[0] < shares[1]
 
 
-@pytest.mark.parametrize(
-    ("name", "claims"), [("learned-risk", 8), ("learned-timing", 11), ("learned-rejection", 8)]
-)
-def test_quick_studies_write_their_figures(name, claims, tmp_path):
-    assert len(reproduce(name, tmp_path, quick=True)) == claims
-    assert (tmp_path / f"{name}.png").stat().st_size
+BOTH_WAYS = pytest.mark.parametrize(("is_so", "verdict"), [(True, "held"), (False, "failed")])
+
+
+def by_seed(values):
+    return np.asarray(values, float) * np.linspace(1, 1.01, 4).reshape(-1, *[1] * np.ndim(values))
+
+
+@BOTH_WAYS
+def test_claims_about_risk_have_the_direction_that_they_state(is_so, verdict):
+    risk = by_seed([11 - birds.LEVELS, 20 + 0 * birds.LEVELS]) * (1 if is_so else -1)
+    found = by_id(claim for spell in birds.SPELLS for claim in birds.judge(spell, risk, -risk))
+    others = {"solver-risks-more-when-hungry", "flocks-survive"}
+    assert found == dict.fromkeys(stored_verdicts("learned-risk").keys() - others, verdict)
+
+
+@BOTH_WAYS
+def test_claims_about_hosts_have_the_direction_that_they_state(is_so, verdict):
+    eggs_and_chicks = [(0.2, 0.2), (0.6, 0.1), (0, 0.6)] if is_so else [(0.2, 0), (0, 0.3), (1, 0)]
+    fledged = {"learners": 9, "reference": 15} if is_so else {"learners": 3, "reference": 5}
+    tells_apart = {
+        f"learners, {name}": by_seed(one)
+        for name, one in zip(hosts.CONDITIONS, eggs_and_chicks, strict=True)
+    }
+    young = {
+        f"{who}, {name}": by_seed(count)
+        for who, count in (fledged | {"accept-all": 10}).items()
+        for name in hosts.CONDITIONS
+    }
+    found = by_id(hosts.judge(tells_apart, young))
+    assert found == dict.fromkeys(stored_verdicts("learned-rejection"), verdict)
+
+
+def flocks(rates, waits=(20, 20, 20), reward=1):
+    """Visits with these rates in the quarters of an interval, and these waits in each third."""
+    since_food = np.append(np.repeat([5, 15, 25, 35], 100), waits)
+    responds = np.append(np.arange(100) < 100 * np.array(rates)[:, None], [True] * 3)
+    step, is_first = np.append(np.full(400, 500), [500, 1500, 2500]), np.arange(403) >= 400
+    interval = np.where(is_first, 1, 40)
+    return [timing.Visits(step, since_food, interval, is_first, responds, reward)] * 4
+
+
+@BOTH_WAYS
+def test_claims_about_timing_have_the_direction_that_they_state(is_so, verdict):
+    order = slice(None, None, 1 if is_so else -1)
+    high, low = [[0.5] * 4, [0.1] * 4][order]
+    seen = dict.fromkeys(["short", "long"], flocks([0.1, 0.2, 0.3, 0.4][order]))
+    seen |= dict.fromkeys(["short moved to usual", "short, humid"], flocks(high))
+    seen |= dict.fromkeys(["long moved to usual", "short, dry"], flocks(low))
+    seen["short moved to beta 2"] = flocks(low, waits=(20, 30, 40)[order])
+    for beta in "2", "0.5":
+        seen[f"beta {beta}"] = flocks(low, reward=0.8 if is_so else 0.2)
+        seen[f"script, beta {beta}"] = flocks(low)
+    found = by_id(timing.judge(timing.LearnedTimingDesign(), seen))
+    assert found == dict.fromkeys(stored_verdicts("learned-timing"), verdict)

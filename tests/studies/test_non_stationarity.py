@@ -1,6 +1,5 @@
 """PPO in one unbroken life, and the study that sets it in a changing climate."""
 
-import csv
 import subprocess
 import sys
 
@@ -9,21 +8,22 @@ import numpy as np
 import pytest
 import torch
 from stable_baselines3 import PPO
+from study_runs import by_id, stored_verdicts
 
 import ecoenvs
 from ecoenvs.sb3 import make_vec_env
 from ecoenvs.studies import non_stationarity as study
 from ecoenvs.studies.helpers.food_supply import food_supply, match_supply
 from ecoenvs.studies.helpers.lifelong import LifelongPPO
-from ecoenvs.studies.study import reproduce
 from ecoenvs.world.rain.patterns import Pulse
 
 CLIMATE = "ecoenvs/Climate-v0"
-ROLLOUT = study.SETTINGS["n_steps"]
+SETTINGS = study.NonStationarityDesign().settings()
+ROLLOUT = SETTINGS["n_steps"]
 
 
 def lifelong(seed=0, **settings):
-    return LifelongPPO(CLIMATE, seed, study.SETTINGS | settings, precipitation=0.9)
+    return LifelongPPO(CLIMATE, seed, SETTINGS | settings, precipitation=0.9)
 
 
 def test_it_learns_what_stock_ppo_learns_from_the_same_actions():
@@ -34,7 +34,7 @@ def test_it_learns_what_stock_ppo_learns_from_the_same_actions():
         actions += ours.life.minds["actions"][0].tolist() * (age % 512 == 0)
 
     env = make_vec_env(CLIMATE, max_episode_steps=-1, precipitation=0.9)
-    stock = PPO("MlpPolicy", env, seed=3, device="cpu", **study.SETTINGS | settings)
+    stock = PPO("MlpPolicy", env, seed=3, device="cpu", **SETTINGS | settings)
     script = iter(actions)
     stock.policy.action_dist.sample = lambda: torch.tensor([next(script)])
     stock.learn(1024)
@@ -90,7 +90,7 @@ def test_spells_are_scored_by_the_rain_that_falls():
 def test_each_copy_is_frozen_at_the_end_of_its_spell():
     rain = Pulse(wet_steps=4000, dry_steps=200)  # so the first update falls between the two
     life = study.Lifetime(rain, rain, youth=4200, steps=8400)
-    learner, after_wet, after_dry, reference = study.live(life, 5)
+    learner, after_wet, after_dry, reference = study.live(SETTINGS, life, 5)
     assert np.array_equal(*(one[life.ages() <= ROLLOUT] for one in (learner, after_wet)))
     assert np.array_equal(*(one[life.ages() <= 2 * ROLLOUT] for one in (learner, after_dry)))
     assert not np.array_equal(after_wet, after_dry)
@@ -111,13 +111,39 @@ def test_short_pulses_need_less_rain_to_grow_the_same_food():
     assert supply == pytest.approx(wanted, rel=0.03)
 
 
-def test_the_quick_study(tmp_path):
-    claims = reproduce("non-stationarity", tmp_path, quick=True)
-    with (tmp_path / "shares.csv").open() as file:
-        rows = [row for row in csv.DictReader(file) if row["climate"] == "steady"]
-    assert claims[1].value == str(study.estimate([float(row[study.LEARNER]) for row in rows]))
-    assert not any("nan" in claim.value for claim in claims)
-    assert (tmp_path / "non-stationarity.png").stat().st_size > 20_000
+def test_equal_practice_is_counted_in_wet_steps():
+    life = study.Lifetime(0.9, study.pulse(8000, 0.25), youth=16_000, steps=48_000)
+    ages = life.ages()
+    earned = np.array([[np.clip(ages, 4000, 8000), ages, ages, ages]])  # in steps 4,000 to 8,000
+    assert study.share_after_as_much_wet(life, earned) == [0.5]
+
+
+@pytest.mark.parametrize(("sign", "verdict"), [(1, "held"), (-1, "failed")])
+def test_each_prediction_has_the_direction_that_it_states(sign, verdict):
+    noise = np.random.default_rng(0)
+
+    def foragers(*shares):
+        values = 0.5 + sign * np.array(shares)[:, None] + noise.normal(0, 0.001, (3, 5))
+        return dict(zip(study.COLOURS, values, strict=True))
+
+    pulses = [f"{period:,}" for period in study.NonStationarityDesign().periods]
+    pulsed = {"all": (0.1, 0, 0), "wet": (0.1, 0.1, 0), "dry": (0.1, 0, 0.1)}
+    shares = {
+        name: {"all": foragers(0.3, 0.3, 0.3)} for name in (study.STEADY, study.WET, study.DRY)
+    }
+    shares |= {name: {spell: foragers(*one) for spell, one in pulsed.items()} for name in pulses}
+    found = by_id(study.judge(shares, pulses, foragers(0.2, 0, 0)[study.LEARNER]))
+    assert found == dict.fromkeys(
+        stored_verdicts("non-stationarity").keys() - {"same-food"}, verdict
+    )
+
+
+@pytest.mark.parametrize(
+    "bad", [{"periods": [8000, 2000]}, {"periods": [3000]}, {"youth": 768_000}, {"periods": []}]
+)
+def test_lives_must_have_whole_cycles(bad):
+    with pytest.raises(ValueError, match=next(iter(bad)).rstrip("s")):
+        study.NonStationarityDesign.checked(bad)
 
 
 WITHOUT_TORCH = """

@@ -106,7 +106,7 @@ class LifelongPPO:
 
     def __init__(self, env_id: str, seed: int, settings: dict[str, Any], **keywords: Any) -> None:
         env = make_vec_env(env_id, max_episode_steps=-1, **keywords)
-        self.ppo = PPO("MlpPolicy", env, seed=seed, device="cpu", **settings)
+        self.ppo = PPO("MlpPolicy", env, seed=seed % 2**32, device="cpu", **settings)
         self.ppo.set_logger(Logger(None, []))
         self.life = CompiledRunner(env.model, Actor(rollout_steps=self.ppo.n_steps), 1)
         self.life.reseed(np.uint64(seed))

@@ -3,23 +3,18 @@
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
-
 from ecoenvs.core.model import Model
 from ecoenvs.core.run.compiled_runner import CompiledRunner
 from ecoenvs.learners.player import Player
-from ecoenvs.studies.helpers.replicates import side_by_side
-from ecoenvs.studies.study import estimate
+from ecoenvs.studies.helpers.job import Job
 from ecoenvs.training.agent import Agent
 from ecoenvs.training.loop import train
 
 
-def trained(model: Model, seeds: range, description: str, **settings: Any) -> list[Agent]:
+def trained(job: Job, model: Model, seeds: range, description: str, **settings: Any) -> list[Agent]:
     """An agent for each seed, from nothing. Each has one thread, so that its run repeats."""
     cases = [(seed,) for seed in seeds]
-    return side_by_side(
-        lambda seed: train(model, seed=seed, threads=1, **settings), cases, description
-    )
+    return job.map(lambda seed: train(model, seed=seed, threads=1, **settings), cases, description)
 
 
 def watch(
@@ -30,10 +25,3 @@ def watch(
     for step in range(1, steps + 1):
         runner.run(steps=step)
         yield runner
-
-
-def draw_band(axes: Any, x: Any, by_seed: np.ndarray, **style: Any) -> None:
-    """The mean of values [seed, x], with its 95% interval."""
-    means, errors = np.transpose([estimate(values) for values in by_seed.T])
-    (line,) = axes.plot(x, means, **style)
-    axes.fill_between(x, means - errors, means + errors, color=line.get_color(), alpha=0.15, lw=0)
