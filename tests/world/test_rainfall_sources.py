@@ -334,7 +334,10 @@ def test_a_deserts_sums_do_not_pass_as_rates(tmp_path, attrs, label):
     ("values", "kind"),
     [
         (in_mm_a_day(MID_MONTH, cell_methods="area: time: mean"), "rates"),
-        (in_mm_a_day(MID_MONTH, cell_methods="time: sum within days time: mean over days"), "rates"),
+        (
+            in_mm_a_day(MID_MONTH, cell_methods="time: sum within days time: mean over days"),
+            "rates",
+        ),
         (in_mm_a_day(MID_MONTH, cell_methods="area: mean time: sum"), "totals"),
         (in_mm_a_day(DESERT, long_name="Average Monthly Rate of Precipitation"), "rates"),
         (in_mm_a_day(DESERT, long_name="Monthly total"), "totals"),

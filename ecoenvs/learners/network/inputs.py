@@ -80,6 +80,16 @@ def list_feedback(action: int, reward: float, first: int, inputs: Row, count: in
     return count + 2
 
 
+@kernel
+def copy_entries(part: np.ndarray, first: int, size: int, copy: np.ndarray, count: int) -> int:
+    """In the place of a list, keep a copy, and count the entries that this changes."""
+    seen, changes = flat(part), np.int32(0)
+    for index in range(len(seen)):
+        place, value = np.uint64(first + index), np.float32(seen[index])
+        changes, copy[place] = np.int32(changes + (copy[place] != value)), value
+    return count + changes  # type: ignore[return-value]
+
+
 class Encoding(NamedTuple):
     list_inputs: Kernel
     """`list_inputs(observation, 0, size, inputs, count)`"""
@@ -97,22 +107,30 @@ class Encoding(NamedTuple):
         return self._replace(low=np.append(self.low, low), high=np.append(self.high, high))
 
 
-def encoding_of(model: Model) -> Encoding:
-    """A Box gives its numbers, and a Discrete is one-hot. A Dict has its view first, if any."""
+def encoding_of(model: Model, lister: Kernel | None = None) -> Encoding:
+    """A Box gives its numbers, and a Discrete is one-hot. A Dict has its view first, if any.
+
+    A `lister` takes the place of each part's own.
+    """
+
+    def of_part(space: Any, is_symbols: bool = False) -> Encoding:
+        part = part_encoding(space, is_symbols)
+        return part._replace(list_inputs=lister or part.list_inputs)
+
     space = model.observation_space()
     if not isinstance(space, spaces.Dict):
-        return part_encoding(space)
+        return of_part(space)
     has_symbols = getattr(model, "observation", None) == "symbols"
     whole = Encoding(list_nothing, np.zeros(0), np.zeros(0))
     for name in sorted(space, key=lambda name: name != "view")[::-1]:
-        part = part_encoding(space[name], has_symbols and name == "view")
+        part = of_part(space[name], has_symbols and name == "view")
         kernels = {"list_part": part.list_inputs, "list_rest": whole.list_inputs}
         low, high = np.append(part.low, whole.low), np.append(part.high, whole.high)
         whole = Encoding(bind(list_parts, PART=name, INPUTS=part.size, **kernels), low, high)
     return whole
 
 
-def part_encoding(space: Any, is_symbols: bool = False) -> Encoding:
+def part_encoding(space: Any, is_symbols: bool) -> Encoding:
     if isinstance(space, spaces.Discrete) and space.start == 0:
         lister, size = list_one_hot, int(space.n)
     elif isinstance(space, spaces.Box):

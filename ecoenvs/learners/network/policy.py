@@ -14,7 +14,7 @@ from ecoenvs.core.policy import Behaviour, Policy
 from ecoenvs.core.random import uniform
 from ecoenvs.core.state import Fields, Row, Shared, blank, bounded, transient
 from ecoenvs.core.storage.logical_state import Added, Dropped
-from ecoenvs.learners.network.inputs import NO_ACTION, encoding_of, list_feedback
+from ecoenvs.learners.network.inputs import NO_ACTION, copy_entries, encoding_of, list_feedback
 from ecoenvs.learners.network.layers import (
     LANES,
     Weights,
@@ -30,7 +30,7 @@ from ecoenvs.learners.network.layers import (
     weight_shapes,
 )
 
-list_inputs = perceive = unbound
+list_inputs = copy_inputs = perceive = unbound
 
 REMEMBERED = ("cells", "action", "reward")  # from one step to the next
 
@@ -108,14 +108,9 @@ def mind_fields(rows: int, weights: Mapping[str, tuple[int, ...]]) -> dict[str, 
 
 
 @kernel
-def is_listed_twice(mind: Row) -> bool:
-    listed, first, end = mind.listed, mind.activations.first_input, mind.activations.end_of_inputs
-    differences = np.int32(end[0] - first[0] != end[1] - first[1])
-    for entry in range(0 if differences else end[0] - first[0]):
-        one, other = np.uint64(first[0] + entry), np.uint64(first[1] + entry)
-        differences |= np.int32(listed.indices[one] != listed.indices[other])
-        differences |= np.int32(listed.values[one] != listed.values[other])
-    return differences == 0
+def count_changes(mind: Row, observation: Any) -> int:
+    """How many entries differ from those of the observation that this was last given."""
+    return copy_inputs(observation, 0, len(mind.foreseen), mind.foreseen, 0)
 
 
 @kernel
@@ -126,10 +121,10 @@ def begin_learner(mind: Row) -> None:
 
 @kernel
 def act_as_learner(mind: Row, observation: Any) -> int:
-    perceive(mind, observation, mind.now, len(mind.input_weights))
-    if mind.has_looked_ahead and is_listed_twice(mind):  # `learn` has worked out its hidden units
-        mind.now = 1 - mind.now
+    if mind.has_looked_ahead and not count_changes(mind, observation):
+        mind.now = 1 - mind.now  # `learn` has worked out its hidden units
     else:
+        perceive(mind, observation, mind.now, len(mind.input_weights))
         activate(mind, mind, mind.now)
     mind.has_looked_ahead = False
     return choose(mind, mind, mind.now)
@@ -155,6 +150,7 @@ def learn(mind: Row, reward: float, observation: Any, terminated: bool) -> None:
     if not terminated:
         perceive(mind, observation, 1 - now, len(mind.input_weights))
         activate(mind, mind, 1 - now)
+        count_changes(mind, observation)
         mind.has_looked_ahead = True
         td_error += params.discount * value_of(mind, 1 - now)
     step, output_grad = np.float32(params.step_size * td_error), mind.activations.output_grad[now]
@@ -177,6 +173,7 @@ class Network(Policy):
             Added,
             (*Weights._fields[2:6], "cells", "reward", "listed", "activations", "has_looked_ahead"),
         ),
+        Added("foreseen"),
     )
 
     hidden: Hidden = LANES
@@ -207,12 +204,19 @@ class Network(Policy):
         rng = np.random.RandomState(self.wiring)
         weights = self.weights or initial_weights(shapes, rng, min(inputs, 32))
         require_shapes(weights, shapes)
-        own = {"now": bounded(0, 0, 1), "has_looked_ahead": False}
+        own = {
+            "now": bounded(0, 0, 1),
+            "has_looked_ahead": False,
+            "foreseen": blank(np.float32, inputs),
+        }
         return {**weights, **mind_fields(2, shapes), **own}
 
     def behaviour(self, model: Model) -> Behaviour:
         lister = bind(list_into, list_inputs=encoding_of(model).list_inputs)
-        act, teach = (bind(one, perceive=lister) for one in (act_as_learner, learn))
+        counter = bind(count_changes, copy_inputs=encoding_of(model, copy_entries).list_inputs)
+        act, teach = (
+            bind(one, perceive=lister, count_changes=counter) for one in (act_as_learner, learn)
+        )
         return Behaviour(act, begin_learner, teach)
 
 
