@@ -82,8 +82,7 @@ def evolve(
 def search_for(decoder: GenomeDecoder) -> GenerationalRun:
     if isinstance(decoder.experiment.optimiser, Births):
         return BirthsRun(decoder)
-    imitation = decoder.experiment.imitation
-    return GenerationalRun(decoder) if imitation is None else ImitationRun(decoder, imitation)
+    return ImitationRun(decoder, decoder.copying) if decoder.copying else GenerationalRun(decoder)
 
 
 def check_code(experiment: Experiment) -> None:

@@ -6,6 +6,8 @@ from collections.abc import Callable
 
 import numpy as np
 
+from ecoenvs.core.model import Model
+from ecoenvs.core.policy import Policy
 from ecoenvs.core.run.compiled_runner import CompiledRunner, lives_at_once
 from ecoenvs.core.run.driver import world_fields
 from ecoenvs.core.state import State, row_bytes, tile
@@ -19,9 +21,9 @@ BINDING = threading.Lock()  # kernels are bound and compiled by one thread at a 
 class ReusableRunner:
     """A runner that can start again, which is far quicker than binding its kernels again."""
 
-    def __init__(self, organism: Organism, count: int) -> None:
+    def __init__(self, model: Model, policy: Policy, count: int) -> None:
         with BINDING:
-            self.runner = runner = CompiledRunner(organism.env, organism.mind(), count)
+            self.runner = runner = CompiledRunner(model, policy, count)
         self.initial = [
             (state, path, array[0].copy())
             for state in (runner.state, runner.minds, runner.outputs)
@@ -53,20 +55,25 @@ class CompiledEvaluator:
         self.decoder, self.check = decoder, check
         self.seconds = 0.0
         """Spent inside lifetimes."""
-        model, mind = decoder.organisms[0].env, decoder.organisms[0].mind()
+        self.copying = decoder.copying if decoder.experiment.imitates_parents else None
+        """How each life is shown to its young, if it is."""
+        model, mind = decoder.organisms[0].env, self.mind_of(decoder.organisms[0])
         size = row_bytes(world_fields(model)) + 8 * decoder.size
         size += model.agent_slots() * row_bytes(mind.memory(model))
         self.most_runners = 6 * len(decoder.organisms)
         self.at_once = lives_at_once(size * len(decoder.organisms), 1)
         self.runners: dict[tuple[int, int, int], ReusableRunner] = {}
 
+    def mind_of(self, organism: Organism) -> Policy:
+        return self.copying.demonstrator(organism.mind()) if self.copying else organism.mind()
+
     def measure(self, trials: Trials) -> np.ndarray:
         """What each life achieved, by genome and world.
 
-        Where parents are imitated, a last axis has that and then what the life learned.
+        Where parents are imitated, a last axis has that and then what the life has to teach.
         """
-        teaches = self.decoder.experiment.imitates_parents
-        measured = np.zeros(trials.shape + (1 + sum(self.decoder.lesson_sizes),) * teaches)
+        teaches = self.copying is not None
+        measured = np.zeros(trials.shape + (1 + self.decoder.lesson_size,) * teaches)
         name = self.decoder.experiment.species[trials.species].fitness.measure
         alike: dict[tuple[int, ...], list[int]] = {}
         for world, course in enumerate(trials.courses.tolist()):
@@ -89,12 +96,14 @@ class CompiledEvaluator:
 
     def runner_for(self, condition: int, genomes: np.ndarray, spell: int) -> CompiledRunner:
         if not all(site.is_written for site in self.decoder.sites):
-            return ReusableRunner(self.decoder.organism(condition, genomes[0]), len(genomes)).runner
+            organism = self.decoder.organism(condition, genomes[0])
+            return ReusableRunner(organism.env, organism.mind(), len(genomes)).runner
         key = condition, len(genomes), spell % 2  # the last spell's minds are still needed
         if key not in self.runners:
             if len(self.runners) >= self.most_runners:
                 del self.runners[next(iter(self.runners))]
-            self.runners[key] = ReusableRunner(self.decoder.organisms[condition], len(genomes))
+            organism = self.decoder.organisms[condition]
+            self.runners[key] = ReusableRunner(organism.env, self.mind_of(organism), len(genomes))
         return self.runners[key].restarted()
 
     def live(
@@ -120,6 +129,6 @@ class CompiledEvaluator:
             self.seconds += time.perf_counter() - started
             self.check()
             earlier = runner.minds
-        if (imitation := self.decoder.experiment.imitation) and imitation.source == "parents":
-            return np.column_stack((totals, imitation.shown(runner.minds, len(totals))))
+        if self.copying:
+            return np.column_stack((totals, self.copying.shown(runner.minds, len(totals))))
         return totals

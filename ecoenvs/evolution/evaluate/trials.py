@@ -46,6 +46,10 @@ def random(experiment: Experiment, purpose: int, *numbers: int) -> np.random.Gen
     )
 
 
+def world_seeds(rng: np.random.Generator, purpose: int, count: int) -> np.ndarray:
+    return rng.integers(2**59, size=count, dtype=np.uint64) | np.uint64(purpose << 60)
+
+
 def next_condition(experiment: Experiment, generation: int, last: int) -> int:
     """The condition that a generation is born into, or -1 if it is scored in all of them."""
     if (rate := experiment.change.between_generations) is None:
@@ -65,7 +69,7 @@ def draw_trials(
 ) -> Trials:
     """One world for each entry of `conditions`, which all of a species' genomes will meet."""
     count, change = len(conditions), experiment.change
-    seeds = rng.integers(2**59, size=count, dtype=np.uint64) | np.uint64(purpose << 60)
+    seeds = world_seeds(rng, purpose, count)
     courses = np.tile(conditions[:, None], change.spells)
     for spell in range(1, change.spells):
         redrawn = rng.choice(len(experiment.conditions), count, p=experiment.chances)

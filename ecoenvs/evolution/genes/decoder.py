@@ -17,6 +17,7 @@ from ecoenvs.core.state import State
 from ecoenvs.evolution.experiment import Experiment
 from ecoenvs.evolution.genes.bounds import check_fits, check_is_no_index
 from ecoenvs.evolution.genes.gene import ADDRESS, Address, Gene
+from ecoenvs.evolution.genes.imitation import BehaviourCopying, MemoryCopying
 from ecoenvs.evolution.genes.locus import Locus, Site
 from ecoenvs.evolution.genes.organism import Organism, differ_only_at
 from ecoenvs.learners.registry import look_up
@@ -59,8 +60,9 @@ class GenomeDecoder:
                 with blaming(f"Bad gene {name!r}"):
                     self.add(name, gene, number)
         self.check_lives()
-        self.lesson_sizes = self.check_imitation()
-        """How many numbers an imitator copies of each array. They follow its genes."""
+        self.copying = self.check_imitation()
+        self.lesson_size = self.copying.size if self.copying else 0
+        """How many numbers an imitator takes in. They follow its genes."""
 
     def add(self, name: str, gene: Gene, species: int) -> None:
         is_free = self.experiment.life.function is not None and not ADDRESS.fullmatch(name)
@@ -184,15 +186,16 @@ class GenomeDecoder:
             elif life.reward is not None:
                 life.reward.fields(model)
 
-    def check_imitation(self) -> list[int]:
+    def check_imitation(self) -> MemoryCopying | BehaviourCopying | None:
         if (imitation := self.experiment.imitation) is None:
-            return []
+            return None
         if rebuilt := [site.address.text for site in self.sites if not site.is_written]:
             raise ValueError(f"imitators must be built alike, so {rebuilt[0]} cannot be a gene")
-        sizes = [imitation.sizes(one.mind().minds(one.env, 2)) for one in self.organisms]
+        ways = [imitation.copying(one.env, one.mind()) for one in self.organisms]
+        sizes = [[math.prod(shape) for shape in way.shapes] for way in ways]
         if any(one != sizes[0] for one in sizes):
             raise ValueError(f"imitation.memory needs one size in every condition, not {sizes}")
-        return sizes[0]
+        return ways[0]
 
     def organism(self, condition: int, genome: np.ndarray, every: bool = False) -> Organism:
         """Built with the keywords that cannot be written in later, or with `every` keyword.
@@ -236,8 +239,8 @@ class GenomeDecoder:
                 site.write(genomes, worlds, "params.")
             if site.is_written and minds is not None:
                 site.write(genomes, minds, IN_MIND[site.address.root])
-        if self.experiment.imitation and minds is not None and genomes.shape[1] > self.size:
-            self.experiment.imitation.teach(genomes[:, self.size :], self.lesson_sizes, minds)
+        if self.copying and minds is not None and genomes.shape[1] > self.size:
+            self.copying.teach(genomes[:, self.size :], minds)
 
     def genes(self, genome: np.ndarray) -> dict[str, Any]:
         """The value of each gene: a Python number, word or flag, or an array."""

@@ -101,7 +101,7 @@ def load_genome(path: FilePath, **changes: Any) -> Genome:
     needed = {"parameters": experiment.parameters, "conditions": experiment.conditions}
     require_objects(needed | ({} if experiment.life.function else {"life": experiment.life}), "")
     decoder, numbers = GenomeDecoder(experiment), arrays["genome"]
-    genes, length = numbers.ravel()[: decoder.size], decoder.size + sum(decoder.lesson_sizes)
+    genes, length = numbers.ravel()[: decoder.size], decoder.size + decoder.lesson_size
     if numbers.shape != (length,) or not ((genes >= 0) & (genes <= 1)).all():
         raise ValueError(f"{path} does not hold {decoder.size} numbers from 0 to 1, as it must")
     return Genome(decoder, numbers)

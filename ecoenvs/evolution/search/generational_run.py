@@ -96,11 +96,14 @@ class GenerationalRun:
     def measure(self, workers: Workers, trials: Trials) -> np.ndarray:
         return workers.measure(trials)
 
+    def coming_condition(self) -> int:
+        last = int(self.history["condition"][-1]) if len(self.history) else -1
+        return next_condition(self.experiment, len(self.history), last)
+
     def advance(self, workers: Workers) -> None:
         """Live through one generation."""
         experiment, generation = self.experiment, len(self.history)
-        last = int(self.history["condition"][-1]) if generation else -1
-        condition = next_condition(experiment, generation, last)
+        condition = self.coming_condition()
         populations = [self.ask(species) for species in range(len(self.optimisers))]
         row: list[float] = [generation, condition]
         self.finalists = []

@@ -1,27 +1,30 @@
 """A run in which the young imitate. Each row of its population is a genome and then a lesson."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
 from ecoenvs.core.resources import require_memory
-from ecoenvs.evolution.evaluate.trials import IMITATING, Trials, random
+from ecoenvs.core.state import State
+from ecoenvs.evolution.evaluate.compiled import ReusableRunner
+from ecoenvs.evolution.evaluate.trials import IMITATING, Trials, random, world_seeds
 from ecoenvs.evolution.evaluate.workers import Workers
 from ecoenvs.evolution.genes.decoder import GenomeDecoder
-from ecoenvs.evolution.genes.imitation import Imitation
+from ecoenvs.evolution.genes.imitation import BehaviourCopying, MemoryCopying
 from ecoenvs.evolution.search.generational_run import GenerationalRun
 
 
 class ImitationRun(GenerationalRun):
-    def __init__(self, decoder: GenomeDecoder, imitation: Imitation) -> None:
+    def __init__(self, decoder: GenomeDecoder, copying: MemoryCopying | BehaviourCopying) -> None:
         super().__init__(decoder)
-        self.imitation, experiment = imitation, self.experiment
-        shape = experiment.population, sum(decoder.lesson_sizes)
+        self.copying, self.imitation, experiment = copying, copying.settings, self.experiment
+        shape = experiment.population, copying.size
         lives = len(experiment.conditions) * max(experiment.worlds, experiment.final_worlds or 0)
         require_memory(16.0 * shape[0] * shape[1] * (lives + 3), "What a generation has to teach")
         self.learned = np.full(shape, np.nan)
-        """What each of the latest generation knew at the end of one of its lives."""
+        """What each of the latest generation had to teach at the end of one of its lives."""
+        self.stages: dict[int, ReusableRunner] = {}
+        """By condition, the worlds in which peers are watched."""
 
     def ask(self, species: int) -> np.ndarray:
         genomes, optimiser = super().ask(species), self.optimisers[species]
@@ -30,17 +33,32 @@ class ImitationRun(GenerationalRun):
             lessons = self.learned[optimiser.mothers]  # type: ignore[attr-defined]
         else:
             lessons = self.watch_peers(genomes, rng)
-        copies = self.imitation.miscopy(lessons, self.decoder.lesson_sizes, rng)
-        return np.hstack((genomes, copies))
+        return np.hstack((genomes, self.copying.miscopy(lessons, rng)))
 
     def watch_peers(self, genomes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         count, organism = len(genomes), self.decoder.organisms[0]
-        minds = organism.mind().minds(organism.env, count)
-        self.decoder.express(genomes, None, minds)
-        inborn = self.imitation.shown(minds, count)
+        if self.imitation.copies == "behaviour":
+            minds = self.demonstrate(genomes, rng)
+        else:
+            minds = organism.mind().minds(organism.env, count)
+            self.decoder.express(genomes, None, minds)
+        shown = self.copying.shown(minds, count)
         watched = np.arange(count) + rng.integers(1, count, (self.imitation.peers, count))
-        total: Any = sum(inborn[others] for others in watched % count)
-        return total / self.imitation.peers
+        return self.copying.pooled(shown[others] for others in watched % count)
+
+    def demonstrate(self, genomes: np.ndarray, rng: np.random.Generator) -> State:
+        """Each takes its first steps untaught, in a world of its own. They earn it nothing."""
+        if (condition := self.coming_condition()) < 0:
+            condition = int(rng.choice(len(self.decoder.organisms), p=self.experiment.chances))
+        if condition not in self.stages:
+            organism = self.decoder.organisms[condition]
+            policy = self.copying.demonstrator(organism.mind())
+            self.stages[condition] = ReusableRunner(organism.env, policy, len(genomes))
+        runner = self.stages[condition].restarted()
+        runner.reseed(world_seeds(rng, IMITATING, len(genomes)))
+        self.decoder.express(genomes, runner.worlds, runner.minds)
+        runner.run(steps=self.imitation.steps)
+        return runner.minds
 
     def measure(self, workers: Workers, trials: Trials) -> np.ndarray:
         measured = workers.measure(trials)
