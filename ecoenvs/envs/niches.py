@@ -1,9 +1,10 @@
 """Niches-v0: changing conditions, and a cue that can mislead."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 import numpy as np
+from pydantic import model_validator
 
 from ecoenvs import kit
 from ecoenvs.kit import Field, Row, Stream, bounded, chance, integer, kernel
@@ -25,7 +26,7 @@ def give_cue(world: Row) -> None:
 
 @kernel
 def reset(world: Row) -> None:
-    world.niche = ANCESTRAL
+    world.niche = world.params.start
     world.score = 0
     give_cue(world)
 
@@ -105,7 +106,7 @@ class Niches(kit.Model):
     Observation: a one-hot cue to the niche, which changes now and then.
     Actions: one to suit each niche.
     Reward: 1 for the action that suits the niche.
-    Episode: it begins in niche 0, and is truncated at `max_episode_steps`.
+    Episode: it begins in the niche `start`, and is truncated at `max_episode_steps`.
     """
 
     endless = True
@@ -120,6 +121,14 @@ class Niches(kit.Model):
     """The chance that a draw gives niche 0. By default all are equally likely."""
     reliability: kit.Chance = 0.7
     """The chance that the cue names the niche, and not one of the others."""
+    start: Annotated[int, Field(ge=0)] = ANCESTRAL
+    """The niche in which each episode begins."""
+
+    @model_validator(mode="after")
+    def _check_start(self) -> Self:
+        if self.start >= self.niches:
+            raise ValueError(f"start is a niche from 0 to {self.niches - 1}, not {self.start}")
+        return self
 
     def params(self) -> dict[str, Any]:
         return {"usual": 1 / self.niches} | super().params()
