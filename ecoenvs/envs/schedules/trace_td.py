@@ -3,10 +3,11 @@
 Each memory trace excites the two nearest of a row of units, which are tuned to evenly spaced
 heights of the trace. Traces fade ever more slowly, so late times are told apart less well than
 early ones. The critic's value and the actor's log-odds of responding are linear in the units.
+In place of the actor, responding may be read out from the critic's value.
 """
 
 import math
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
 
@@ -64,7 +65,11 @@ def act(mind: Row, observation: Any) -> int:
     level = mind.params.operant_level
     excited = excited_units(mind, observation)
     mind.value = weighted_sum(mind.critic, excited)
-    policy_rate = 1 / (1 + math.exp(-weighted_sum(mind.actor, excited)))
+    if mind.params.reads_value:
+        promise = max(mind.value, 0.0)
+        policy_rate = promise / (promise + 1)
+    else:
+        policy_rate = 1 / (1 + math.exp(-weighted_sum(mind.actor, excited)))
     rate = level + (1 - level) * policy_rate
     responds = chance(mind.rng, rate)
     make_eligible(mind.critic_eligibility, excited, 1.0)
@@ -81,7 +86,8 @@ def learn(mind: Row, reward: float, observation: Any, terminated: bool) -> None:
     # Eligibility can pile up to 1 / (1 - decay), so this keeps the critic from overshooting.
     critic_step = params.critic_step * (1 - decay)
     update_weights(mind.critic, mind.critic_eligibility, critic_step * td_error, decay)
-    update_weights(mind.actor, mind.actor_eligibility, params.actor_step * td_error, decay)
+    actor_step = 0.0 if params.reads_value else params.actor_step
+    update_weights(mind.actor, mind.actor_eligibility, actor_step * td_error, decay)
 
 
 class TraceTD(kit.Policy):
@@ -99,6 +105,11 @@ class TraceTD(kit.Policy):
     """Spontaneous responding, which keeps it exploring."""
     units: Annotated[int, Field(ge=2, le=1000)] = 16
     """The length of the row of units for each memory trace."""
+    read_out: Literal["actor", "value"] = "actor"
+    """With "value" there is no actor: it responds with chance V / (V + 1), or 0 if V is below 0."""
+
+    def params(self) -> dict[str, Any]:
+        return super().params() | {"reads_value": self.read_out == "value"}
 
     def memory(self, model: Any) -> kit.Fields:
         names = ("critic", "actor", "critic_eligibility", "actor_eligibility")
