@@ -1,98 +1,226 @@
-"""Egg mimicry and host rejection coevolve. Does imprinting on chicks then spread?
+"""Egg mimicry and host rejection coevolve. When does the race start, and do hosts learn chicks?
 
-Rejection is nearly all or nothing, so a poor mimic gains nothing from a small step. The treatment
-with a head start was chosen knowing that, and its claims are marked as a follow-up.
+A population of hosts and one of cuckoos breed by tournament, so a cuckoo that fledged nothing may
+still be a parent. At first 5% of hosts reject eggs, 5% imprint on chicks, all tolerate a difference
+of about 0.3, and mimicry is about 0.2. A trait's final value is its mean over the last fifth of the
+generations. The race is run at several levels of `noise`, the error in each sight of an egg.
 """
 
-from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
+from matplotlib import colormaps
+from matplotlib.figure import Figure
+from pydantic import Field
 
+from ecoenvs.api.rollouts import rollout
+from ecoenvs.core.parameters import Chance
 from ecoenvs.display.charts import BLUE, GREEN, GREY, PINK, panels
-from ecoenvs.studies.helpers.replicates import histories
-from ecoenvs.studies.study import Claim, Claims, estimate, write_table
+from ecoenvs.envs.brood_parasite.env import BroodParasite
+from ecoenvs.envs.host import Host
+from ecoenvs.studies.helpers.claims import (
+    Claims,
+    above,
+    below,
+    calibration,
+    check,
+    difference,
+    prediction,
+)
+from ecoenvs.studies.helpers.estimates import estimate
+from ecoenvs.studies.helpers.figures import draw_error_bars
+from ecoenvs.studies.helpers.job import Count, Job, Replicates, StudyDesign
+from ecoenvs.studies.helpers.replicates import evolve_quietly
 
+DEFAULT_NOISE = BroodParasite().noise
+FIRST_MIMICRY, HEAD_START, FIRST_TOLERANCE = 0.2, 0.7, 0.3
+EGGS, CHICKS = "policy.eggs=first", "policy.chicks=first"
+TOLERANCE, MIMICRY = "policy.threshold", "env.mimicry"
+TRAITS = {
+    MIMICRY: ("egg mimicry", PINK),
+    EGGS: ("share of hosts that reject eggs", BLUE),
+    CHICKS: ("share that imprint on chicks", GREEN),
+    TOLERANCE: ("hosts' tolerance", GREY),
+}
 RARE = {"choices": ["accept", "first"], "chances": [0.95, 0.05]}
-DEFENCES = {"policy.eggs": RARE, "policy.chicks": RARE, "policy.threshold": {"start": 0.3}}
+DEFENCES = {"policy.eggs": RARE, "policy.chicks": RARE}
 EXPERIMENT: dict[str, Any] = {
     "env": "BroodParasite-v0",
     "life": {"policy": "accept-all", "episodes": 5},
+    "genes": {TOLERANCE: {"start": FIRST_TOLERANCE}},
     "opponent": {
         "fitness": {"measure": "foreign_fledged"},
         # Perfect mimicry costs about 7% of what a cuckoo gains from hosts that accept everything.
-        "genes": {"env.mimicry": {"start": 0.2, "spread": 0.05, "cost": 0.5}},
+        "genes": {MIMICRY: {"start": FIRST_MIMICRY, "spread": 0.05, "cost": 0.5}},
     },
     "optimiser": {"tournament": 2, "elites": 0, "mutation_rate": 0.1},
-    "population": 100,
     "worlds": 16,
+    "final_worlds": 1,
 }
-HEAD_START = "cuckoos with a head start"  # their eggs begin at the edge of what hosts tolerate
-TREATMENTS: dict[str, dict[str, Any]] = {
-    "cuckoos": {"genes": DEFENCES},
-    "cuckoos, hosts cannot reject": {"genes": {"policy.threshold": DEFENCES["policy.threshold"]}},
-    HEAD_START: {"genes": DEFENCES, "opponent": {"genes": {"env.mimicry": {"start": 0.7}}}},
+CONTROLS: dict[str, dict[str, Any]] = {
+    "no rejection": {},
+    "head start": {"genes": DEFENCES, "opponent": {"genes": {MIMICRY: {"start": HEAD_START}}}},
     "coots": {
         "genes": DEFENCES,
         "parameters": {"parasite": "coot"},
         "life": {"parameters": {"relearn": True}},
     },
 }
-TRAITS = {
-    "policy.eggs=first": ("hosts that reject eggs", BLUE),
-    "policy.chicks=first": ("hosts that imprint on chicks", GREEN),
-    "policy.threshold": ("hosts' tolerance", GREY),
-    "env.mimicry": ("egg mimicry", PINK),
-}
+MIMICRIES = np.linspace(0, 1, 21)
 
 
-def run(out: Path, quick: bool) -> Claims:
-    seeds, generations = (2, 5) if quick else (8, 100)
-    experiment = EXPERIMENT | {"generations": generations}
-    figure, _ = panels(1, len(TREATMENTS), sharey=True, size=(16, 4))
-    runs, table = {}, dict[str, Any](generation=range(generations))
-    for axes, (name, settings) in zip(figure.axes, TREATMENTS.items(), strict=True):
-        runs[name] = history = histories(experiment, seeds, name.capitalize(), **settings)
-        for column, (label, colour) in TRAITS.items():
-            if column in (history.dtype.names or ()):
-                table[f"{name}: {label}"] = mean = history[column].mean(axis=0)
-                axes.plot(history[column].T, color=colour, alpha=0.15, linewidth=0.7)
-                axes.plot(mean, color=colour, linewidth=2, label=label)
-        axes.set(title=name.capitalize(), xlabel="generation", ylim=(0, 1))
-    keys = figure.axes[0].get_legend_handles_labels()
+class ArmsRaceDesign(StudyDesign):
+    runs: Replicates = 10
+    """Independent races in each treatment."""
+    generations: Count = 100
+    """The length of a race."""
+    population: int = Field(100, ge=2, le=1_000_000)
+    """Hosts, and as many parasites."""
+    noises: tuple[Chance, ...] = (0.02, 0.1, 0.2, 0.3)
+    """Levels of noise to try, besides the environment's default and the picked one."""
+    picked_noise: Chance = 0.15
+    """The level at which the race is judged a second time."""
+    lives: Count = 4000
+    """Hosts' lives for each point of the curve of what mimicry pays."""
+
+    QUICK: ClassVar = {"runs": 2, "generations": 5, "population": 20, "lives": 50, "noises": ()}
+
+    def all_noises(self) -> list[float]:
+        return sorted({*self.noises, DEFAULT_NOISE, self.picked_noise})
+
+
+Histories = dict[float | str, np.ndarray]
+"""Tables [run, generation], by the level of noise or the name of a control."""
+
+
+def run(design: ArmsRaceDesign, job: Job) -> Claims:
+    noises = design.all_noises()
+    treatments: dict[float | str, dict[str, Any]] = {
+        noise: {"genes": DEFENCES, "parameters": {"noise": noise}} for noise in noises
+    }
+    treatments.update(CONTROLS.items())
+    experiment = EXPERIMENT | design.model_dump(include={"generations", "population"})
+
+    def race(settings: dict[str, Any], seed: int) -> np.ndarray:
+        return evolve_quietly(experiment, seed=seed, **settings).history
+
+    runs = {
+        name: np.array(job.map(race, [(one, seed) for seed in job.seeds(design.runs)], str(name)))
+        for name, one in treatments.items()
+    }
+    pay = {noise: cuckoo_payoffs(noise, design.lives, job) for noise in noises}
+    rows = [
+        (name, label, *estimate(final(history, trait)))
+        for name, history in runs.items()
+        for trait, (label, _) in TRAITS.items()
+        if trait in (history.dtype.names or ())
+    ]
+    job.write_rows("final", ("noise or control", "trait", "mean", "error"), rows)
+    courses = {
+        f"{name}: {label}": runs[name][trait].mean(axis=0)
+        for name, history in runs.items()
+        for trait, (label, _) in TRAITS.items()
+        if trait in (history.dtype.names or ())
+    }
+    job.write_table("generations", {"generation": range(design.generations), **courses})
+    job.write_table("payoffs", {"mimicry": MIMICRIES} | {f"noise {n}": pay[n] for n in noises})
+    job.write_figure("arms-race", draw(design, runs, pay))
+    yield from judge(design, runs)
+
+
+def final(history: np.ndarray, trait: str) -> np.ndarray:
+    return history[trait][:, -max(1, history.shape[1] // 5) :].mean(axis=1)
+
+
+def cuckoo_payoffs(noise: float, lives: int, job: Job) -> list[float]:
+    """For each of the MIMICRIES: cuckoos fledged by a rejecter with the first hosts' tolerance."""
+    host = Host(eggs="first", threshold=FIRST_TOLERANCE)
+    models = [BroodParasite(noise=noise, mimicry=mimicry) for mimicry in MIMICRIES.tolist()]
+    tables = [rollout(model, host, lives, job.seed, job.threads) for model in models]
+    return [float(table["foreign_fledged"].mean()) for table in tables]
+
+
+def judge(design: ArmsRaceDesign, runs: Histories) -> Claims:
+    usual, picked = runs[DEFAULT_NOISE], runs[design.picked_noise]
+    yield calibration(
+        "rejection-spreads",
+        "Egg rejection spreads from 5% to most hosts",
+        above(usual[EGGS].max(axis=1), 0.5).worded("it peaks at {}"),
+    )
+    yield prediction(
+        "mimicry-rises",
+        f"At the default noise of {DEFAULT_NOISE}, mimicry rises from {FIRST_MIMICRY} to above 0.5",
+        above(final(usual, MIMICRY), 0.5),
+        after_look="The bar was 0.2 in an earlier run, which could not decide it.",
+    )
+    yield prediction(
+        "mimicry-rises-with-noise",
+        f"At a noise of {design.picked_noise}, it rises to above 0.5",
+        above(final(picked, MIMICRY), 0.5),
+        after_look="This noise was picked by its outcome on other seeds.",
+    )
+    yield prediction(
+        "head-start",
+        f"At the default noise, it rises from a head start of {HEAD_START}",
+        above(final(runs["head start"], MIMICRY), HEAD_START),
+        after_look="The head start was added once poor mimics were seen to gain nothing.",
+    )
+    yield check(
+        "mimicry-needs-rejection",
+        f"Where hosts cannot reject, its cost drives mimicry below {FIRST_MIMICRY}",
+        below(final(runs["no rejection"], MIMICRY), FIRST_MIMICRY),
+    )
+    yield prediction(
+        "hosts-tighten",
+        "Hosts become less tolerant of odd eggs (first against final tolerance)",
+        difference(usual[TOLERANCE][:, 0], final(usual, TOLERANCE)),
+    )
+    yield calibration(
+        "no-chick-imprinting",
+        "Against cuckoos that hatch first, imprinting on chicks stays below 10% as mimicry rises",
+        below(final(runs["head start"], CHICKS), 0.1),
+    )
+    yield prediction(
+        "coots-imprint",
+        "Imprinting on chicks spreads to most coots",
+        above(final(runs["coots"], CHICKS), 0.5),
+    )
+
+
+def draw(design: ArmsRaceDesign, runs: Histories, pay: dict[float, list[float]]) -> Figure:
+    figure, ((payoff, mimicry, hosts), courses) = panels(2, 3, size=(13, 7.8))
+    noises = design.all_noises()
+    shades = colormaps["viridis"](np.linspace(0, 0.9, len(noises)))
+    for noise, colour in zip(noises, shades, strict=True):
+        payoff.plot(MIMICRIES, pay[noise], color=colour, label=f"{noise:g}")
+    payoff.axvline(FIRST_MIMICRY, color=GREY, linestyle=":")
+    payoff.set(title="What mimicry pays against the first rejecters", xlabel="egg mimicry")
+    payoff.set(ylabel="cuckoos fledged in a host's life")
+    payoff.legend(title="noise", frameon=False, loc="lower right")
+
+    for trait, (label, colour) in TRAITS.items():
+        finals = np.transpose([final(runs[noise], trait) for noise in noises])
+        draw_error_bars(mimicry if trait == MIMICRY else hosts, noises, finals, color=colour)
+        if trait == MIMICRY:
+            mimicry.plot(np.add(noises, 0.005), finals.T, ".", color=colour, alpha=0.4)
+        courses[0].plot([], color=colour, linewidth=2, label=label)
+    mimicry.axhline(FIRST_MIMICRY, color=GREY, linestyle=":")
+    mimicry.set(title="Final mimicry (a dot for each race)", ylabel="egg mimicry")
+    hosts.set(title="Final hosts", ylabel="share of hosts, or tolerance")
+    for axes in (mimicry, hosts):
+        axes.set(xlabel="noise in each sight", ylim=(-0.02, 1.02))
+
+    shown: list[tuple[float | str, str]] = [
+        (DEFAULT_NOISE, f"Cuckoos, noise {DEFAULT_NOISE} (the default)"),
+        (design.picked_noise, f"Cuckoos, noise {design.picked_noise} (picked)"),
+        ("coots", f"Coots, noise {DEFAULT_NOISE}"),
+    ]
+    for axes, (name, title) in zip(courses, shown, strict=True):
+        for trait, (_, colour) in TRAITS.items():
+            axes.plot(runs[name][trait].T, color=colour, alpha=0.15, linewidth=0.7)
+            axes.plot(runs[name][trait].mean(axis=0), color=colour, linewidth=2)
+        axes.set(title=title, xlabel="generation", ylim=(-0.02, 1.02))
+    courses[0].set(ylabel="mean in the population")
+    keys = courses[0].get_legend_handles_labels()
     figure.legend(*keys, loc="outside lower center", ncols=len(TRAITS), frameon=False)
-    figure.savefig(out / "arms-race.png")
-    write_table(out / "generations.csv", table)
-
-    def late(name: str, column: str) -> np.ndarray:
-        return runs[name][column][:, -max(1, generations // 5) :].mean(axis=1)
-
-    peak = estimate(runs["cuckoos"]["policy.eggs=first"].max(axis=1))
-    chased, left_alone = (estimate(late(name, "env.mimicry")) for name in list(TREATMENTS)[:2])
-    tightened = estimate(
-        runs["cuckoos"]["policy.threshold"][:, 0] - late("cuckoos", "policy.threshold")
-    )
-    cuckoos, coots = (estimate(late(name, "policy.chicks=first")) for name in ("cuckoos", "coots"))
-    ahead = estimate(late(HEAD_START, "env.mimicry"))
-    chicks = estimate(late(HEAD_START, "policy.chicks=first"))
-    yield Claim(
-        "Egg rejection spreads from 5% to most hosts", f"it peaks at {peak}", peak.low > 0.5
-    )
-    yield Claim(
-        "Egg mimicry rises from 0.2, but only where hosts can reject",
-        f"it ends at {chased}, against {left_alone}",
-        chased.low > 0.2 > left_alone.high,
-    )
-    yield Claim("Hosts become less tolerant of odd eggs", f"by {tightened}", tightened.low > 0)
-    yield Claim(
-        "Imprinting on chicks stays below 10% against cuckoos",
-        str(cuckoos),
-        cuckoos.high < 0.1,
-    )
-    yield Claim("Imprinting on chicks spreads to most coots", str(coots), coots.low > 0.5)
-    yield Claim(
-        "Follow-up: from a head start of 0.7, mimicry rises", f"to {ahead}", ahead.low > 0.7
-    )
-    yield Claim(
-        "Follow-up: imprinting on chicks still stays below 10%", str(chicks), chicks.high < 0.1
-    )
+    return figure

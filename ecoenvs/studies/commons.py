@@ -1,72 +1,135 @@
-"""The tragedy of the commons: restraint pays the group and costs the individual, wet or dry."""
+"""The tragedy of the commons: does restraint pay the group and cost the individual, wet or dry?
 
-from pathlib import Path
+Sixteen scripted foragers share a field under steady rain. A forager's restraint is the share of its
+view that must be berries before it eats: 0 for the greedy, and 0.2 for the reference. The first
+experiment mixes those two. The second gives the whole band one restraint, and finds that which
+yields most in each episode. Comparisons are paired by seed.
+"""
+
+import itertools
+from typing import Annotated, ClassVar
 
 import numpy as np
+from matplotlib.figure import Figure
+from pydantic import Field
 
 from ecoenvs.api.policies import policy
 from ecoenvs.api.rollouts import rollout
-from ecoenvs.core.progress import track
-from ecoenvs.display.charts import GREEN, ORANGE, panels
+from ecoenvs.core.parameters import Chance
+from ecoenvs.display.charts import BLUE, GREEN, ORANGE, PINK, YELLOW, panels
 from ecoenvs.envs.commons.env import Commons
-from ecoenvs.studies.study import Claim, Claims, estimate, write_rows
+from ecoenvs.studies.helpers.claims import Claims, all_of, calibration, difference, prediction
+from ecoenvs.studies.helpers.estimates import estimate
+from ecoenvs.studies.helpers.figures import draw_band, draw_error_bars
+from ecoenvs.studies.helpers.job import Count, Job, Replicates, StudyDesign
 
-CLIMATES = {"wet": 0.9, "dry": 0.2}
+CLIMATES = {"wet": 0.9, "middling": 0.5, "dry": 0.2}
+COLOURS = {"wet": BLUE, "middling": YELLOW, "dry": ORANGE}
+EXTREMES = ("wet", "dry")
 AGENTS = 16
 GREEDY = (0, 1, 2, 4, 8, 12, 15, 16)  # how many of the band
-MILD = 0.12  # the share of its view that a mildly restrained forager leaves; the reference has 0.2
-OUTCOMES = ("efficiency", "equality", "sustainability")
+MEASURES = ("return", "efficiency", "equality", "sustainability")
 
 
-def draw(returns: dict[tuple[str, int], np.ndarray], path: Path) -> None:
-    """A Schelling diagram: what each strategy pays, by how many of the others are greedy."""
-    figure, axes = panels(1, 2, sharey=True)
-    for panel, climate in zip(axes, CLIMATES, strict=True):
-        greedy = {n - 1: estimate(returns[climate, n][:, :n].mean(axis=1)) for n in GREEDY[1:]}
-        sparing = {n: estimate(returns[climate, n][:, n:].mean(axis=1)) for n in GREEDY[:-1]}
-        for label, pay, colour in (("greedy", greedy, ORANGE), ("restrained", sparing, GREEN)):
-            means, errors = zip(*pay.values(), strict=True)
-            panel.errorbar(list(pay), means, errors, color=colour, marker="o", label=label)
-        panel.set(title=f"{climate} (rain {CLIMATES[climate]})", xlabel="greedy among the other 15")
-    axes[0].set(ylabel="return of one forager")
-    axes[0].legend(frameon=False)
-    figure.savefig(path)
-
-
-def run(out: Path, quick: bool) -> Claims:
-    episodes, steps = (3, 500) if quick else (40, 4000)
-    models = {
-        climate: Commons.from_keywords(
-            num_agents=AGENTS, precipitation=rain, max_episode_steps=steps
-        )
-        for climate, rain in CLIMATES.items()
-    }
-    tables = {}
-    for climate, count in track([(climate, n) for climate in CLIMATES for n in GREEDY], "commons"):
-        band = ["greedy"] * count + ["reference"] * (AGENTS - count)
-        tables[climate, count] = rollout(models[climate], band, episodes)
-    returns = {case: table["returns"] for case, table in tables.items()}
-    measures = ("return", *OUTCOMES)
-    rows = [(*case, *(table[name].mean() for name in measures)) for case, table in tables.items()]
-    write_rows(out / "commons.csv", ("climate", "greedy", *measures), rows)
-    draw(returns, out / "commons.png")
-
-    # Differences are taken seed by seed, and each must lie above 0.
-    gains: dict[str, np.ndarray] = {}
-    shares = {}
-    for climate in CLIMATES:
-        sparing, greedy = returns[climate, 0], returns[climate, AGENTS]
-        one_greedy, one_sparing = returns[climate, 1][:, :1], returns[climate, AGENTS - 1][:, -1:]
-        for statement, more, less in (
-            ("a restrained band earns more each than a greedy one", sparing, greedy),
-            ("among the restrained, one gains by turning greedy", one_greedy, sparing[:, :1]),
-            ("among the greedy, one loses by restraint", greedy[:, -1:], one_sparing),
-        ):
-            gains[f"{climate}: {statement}"] = more.mean(axis=1) - less.mean(axis=1)
-        mild = policy(models[climate], "reference", leaves=MILD)
-        shares[climate] = rollout(models[climate], mild, episodes)["return"] / sparing.mean()
-    gains["Mild restraint keeps more of the full harvest when wet than when dry"] = (
-        shares["wet"] - shares["dry"]
+class CommonsDesign(StudyDesign):
+    episodes: Replicates = 40
+    """Of each band in each climate."""
+    steps: Count = 4000
+    """The length of an episode."""
+    restraints: Annotated[tuple[Chance, ...], Field(min_length=2)] = tuple(
+        hundredths / 100 for hundredths in range(0, 33, 2)
     )
-    for statement, gain in zip(gains, map(estimate, gains.values()), strict=True):
-        yield Claim(statement, str(gain), gain.low > 0)
+    """The restraints that the whole band tries."""
+
+    QUICK: ClassVar = {"episodes": 2, "steps": 300, "restraints": (0, 0.12, 0.24)}
+
+
+def run(design: CommonsDesign, job: Job) -> Claims:
+    def play(climate: str, restraints: list[float]) -> np.ndarray:
+        model = Commons.from_keywords(
+            num_agents=AGENTS, precipitation=CLIMATES[climate], max_episode_steps=design.steps
+        )
+        players = {one: policy(model, "reference", leaves=one) for one in set(restraints)}
+        band = [players[one] for one in restraints]
+        return rollout(model, band, design.episodes, job.seed, threads=1)
+
+    reference = Commons().policies()["reference"].model_dump()["leaves"]
+    cases = [(climate, count) for climate in EXTREMES for count in GREEDY]
+    bands = [(climate, [0] * n + [reference] * (AGENTS - n)) for climate, n in cases]
+    tables = dict(zip(cases, job.map(play, bands, "Mixed bands"), strict=True))
+    rows = [(*case, *(table[name].mean() for name in MEASURES)) for case, table in tables.items()]
+    job.write_rows("commons", ("climate", "greedy", *MEASURES), rows)
+    mixed = {case: table["returns"] for case, table in tables.items()}
+
+    restraints, yields = sorted(design.restraints), {}
+    for climate in CLIMATES:
+        alike = job.map(play, [(climate, [one] * AGENTS) for one in restraints], climate)
+        yields[climate] = np.transpose([table["return"] for table in alike])
+    rows = [
+        (climate, restraint, *estimate(returns))
+        for climate in CLIMATES
+        for restraint, returns in zip(restraints, yields[climate].T, strict=True)
+    ]
+    job.write_rows("restraint", ("climate", "restraint", "return", "error"), rows)
+    job.write_figure("commons", draw(mixed, restraints, yields))
+
+    dilemma = {
+        "restraint-pays-the-band": "A restrained band earns more each than a greedy one",
+        "greed-tempts": "Among the restrained, one gains by turning greedy",
+        "restraint-alone-loses": "Among the greedy, one loses by restraint",
+    }
+    for name, statement in dilemma.items():
+        parts = {one: difference(*dilemma_payoffs(mixed, one)[name]) for one in EXTREMES}
+        yield calibration(name, statement, all_of(parts))
+    best = {climate: np.take(restraints, yields[climate].argmax(axis=1)) for climate in CLIMATES}
+    rises = {
+        f"{drier} against {wetter}": difference(best[drier], best[wetter])
+        for wetter, drier in itertools.pairwise(CLIMATES)
+    }
+    yield prediction(
+        "drought-raises-restraint",
+        "The drier the climate, the greater the restraint that yields most",
+        all_of(rises),
+        after_look="It replaces a claim about one mild restraint, whose result pointed to this.",
+    )
+
+
+def dilemma_payoffs(
+    mixed: dict[tuple[str, int], np.ndarray], climate: str
+) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+    """For each side of the dilemma, what should be more and what less. The greedy come first."""
+    none, one, all_but_one, everyone = (mixed[climate, n] for n in (0, 1, AGENTS - 1, AGENTS))
+    return {
+        "restraint-pays-the-band": (none.mean(axis=1), everyone.mean(axis=1)),
+        "greed-tempts": (one[:, 0], none[:, 0]),
+        "restraint-alone-loses": (everyone[:, -1], all_but_one[:, -1]),
+    }
+
+
+def draw(
+    mixed: dict[tuple[str, int], np.ndarray],
+    restraints: list[float],
+    yields: dict[str, np.ndarray],
+) -> Figure:
+    """Return against restraint, and Schelling diagrams of what each strategy pays."""
+    figure, (curves, *diagrams) = panels(1, 3, size=(13, 4.2))
+    for climate, returns in yields.items():
+        label = f"{climate} (rain {CLIMATES[climate]})"
+        draw_band(curves, restraints, returns, color=COLOURS[climate], marker=".", label=label)
+        means = returns.mean(axis=0)
+        curves.plot(restraints[means.argmax()], means.max(), "*", color=COLOURS[climate], ms=14)
+    curves.set(title="A band with one restraint (★ yields most)", ylabel="return of each forager")
+    curves.set(xlabel="restraint: share of the view left as berries", ylim=0)
+    curves.set_ylim(top=1.3 * curves.get_ylim()[1])
+    curves.legend(frameon=False, loc="upper left")
+    diagrams[1].sharey(diagrams[0])
+    for axes, climate in zip(diagrams, EXTREMES, strict=True):
+        greedy = {n - 1: mixed[climate, n][:, :n].mean(axis=1) for n in GREEDY[1:]}
+        sparing = {n: mixed[climate, n][:, n:].mean(axis=1) for n in GREEDY[:-1]}
+        for label, pay, colour in (("greedy", greedy, PINK), ("restrained", sparing, GREEN)):
+            by_seed = np.transpose(list(pay.values()))
+            draw_error_bars(axes, list(pay), by_seed, color=colour, label=label)
+        axes.set(title=f"A mixed band, {climate}", xlabel=f"greedy among the other {AGENTS - 1}")
+        axes.set(ylabel="return of one forager", xticks=range(0, AGENTS, 3))
+        axes.legend(frameon=False)
+    return figure

@@ -1,89 +1,142 @@
 """Is hunting big game a stag hunt? Nisioti et al. (2021) argue that cooperation began in one.
 
 A band of eight lives on a small torus of RiftValley under steady rain, with no births, deaths,
-predators, thirst, nights or tools. Some are hunters, who wait by any game that they see and call
-for help. The rest only gather. A payoff is the energy that one forager gets in 1,000 steps. With
-two hunters needed, as by default, these four make the game:
+predators, thirst, nights or tools. Some hunt, which takes two, and the rest only gather. A payoff
+is the energy that one forager gets in 1,000 steps. It is a stag hunt if it pays to hunt among
+hunters and to gather among gatherers, and all hunting beats all gathering.
 
-- reward: a hunter's, when all hunt
-- temptation: that of the one gatherer among hunters
-- punishment: a gatherer's, when all gather
-- sucker's payoff: that of the one hunter among gatherers
-
-It is a stag hunt if all hunting and all gathering are both equilibria (reward > temptation and
-punishment > sucker's payoff), and all hunting is the better one (reward > punishment).
+The risk of hunting depends on the hunter's script, so there are two. The `reference` begins a hunt
+only when it sees company, and gives up after 20 steps. The patient `hunter` goes to any game, and
+waits up to 100 steps for help. Comparisons are paired by seed.
 """
 
-from pathlib import Path
-from typing import Any
+import itertools
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
+from matplotlib.figure import Figure
 
-from ecoenvs.core.progress import track
 from ecoenvs.core.run.compiled_runner import CompiledRunner
 from ecoenvs.display.charts import GREEN, ORANGE, panels
 from ecoenvs.envs.rift_valley.env import RiftValley
-from ecoenvs.studies.study import Claim, Claims, Estimate, estimate, gain_claim, write_rows
+from ecoenvs.studies.helpers.claims import (
+    Claims,
+    above,
+    all_of,
+    calibration,
+    difference,
+    prediction,
+)
+from ecoenvs.studies.helpers.estimates import estimate
+from ecoenvs.studies.helpers.figures import draw_band
+from ecoenvs.studies.helpers.job import Count, Job, Replicates, StudyDesign
 
 BAND, SIZE = 8, 64
 CLIMATES = {"wet": 0.9, "middling": 0.55, "dry": 0.3}
+SCRIPTS = {"reference": "Reference hunter", "hunter": "Patient hunter"}
 WITHOUT = ("births", "hunger", "ageing", "predators", "thirst", "nights", "tools")
-SETTLING = 1000  # steps, not counted, in which the band eats what stood there before it came
 
 
-def run(out: Path, quick: bool) -> Claims:
-    seeds, steps = (3, 300) if quick else (40, 10_000)
-    figure, axes = panels(1, len(CLIMATES), size=(13, 4))
-    rows = []
-    for panel, (climate, rain) in zip(axes, CLIMATES.items(), strict=True):
-        payoffs = [band_payoffs(rain, n, seeds, steps) for n in track(range(BAND + 1), climate)]
-        # By how many of the others hunt, and by seed.
-        hunting = np.array([payoffs[n + 1][:, : n + 1].mean(axis=1) for n in range(BAND)])
-        gathering = np.array([payoffs[n][:, n:].mean(axis=1) for n in range(BAND)])
-        yield from judge(climate, hunting, gathering)
-        for choice, by_others, colour in (("hunt", hunting, ORANGE), ("gather", gathering, GREEN)):
-            estimates = [estimate(values) for values in by_others]
-            rows += [(climate, rain, choice, n, *one) for n, one in enumerate(estimates)]
-            draw(panel, choice, estimates, colour)
-        panel.set(title=f"{climate} (rain {rain})", xlabel=f"hunters among the other {BAND - 1}")
-        panel.set_ylim(bottom=0)
-    axes[0].set_ylabel("energy in 1,000 steps (95% interval)")
-    axes[0].legend(frameon=False, loc="lower right")
-    figure.savefig(out / "stag-hunt.png")
-    names = ("climate", "rain", "choice", "other_hunters", "payoff", "error")
-    write_rows(out / "payoffs.csv", names, rows)
+class StagHuntDesign(StudyDesign):
+    bands: Replicates = 40
+    """Of each mixture. A seed has one landscape throughout."""
+    steps: Count = 10_000
+    """For which payoffs are counted."""
+    settling: Count = 1000
+    """Steps before those, in which the band eats what stood there before it came."""
+
+    QUICK: ClassVar = {"bands": 2, "steps": 150, "settling": 50}
 
 
-def band_payoffs(rain: float, hunters: int, seeds: int, steps: int) -> np.ndarray:
-    """Payoffs [seed, forager] when the first so many hunt. A seed has one landscape throughout."""
+class Game(NamedTuple):
+    """Payoffs [seed, how many of the others hunt]."""
+
+    hunt: np.ndarray
+    gather: np.ndarray
+
+    def conditions(self) -> dict[str, np.ndarray]:
+        """In a stag hunt, each of these gains is positive."""
+        return {
+            "hunting among hunters": self.hunt[:, -1] - self.gather[:, -1],
+            "gathering among gatherers": self.risk(),
+            "all hunting over all gathering": self.hunt[:, -1] - self.gather[:, 0],
+        }
+
+    def risk(self) -> np.ndarray:
+        """What the one hunter among gatherers loses."""
+        return self.gather[:, 0] - self.hunt[:, 0]
+
+
+def run(design: StagHuntDesign, job: Job) -> Claims:
+    games = {}
+    for script, (climate, rain) in itertools.product(SCRIPTS, CLIMATES.items()):
+        cases = [(design, job.seed, rain, script, hunters) for hunters in range(BAND + 1)]
+        payoffs = job.map(band_payoffs, cases, f"{SCRIPTS[script]}, {climate}")
+        games[script, climate] = Game(
+            np.transpose([payoffs[n + 1][:, : n + 1].mean(axis=1) for n in range(BAND)]),
+            np.transpose([payoffs[n][:, n:].mean(axis=1) for n in range(BAND)]),
+        )
+    rows = [
+        (script, climate, CLIMATES[climate], choice, others, *estimate(payoffs))
+        for (script, climate), game in games.items()
+        for choice, by_others in game._asdict().items()
+        for others, payoffs in enumerate(by_others.T)
+    ]
+    names = ("script", "climate", "rain", "choice", "other_hunters", "payoff", "error")
+    job.write_rows("payoffs", names, rows)
+    job.write_figure("stag-hunt", draw(games))
+    yield from judge(games)
+
+
+def band_payoffs(
+    design: StagHuntDesign, seed: int, rain: float, script: str, hunters: int
+) -> np.ndarray:
+    """Payoffs [seed, forager] when the first so many hunt."""
     valley: dict[str, Any] = {"size": SIZE, "precipitation": rain, **dict.fromkeys(WITHOUT, False)}
     model = RiftValley.from_keywords(num_agents=BAND, observation="symbols", **valley)
     policies: Any = model.policies()
-    runner = CompiledRunner(model, policies["hunter"], seeds)
-    patience = runner.minds["params.patience"].reshape(seeds, BAND)
+    runner = CompiledRunner(model, policies[script], design.bands, seed)
+    patience = runner.minds["params.patience"].reshape(design.bands, BAND)
     patience[:, hunters:] = policies["gatherer"].patience
-    runner.run(steps=SETTLING)
+    runner.run(steps=design.settling)
     before = runner.total_reward.copy()
-    runner.run(steps=SETTLING + steps)
-    return (runner.total_reward - before) * 1000 / steps
+    runner.run(steps=design.settling + design.steps)
+    return (runner.total_reward - before) * 1000 / design.steps
 
 
-def judge(climate: str, hunting: np.ndarray, gathering: np.ndarray) -> Claims:
-    conditions = [
-        gain_claim(f"In the {climate} climate, {statement}", more, less, places=1)
-        for statement, more, less in (
-            ("among hunters it pays to hunt", hunting[-1], gathering[-1]),
-            ("among gatherers it pays to gather", gathering[0], hunting[0]),
-            ("all hunting beats all gathering", hunting[-1], gathering[0]),
+def judge(games: dict[tuple[str, str], Game]) -> Claims:
+    """The patient hunter's risk is written into its script, so its games are calibrations."""
+    kinds = {"reference": ("reference", prediction), "hunter": ("patient", calibration)}
+    for (script, climate), game in games.items():
+        name, kind = kinds[script]
+        yield kind(
+            f"{name}-{climate}",
+            f"With the {name} hunter, the {climate} climate makes a stag hunt (the three gains)",
+            all_of({gain: above(values, 0) for gain, values in game.conditions().items()}),
         )
-    ]
-    met = sum(claim.held for claim in conditions)
-    verdict = f"The {climate} climate makes a stag hunt"
-    yield from conditions
-    yield Claim(verdict, f"{met} of the 3 conditions above", met == 3)
+    risks = {
+        climate: difference(games["hunter", climate].risk(), games["reference", climate].risk())
+        for climate in CLIMATES
+    }
+    yield calibration(
+        "waiting-makes-the-risk",
+        "A lone hunter loses more with the patient script than with the reference",
+        all_of(risks),
+        after_look="The reference hunter was added after a trial showed this.",
+    )
 
 
-def draw(axes: Any, label: str, estimates: list[Estimate], colour: str) -> None:
-    means, errors = np.transpose(estimates)
-    axes.plot(means, "o-", color=colour, label=label)
-    axes.fill_between(range(BAND), means - errors, means + errors, color=colour, alpha=0.2, lw=0)
+def draw(games: dict[tuple[str, str], Game]) -> Figure:
+    figure, axes = panels(len(SCRIPTS), len(CLIMATES), sharex=True, sharey="col", size=(13, 7.2))
+    for panel, ((script, climate), game) in zip(axes.flat, games.items(), strict=True):
+        for (choice, payoffs), colour in zip(game._asdict().items(), (ORANGE, GREEN), strict=True):
+            draw_band(panel, range(BAND), payoffs, color=colour, marker="o", label=choice)
+        panel.set(title=f"{SCRIPTS[script]}, {climate} (rain {CLIMATES[climate]})")
+        loss = f"a lone hunter loses {estimate(game.risk())}"
+        panel.text(0.97, 0.05, loss, ha="right", transform=panel.transAxes)
+    for panel in axes[-1]:
+        panel.set(xlabel=f"hunters among the other {BAND - 1}", ylim=0)
+    for panel in axes[:, 0]:
+        panel.set(ylabel="energy in 1,000 steps")
+    axes[0, 0].legend(frameon=False, loc="lower left")
+    return figure

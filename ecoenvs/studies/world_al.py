@@ -1,151 +1,223 @@
 """Ackley and Littman (1992): how long do populations last that evolve, learn, or do both?
 
-To change its `Design`, put a config.toml in the study's folder. `cap = 1_000_000` is the original.
+There are five strategies: evolution with learning (ERL), learning alone (L), evolution alone (E),
+neither (F) and random moves (B). Without evolution children are exact clones, so founders still
+compete. The paper's energy constants were not published, so each strategy is run at several values
+of `metabolism`, ours included, and each population has a world and founders of its own. Orderings
+are judged by log-rank tests, corrected for all of them together. One fails only if it is
+significantly reversed. We know the paper's results through later accounts.
+
+At the picked metabolism, the genomes of ERL populations are sampled at a hundredth, a tenth and the
+whole of the cap. Each sample founds fresh worlds, with no mutation, and with learning on or off.
+A gene's rate of change is the bit flips kept on its lines of descent, as a share of those that
+would be kept with no selection. Early is the first tenth of the cap, and late is the rest.
 """
 
 import itertools
-from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, ClassVar
 
 import numpy as np
 from pydantic import Field
 
-from ecoenvs.core.parameters import Parameters, Steps
-from ecoenvs.display.charts import BLUE, GREEN, GREY, ORANGE, PINK, panels
-from ecoenvs.evolution.search.births_run import LastDeath
-from ecoenvs.studies.helpers.replicates import evolve_quietly, side_by_side
-from ecoenvs.studies.study import Claim, Claims, estimate, exceeds, write_table
+from ecoenvs.envs.world_al.env import Amount, WorldAL
+from ecoenvs.studies.helpers import al_figure
+from ecoenvs.studies.helpers.al_populations import (
+    STRATEGIES,
+    Fate,
+    decoder_for,
+    describe_lineage,
+    follow,
+)
+from ecoenvs.studies.helpers.claims import (
+    FAILED,
+    HELD,
+    INCONCLUSIVE,
+    Claims,
+    Finding,
+    all_of,
+    calibration,
+    difference,
+    prediction,
+    share,
+)
+from ecoenvs.studies.helpers.job import Count, Job, Replicates, StudyDesign
+from ecoenvs.studies.helpers.survival import LogRank, Survival, log_rank
 
-BITS, FLIP = 4, 0.002
-CENSUS_STEPS, LONG_LIVED = 2000, 5  # genes are compared in populations that see so many censuses
-ORIGINAL_CAP, ORIGINAL_SURVIVORS = 1_000_000, 0.07
-# The bias cancels from every change in evaluation, so nothing can select it.
-GENES = {
-    "plant evaluation": "memory.evaluation_weights[:4]",
-    "other evaluation": "memory.evaluation_weights[4:27]",
-    "neutral": "memory.evaluation_weights[27]",
-    "plant action": "memory.action_weights[:, :4]",
-    "other action": "memory.action_weights[:, 4:]",
-}
-SHOWN = {"plant evaluation": ORANGE, "plant action": BLUE, "neutral": GREY}
+DEFAULT_METABOLISM = WorldAL().metabolism
+ORDERINGS = (("ERL", "L"), ("L", "E"), ("ERL", "E"), ("ERL", "F"), ("ERL", "B"))
+PAPERS_SURVIVORS = 0.07
+WORLDS_AT_ONCE = 5  # that share the cost of setting up
 
 
-class Design(Parameters):
-    cap: Annotated[Steps, Field(multiple_of=CENSUS_STEPS)] = 100_000
+class WorldALDesign(StudyDesign):
+    cap: Annotated[int, Field(ge=100, le=10**12)] = 1_000_000
     """The most steps for which a population is followed."""
-    seeds: Annotated[int, Field(ge=2, le=100_000)] = 100
-    """Populations for each strategy. One seed gives them all the same world and founders."""
+    seeds: Replicates = 100
+    """Populations of each strategy at each metabolism."""
+    fewer: tuple[tuple[Amount, Replicates], ...] = ((0.05, 12), (0.1, 40))
+    """Metabolisms at which populations last long and cost much, each with the most to follow."""
+    metabolisms: tuple[Amount, ...] = (0.05, 0.15, 0.2)
+    """Values to try, besides the environment's default and the picked one."""
+    picked_metabolism: Amount = 0.1
+    """The value at which genes are studied."""
+    garden_steps: Count = 20_000
+    """The most steps for which a world that is founded from a sample is followed."""
+    garden_worlds: Count = 2
+    """Such worlds for each sample, with learning on and again with it off."""
 
-
-class Strategy(NamedTuple):
-    meaning: str
-    colour: str
-    evolves: bool
-    learns: bool
-    has_instincts: bool = True
-    """Without action genes the weights are zeros, and so moves are random."""
-
-
-STRATEGIES = {
-    "ERL": Strategy("evolution and learning", BLUE, evolves=True, learns=True),
-    "L": Strategy("learning alone", GREEN, evolves=False, learns=True),
-    "E": Strategy("evolution alone", ORANGE, evolves=True, learns=False),
-    "F": Strategy("neither", PINK, evolves=False, learns=False),
-    "B": Strategy("random moves", GREY, evolves=False, learns=False, has_instincts=False),
-}
-
-
-def follow(strategy: Strategy, seed: int, cap: int, every: int) -> tuple[int, np.ndarray]:
-    """The steps that a population lasted, up to the cap, and its censuses."""
-    genes = [gene for gene in GENES.values() if strategy.has_instincts or "action" not in gene]
-    variation = {"mutation_rate": FLIP, "crossover": "one-point"}
-    if not strategy.evolves:
-        variation = {"mutation_rate": 0, "crossover": "none"}
-    life = {"policy": "erl", "parameters": {"learns": strategy.learns}, "steps": every}
-    experiment: dict[str, Any] = {
-        "env": "WorldAL-v0",
-        "life": life,
-        "genes": {gene: {"low": -4, "high": 4} for gene in genes},
-        "optimiser": {"kind": "births", "bits": BITS, **variation},
-        "generations": cap // every,
-        "worlds": 1,
-        "final_worlds": 1,
+    QUICK: ClassVar = {
+        **{"cap": 300, "seeds": 2, "metabolisms": ()},
+        **{"garden_steps": 100, "garden_worlds": 1},
     }
-    censuses: list[Any] = []
-    try:
-        evolve_quietly(experiment, seed=seed, report=lambda row: censuses.append(row.copy()))
-    except LastDeath as death:
-        return int(death.lasted[0]), np.array(censuses)
-    return cap, np.array(censuses)
+
+    def all_metabolisms(self) -> list[float]:
+        return sorted({*self.metabolisms, DEFAULT_METABOLISM, self.picked_metabolism})
+
+    def ages(self) -> tuple[int, ...]:
+        return 0, self.cap // 100, self.cap // 10, self.cap
 
 
-def rate_of_change(history: np.ndarray, gene: str) -> np.ndarray:
-    """In each half of a run: mutations on the lines of descent, as a share of the neutral rate."""
-    ends = history[[len(history) // 2 - 1, -1]]
-    kept = np.diff(ends[f"mutations in {GENES[gene]}"], prepend=0)
-    return kept / (BITS * FLIP * np.diff(ends["depth"], prepend=0))
+Survivals = dict[float, dict[str, Survival]]
+"""By metabolism and strategy."""
+Tests = dict[tuple[str, str], dict[float, LogRank]]
+"""By ordering and metabolism."""
+Lineages = dict[str, np.ndarray]
+"""Each measure [population, age], which is NaN once the population has died out."""
 
 
-def draw(lasted: dict[str, np.ndarray], rates: dict[str, np.ndarray], cap: int, path: Path) -> None:
-    figure, (survival, change) = panels(1, 2, size=(11, 4))
-    steps = np.geomspace(min(100, cap / 10), cap, 400)
-    for name, strategy in STRATEGIES.items():
-        alive = (lasted[name][:, None] >= steps.round()).mean(axis=0)
-        survival.plot(steps, alive, color=strategy.colour, label=f"{name}: {strategy.meaning}")
-    survival.set(title="Survival, censored at the cap", xscale="log", xlabel="step", ylim=0)
-    survival.set(ylabel="share of populations alive")
-    survival.legend(frameon=False, fontsize=9)
-    for place, (gene, colour) in enumerate(SHOWN.items()):
-        if len(rates[gene]) > 1:
-            means, errors = zip(*map(estimate, rates[gene].T), strict=True)
-            change.bar(np.arange(2) + (place - 1) / 4, means, 0.23, yerr=errors, color=colour)
-            change.containers[-1].set_label(gene)
-            change.legend(frameon=False, ncols=3, loc="upper center")
-    change.axhline(1, color=GREY, linestyle=":")
-    change.margins(y=0.2)
-    change.set_xticks([0, 1], ["first half", "second half"])
-    title = f"Change in the genes of {len(rates['neutral'])} long-lived ERL populations"
-    change.set(title=title, ylabel="share of the neutral rate")
-    figure.savefig(path)
+def run(design: WorldALDesign, job: Job) -> Claims:
+    survivals: Survivals = {metabolism: {} for metabolism in design.all_metabolisms()}
+    treatments = list(itertools.product(survivals, STRATEGIES))
+    for (metabolism, name), seed in zip(treatments, job.seeds(len(treatments)), strict=True):
+        fates = follow_all(design, job, name, metabolism, seed)
+        alive = [design.cap in fate.samples for fate in fates]
+        steps = [fate.steps for fate in fates]
+        survivals[metabolism][name] = Survival(np.array(steps), np.array(alive))
+        if (metabolism, name) == (design.picked_metabolism, "ERL"):
+            lineages = describe_all(design, job, fates)
+    tests = compare_strategies(survivals)
+
+    rows = [
+        (metabolism, name, population, *fate)
+        for metabolism, name in treatments
+        for population, fate in enumerate(zip(*survivals[metabolism][name], strict=True))
+    ]
+    job.write_rows("survival", ("metabolism", "strategy", "population", "steps", "censored"), rows)
+    results = [(*pair, value, *test) for pair in tests for value, test in tests[pair].items()]
+    job.write_rows("orderings", ("longer", "shorter", "metabolism", "z", "p", "verdict"), results)
+    seen = np.nonzero(np.isfinite(lineages["generations"]))
+    when = {"population": seen[0], "age": np.take(design.ages(), seen[1])}
+    job.write_table("genes", when | {name: values[seen] for name, values in lineages.items()})
+    figure = al_figure.draw(survivals, tests, lineages, design.ages(), design.picked_metabolism)
+    job.write_figure("world-al", figure)
+    yield from judge_survival(design, survivals)
+    yield from judge_genes(design, lineages)
 
 
-def contrast(statement: str, more: np.ndarray, less: np.ndarray) -> Claim:
-    """That one exceeds the other, paired by seed."""
-    if len(more) < 2:
-        return Claim(statement, "too few populations lasted long enough to tell", False)
-    return exceeds(statement, more, less)
+def follow_all(
+    design: WorldALDesign, job: Job, strategy: str, metabolism: float, seed: int
+) -> list[Fate]:
+    worlds = range(min(design.seeds, dict(design.fewer).get(metabolism, design.seeds)))
+    cases = [
+        (decoder_for(strategy, metabolism, seed), worlds[n : n + WORLDS_AT_ONCE], design.ages())
+        for n in worlds[::WORLDS_AT_ONCE]
+    ]
+    return list(itertools.chain(*job.map(follow, cases, f"{strategy} at {metabolism}")))
 
 
-def run(out: Path, quick: bool) -> Claims:
-    config = out / "config.toml"
-    design = Design.from_keywords(config if config.exists() else None)
-    cap, every, seeds = (500, 100, 3) if quick else (design.cap, CENSUS_STEPS, design.seeds)
-    trials = list(itertools.product(STRATEGIES, range(seeds)))
-    cases = [(STRATEGIES[name], seed, cap, every) for name, seed in trials]
-    steps, histories = zip(*side_by_side(follow, cases, "world-al"), strict=True)
-    lasted = dict(zip(STRATEGIES, np.reshape(steps, (-1, seeds)), strict=True))
-    strategies, numbers = zip(*trials, strict=True)
-    censored = [len(history) == cap // every for history in histories]
-    table = {"strategy": strategies, "seed": numbers, "steps": steps, "censored": censored}
-    write_table(out / "survival.csv", table)
-    survivors = {seed: one for seed, one in enumerate(histories[:seeds]) if len(one) >= LONG_LIVED}
-    rates = {
-        gene: np.reshape([rate_of_change(one, gene) for one in survivors.values()], (-1, 2))
-        for gene in GENES
+def describe_all(design: WorldALDesign, job: Job, fates: list[Fate]) -> Lineages:
+    garden = design.picked_metabolism, design.garden_steps, design.garden_worlds
+    seeds = job.seeds(len(fates), 10**8)
+    cases = [(fate, *garden, seed) for fate, seed in zip(fates, seeds, strict=True)]
+    described = job.map(describe_lineage, cases, "Common gardens")
+    lineages = {name: np.full((len(fates), len(design.ages())), np.nan) for name in described[0]}
+    for population, measures in enumerate(described):
+        for name, by_age in measures.items():
+            lineages[name][population, : len(by_age)] = by_age
+    return lineages
+
+
+def compare_strategies(survivals: Survivals) -> Tests:
+    comparisons = len(ORDERINGS) * len(survivals)
+    return {
+        (longer, shorter): {
+            metabolism: log_rank(by_strategy[longer], by_strategy[shorter], comparisons)
+            for metabolism, by_strategy in survivals.items()
+        }
+        for longer, shorter in ORDERINGS
     }
-    when = {"seed": np.repeat(list(survivors), 2), "half": np.tile([1, 2], len(survivors))}
-    write_table(out / "conservation.csv", when | {gene: one.ravel() for gene, one in rates.items()})
-    draw(lasted, rates, cap, out / "world-al.png")
 
-    goals, acts = rates["plant evaluation"].T, rates["plant action"].T
-    reached = estimate(censored[:seeds])
-    for one, other in (("ERL", "L"), ("L", "E"), ("ERL", "E"), ("ERL", "F"), ("ERL", "B")):
-        statement = f"{one} outlasts {other} (mean steps, to {cap:,})"
-        yield contrast(statement, lasted[one], lasted[other])
-    yield contrast("Early on, action genes for plants change faster than goals", acts[0], goals[0])
-    yield contrast("Later, goals for plants change faster than action genes", goals[1], acts[1])
-    if cap == ORIGINAL_CAP:
-        held = reached.low <= ORIGINAL_SURVIVORS <= reached.high
-        yield Claim("About 7% of ERL populations reach the cap", str(reached), held)
-    else:
-        yield Claim("Some ERL populations reach the cap", str(reached), reached.low > 0)
+
+def summarise(tests: dict[str, LogRank]) -> Finding:
+    """That all of them hold, with each listed under its own verdict."""
+    verdict = all_of({name: Finding("", test.verdict) for name, test in tests.items()}).verdict
+    groups = {
+        words: [f"{name} (z = {one.z:z.1f})" for name, one in tests.items() if one.verdict == kind]
+        for kind, words in ((HELD, "holds"), (FAILED, "reversed"), (INCONCLUSIVE, "undecided"))
+    }
+    listed = [f"{words}: {', '.join(names)}" for words, names in groups.items() if names]
+    return Finding("; ".join(listed), verdict)
+
+
+def judge_survival(design: WorldALDesign, survivals: Survivals) -> Claims:
+    tests = compare_strategies(survivals)
+    for (longer, shorter), by_metabolism in tests.items():
+        yield prediction(
+            f"{longer}-outlasts-{shorter}".lower(),
+            f"{longer} outlasts {shorter} at every metabolism",
+            summarise({f"{value:g}": test for value, test in by_metabolism.items()}),
+        )
+    picked = "This metabolism was picked by its outcome from about 20 settings, on other seeds."
+    for name, metabolism, kind, after_look in (
+        ("default", DEFAULT_METABOLISM, prediction, ""),
+        ("picked", design.picked_metabolism, calibration, picked),
+    ):
+        where = f"At the {name} metabolism of {metabolism}"
+        five = {" > ".join(pair): by_value[metabolism] for pair, by_value in tests.items()}
+        yield kind(f"orderings-{name}", f"{where}, all five hold", summarise(five), after_look)
+        yield kind(
+            f"survivors-{name}",
+            f"{where}, at least the paper's {PAPERS_SURVIVORS:.0%} of ERL populations "
+            f"reach {design.cap:,} steps",
+            share(survivals[metabolism]["ERL"].alive, low=PAPERS_SURVIVORS),
+            after_look,
+        )
+
+
+def judge_genes(design: WorldALDesign, lineages: Lineages) -> Claims:
+    """In the populations that reached the cap."""
+    reached = np.isfinite(lineages["generations"][:, -1])
+    of = {name: values[reached].T for name, values in lineages.items()}
+    approach, off = of["approaches a plant"], of["steps without learning"]
+    benefit = of["steps with learning"] - off
+    young = f"at {design.ages()[1]:,} steps"
+    yield prediction(
+        "instincts-improve",
+        f"Newborns are likelier to step onto a plant beside them at the cap than {young}",
+        difference(approach[-1], approach[1]),
+    )
+    yield prediction(
+        "lasts-without-learning",
+        f"With learning off, genomes from the cap last more steps than those {young}",
+        difference(off[-1], off[1]),
+    )
+    yield prediction(
+        "learning-matters-less",
+        f"Learning adds more steps to genomes {young} than to those from the cap",
+        difference(benefit[1], benefit[-1]),
+    )
+    generations = np.diff(of["generations"][[0, 2, 3]], axis=0)
+    goals, actions = (
+        np.diff(of[f"change in plant {genes}"][[0, 2, 3]], axis=0) / generations.clip(1)
+        for genes in ("goals", "actions")
+    )
+    yield prediction(
+        "goals-conserved-early",
+        "Early on, action genes for plants change faster than goals",
+        difference(actions[0], goals[0]),
+    )
+    yield prediction(
+        "actions-conserved-late",
+        "Later, goals for plants change faster than action genes",
+        difference(goals[1], actions[1]),
+    )
