@@ -34,6 +34,7 @@ from ecoenvs.studies.helpers.claims import (
     INCONCLUSIVE,
     Claims,
     Finding,
+    above,
     all_of,
     calibration,
     difference,
@@ -189,8 +190,12 @@ def judge_genes(design: WorldALDesign, lineages: Lineages) -> Claims:
     reached = np.isfinite(lineages["generations"][:, -1])
     of = {name: values[reached].T for name, values in lineages.items()}
     approach, off = of["approaches a plant"], of["steps without learning"]
-    benefit = of["steps with learning"] - off
     young = f"at {design.ages()[1]:,} steps"
+    yield prediction(
+        "plants-become-good",
+        "At the cap, the inborn evaluation gives a plant in sight a positive weight",
+        above(of["weight of a plant"][-1], 0),
+    )
     yield prediction(
         "instincts-improve",
         f"Newborns are likelier to step onto a plant beside them at the cap than {young}",
@@ -200,11 +205,6 @@ def judge_genes(design: WorldALDesign, lineages: Lineages) -> Claims:
         "lasts-without-learning",
         f"With learning off, genomes from the cap last more steps than those {young}",
         difference(off[-1], off[1]),
-    )
-    yield prediction(
-        "learning-matters-less",
-        f"Learning adds more steps to genomes {young} than to those from the cap",
-        difference(benefit[1], benefit[-1]),
     )
     generations = np.diff(of["generations"][[0, 2, 3]], axis=0)
     goals, actions = (

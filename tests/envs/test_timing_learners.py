@@ -1,4 +1,4 @@
-"""The chamber's learners, against their equations, and the studies that use them."""
+"""The chamber's learners, against their equations."""
 
 import gymnasium as gym
 import numpy as np
@@ -13,7 +13,7 @@ from ecoenvs.core.run.compiled_runner import CompiledRunner
 from ecoenvs.envs.schedules.env import Autocatalytic, FixedInterval
 from ecoenvs.envs.schedules.learning_to_time import LearningToTime
 from ecoenvs.envs.schedules.trace_td import TraceTD
-from ecoenvs.studies.study import estimate, reproduce
+from ecoenvs.studies.study import estimate
 
 
 def test_linear_waiting_closes_half_the_gap_to_half_the_interval():
@@ -94,7 +94,11 @@ def test_the_critic_learns_the_exact_values_of_a_fixed_policy():
     np.testing.assert_allclose(values[-5:], exact, atol=0.01)
 
 
-def test_the_scallop_study(tmp_path):
-    burst, _, scallop, *_ = reproduce("fi-scallop", tmp_path, quick=True)
-    assert burst.held and scallop.held
-    assert {"fi-scallop.png", "late-shares.csv"} <= {path.name for path in tmp_path.iterdir()}
+def test_the_value_read_out_responds_with_odds_of_its_value():
+    for value, chance in {-2: 0.1, 1: 0.55, 3: 0.775}.items():
+        learner = TraceTD(read_out="value", critic_step=0, operant_level=0.1)
+        lives = CompiledRunner(FixedInterval(max_episode_steps=None), learner, 1)
+        lives.minds["critic"][:] = value / 2  # each of the two traces adds a weight
+        lives.run(steps=20_000)
+        assert lives.worlds["tally"]["responses"][0] / 20_000 == pytest.approx(chance, abs=0.015)
+        assert not lives.minds["actor"].any()

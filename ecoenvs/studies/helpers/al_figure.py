@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from ecoenvs.display.charts import BLUE, GREEN, GREY, ORANGE, PINK, YELLOW, panels
+from ecoenvs.envs.world_al.env import WorldAL
 from ecoenvs.studies.helpers.al_populations import STRATEGIES
 from ecoenvs.studies.helpers.claims import FAILED, HELD, INCONCLUSIVE
 from ecoenvs.studies.helpers.figures import draw_error_bars
@@ -54,7 +55,9 @@ def draw(
     upper = list(axes[:rows].flat)
     for panel, (metabolism, by_strategy) in zip(upper, survivals.items(), strict=False):
         draw_curves(panel, by_strategy, ages[-1])
-        panel.set(title=f"Metabolism {metabolism:g}" + " (picked)" * (metabolism == picked))
+        note = {WorldAL().metabolism: " (default)", picked: " (picked)"}.get(metabolism, "")
+        count = len(by_strategy["ERL"].steps)
+        panel.set(title=f"Metabolism {metabolism:g}{note}, {count} of each")
     upper[len(survivals) - 1].legend(frameon=False, loc="upper right", fontsize=9)
     draw_tests(upper[len(survivals)], tests)
     for panel in upper[len(survivals) + 1 :]:
@@ -70,7 +73,9 @@ def draw(
                 x = np.arange(len(ages)) + 0.05 * (place - (len(lines) - 1) / 2)
                 label = name.removeprefix("weight of ").removeprefix("steps ")
                 draw_error_bars(panel, x, lineages[name][reached], color=colour, label=label)
-            panel.legend(frameon=False, fontsize=9)
+            least, most = panel.get_ylim()
+            panel.set_ylim(least if neutral == 0 else 0, most + 0.2 * (most - least))
+            panel.legend(frameon=False, fontsize=9, loc="upper left")
         panel.set_xticks(range(len(ages)), labels)
         panel.set(title=title, ylabel=unit, xlabel="age of the population, in steps")
     figure.supxlabel(
