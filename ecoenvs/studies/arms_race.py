@@ -108,7 +108,7 @@ def run(design: ArmsRaceDesign, job: Job) -> Claims:
         name: np.array(job.map(race, [(one, seed) for seed in job.seeds(design.runs)], str(name)))
         for name, one in treatments.items()
     }
-    pay = {noise: cuckoo_payoffs(noise, design.lives, job) for noise in noises}
+    pay = {noise: cuckoo_payoffs(noise, design.lives, job.seed, job.threads) for noise in noises}
     rows = [
         (name, label, *estimate(final(history, trait)))
         for name, history in runs.items()
@@ -132,11 +132,11 @@ def final(history: np.ndarray, trait: str) -> np.ndarray:
     return history[trait][:, -max(1, history.shape[1] // 5) :].mean(axis=1)
 
 
-def cuckoo_payoffs(noise: float, lives: int, job: Job) -> list[float]:
+def cuckoo_payoffs(noise: float, lives: int, seed: int, threads: int) -> list[float]:
     """For each of the MIMICRIES: cuckoos fledged by a rejecter with the first hosts' tolerance."""
     host = Host(eggs="first", threshold=FIRST_TOLERANCE)
     models = [BroodParasite(noise=noise, mimicry=mimicry) for mimicry in MIMICRIES.tolist()]
-    tables = [rollout(model, host, lives, job.seed, job.threads) for model in models]
+    tables = [rollout(model, host, lives, seed, threads) for model in models]
     return [float(table["foreign_fledged"].mean()) for table in tables]
 
 

@@ -39,9 +39,16 @@ from ecoenvs.studies.helpers.claims import (
 from ecoenvs.studies.helpers.figures import draw_band
 from ecoenvs.studies.helpers.job import Job, StudyDesign
 
+DISCUSSION = """
+TD's actor responds steadily throughout. Its value, read out directly, gives a burst and then a
+scallop, though the burst is lost at discounts near 1. But it begins with steady responding, and on
+its way from burst to scallop it responds at both ends of the interval, with a pause between. A
+count of responses in each half would mistake that for the pigeons' even rate.
+"""
+
 INTERVAL, SLOWER, PRETRAINING, BLOCK = 120, 6, 1000, 5
 BURST, SCALLOP, EVENNESS = 0.4, 0.6, 0.1
-STAGES = {"burst": ORANGE, "even rate": GREEN, "scallop": BLUE}
+STAGE_COLOURS = ORANGE, GREEN, BLUE
 TIMING, ACTOR, VALUE = "Learning-to-Time", "TD(λ), by its actor", "TD(λ), by its value"
 NAIVE = "TD(λ), by its value, never fed for every response"
 
@@ -192,7 +199,7 @@ def draw(design: ScallopDesign, found: dict[str, Acquisition]) -> Figure:
     trials = np.arange(design.trials // BLOCK) * BLOCK + (BLOCK + 1) / 2
     for record, course, name in zip(records, courses, (TIMING, ACTOR, VALUE), strict=True):
         one, style = found[name], {"color": "black", "label": None}
-        for block, colour in zip(likeliest_stages(one.quarters), STAGES.values(), strict=True):
+        for block, colour in zip(likeliest_stages(one.quarters), STAGE_COLOURS, strict=True):
             pen = np.append(0, one.rates[block].cumsum())
             record.plot(pen / pen[-1], color=colour, linewidth=2, label=trials_of(block))
             course.plot(trials[block], one.late()[:, block].mean(), "o", color=colour, zorder=3)
@@ -210,7 +217,7 @@ def draw(design: ScallopDesign, found: dict[str, Acquisition]) -> Figure:
     naive = found[NAIVE].late().mean(axis=0)
     courses[2].plot(trials, naive, "k:", label=f"{design.discount}, no pretraining")
     courses[2].legend(frameon=False, ncols=2, loc="lower right", fontsize=9)
-    for stage, height in zip(STAGES, (0.08, 0.48, 0.88), strict=True):
+    for stage, height in (("burst", 0.08), ("half and half", 0.48), ("scallop", 0.88)):
         courses[0].text(0.98, height, stage, color=GREY, ha="right", transform=courses[0].transAxes)
     records[0].set(ylabel="cumulative share of a trial's responses")
     courses[0].set(ylabel="share of responses in the second half")

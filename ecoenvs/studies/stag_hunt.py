@@ -11,6 +11,7 @@ waits up to 100 steps for help. Comparisons are paired by seed.
 """
 
 import itertools
+from collections.abc import Callable
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -21,6 +22,7 @@ from ecoenvs.display.charts import GREEN, ORANGE, panels
 from ecoenvs.envs.rift_valley.env import RiftValley
 from ecoenvs.studies.helpers.claims import (
     Claims,
+    Finding,
     above,
     all_of,
     calibration,
@@ -30,6 +32,11 @@ from ecoenvs.studies.helpers.claims import (
 from ecoenvs.studies.helpers.estimates import estimate
 from ecoenvs.studies.helpers.figures import draw_band
 from ecoenvs.studies.helpers.job import Count, Job, Replicates, StudyDesign
+
+DISCUSSION = """
+It is a stag hunt with either script, but most of the risk comes from the patient one's long wait.
+The reference risks little, and in the middling and dry climates one partner makes hunting pay.
+"""
 
 BAND, SIZE = 8, 64
 CLIMATES = {"wet": 0.9, "middling": 0.55, "dry": 0.3}
@@ -53,14 +60,6 @@ class Game(NamedTuple):
 
     hunt: np.ndarray
     gather: np.ndarray
-
-    def conditions(self) -> dict[str, np.ndarray]:
-        """In a stag hunt, each of these gains is positive."""
-        return {
-            "hunting among hunters": self.hunt[:, -1] - self.gather[:, -1],
-            "gathering among gatherers": self.risk(),
-            "all hunting over all gathering": self.hunt[:, -1] - self.gather[:, 0],
-        }
 
     def risk(self) -> np.ndarray:
         """What the one hunter among gatherers loses."""
@@ -105,15 +104,24 @@ def band_payoffs(
 
 
 def judge(games: dict[tuple[str, str], Game]) -> Claims:
-    """The patient hunter's risk is written into its script, so its games are calibrations."""
-    kinds = {"reference": ("reference", prediction), "hunter": ("patient", calibration)}
-    for (script, climate), game in games.items():
-        name, kind = kinds[script]
-        yield kind(
-            f"{name}-{climate}",
-            f"With the {name} hunter, the {climate} climate makes a stag hunt (the three gains)",
-            all_of({gain: above(values, 0) for gain, values in game.conditions().items()}),
-        )
+    def everywhere(gain: Callable[[Game], np.ndarray]) -> Finding:
+        return all_of({", ".join(case): above(gain(one), 0) for case, one in games.items()})
+
+    yield prediction(
+        "hunting-is-stable",
+        "Among hunters, one gains by hunting too",
+        everywhere(lambda game: game.hunt[:, -1] - game.gather[:, -1]),
+    )
+    yield calibration(
+        "gathering-is-stable",
+        "Among gatherers, one gains by gathering too, since a kill takes two",
+        everywhere(Game.risk),
+    )
+    yield calibration(
+        "hunting-is-better",
+        "At the worth that we gave to game, all hunting beats all gathering",
+        everywhere(lambda game: game.hunt[:, -1] - game.gather[:, 0]),
+    )
     risks = {
         climate: difference(games["hunter", climate].risk(), games["reference", climate].risk())
         for climate in CLIMATES

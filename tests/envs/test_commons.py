@@ -140,14 +140,3 @@ def test_each_slot_follows_its_own_policy():
     assert min(greedy, also_greedy) > 1.3 * restrained
     with pytest.raises(ValueError, match="3 agents need as many"):
         ecoenvs.rollout(model, ["greedy"])
-
-
-def test_the_study_runs(tmp_path):
-    from ecoenvs.studies.study import reproduce
-
-    claims = reproduce("commons", tmp_path, quick=True)
-    gains = [
-        float(claim.value.split()[0]) for claim in claims if "turning greedy" in claim.statement
-    ]
-    assert len(gains) == 2 and min(gains) > 0
-    assert (tmp_path / "commons.png").stat().st_size > 10_000

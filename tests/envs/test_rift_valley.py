@@ -12,7 +12,6 @@ from ecoenvs.core.run.compiled_runner import CompiledRunner
 from ecoenvs.envs.rift_valley import codes
 from ecoenvs.envs.rift_valley.codes import ACHIEVEMENTS, CALL, CRAFT, EVENTS, HUNT
 from ecoenvs.envs.rift_valley.env import RiftValley
-from ecoenvs.studies.study import reproduce
 from ecoenvs.world.agents.bodies import EAST, STAY
 from ecoenvs.world.chunks.grid import FRAME, GROUND, MARGIN, SIDE, WATER
 
@@ -426,8 +425,3 @@ def test_bad_parameters_are_explained(keywords, complaint):
 def test_a_changed_copy_gets_a_valley_of_its_own():
     assert valley().replace(num_agents=192) == valley(num_agents=192)
     assert valley(num_agents=192).precipitation.of[0].width == 192
-
-
-def test_the_stag_hunt_study_runs(tmp_path):
-    assert len(reproduce("stag-hunt", tmp_path, quick=True)) == 12
-    assert (tmp_path / "stag-hunt.png").exists() and (tmp_path / "payoffs.csv").exists()

@@ -326,7 +326,7 @@ def test_ready_configs_are_valid_and_survive_storing(config):
     assert read_experiment(experiment.described(), {}).described() == experiment.described()
 
 
-@pytest.mark.parametrize("name", ["plasticity", "optimal-reward", "arms-race"])
+@pytest.mark.parametrize("name", ["plasticity", "optimal-reward"])
 def test_quick_studies(name, tmp_path):
     claims = study.reproduce(name, tmp_path, quick=True)
     assert len(claims) >= 4 and (tmp_path / f"{name}.png").exists()

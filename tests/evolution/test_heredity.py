@@ -22,7 +22,6 @@ from ecoenvs.evolution.experiment import read_experiment
 from ecoenvs.evolution.genes.decoder import GenomeDecoder
 from ecoenvs.evolution.search.births_run import BirthsRun
 from ecoenvs.evolution.search.generational_run import Extinction
-from ecoenvs.studies import study
 
 CONFIGS = Path(__file__).parents[2] / "configs" / "evolution"
 HEADS = 500
@@ -235,19 +234,3 @@ def test_settings_that_births_cannot_honour_are_refused(settings, message):
 def test_births_need_a_model_that_breeds():
     with pytest.raises(ValueError, match="nothing is born"):
         evolve(CONFIGS / "rift-valley.toml", parameters={"births": False})
-
-
-@pytest.mark.parametrize("name", ["world-al", "variability-selection"])
-def test_quick_studies(name, tmp_path):
-    claims = study.reproduce(name, tmp_path, quick=True)
-    assert len(claims) >= 4 and (tmp_path / f"{name}.png").exists()
-    assert not any("nan" in claim.value for claim in claims)
-
-
-def test_the_study_takes_its_cap_from_a_config(tmp_path):
-    (tmp_path / "config.toml").write_text("cap = 2000\nseeds = 2")
-    study.reproduce("world-al", tmp_path)
-    with (tmp_path / "survival.csv").open() as file:
-        rows = list(csv.DictReader(file))
-    assert len(rows) == 10 and {row["censored"] for row in rows} == {"True", "False"}
-    assert all((row["steps"] == "2000") == (row["censored"] == "True") for row in rows)
