@@ -32,6 +32,13 @@ from ecoenvs.studies.helpers.figures import draw_error_bars
 from ecoenvs.studies.helpers.job import Count, Job, Replicates, StudyDesign
 from ecoenvs.studies.helpers.replicates import evolve_quietly
 
+DISCUSSION = """
+The race needs hosts that err sometimes, but not too often. With little noise a poor mimic fledges
+nothing against rejecters, so only the cost of mimicry is selected, and it takes off only by a rare
+chance. With much noise, rejection costs hosts too many of their own eggs to spread. Hosts loosen
+their tolerance because the first, which we chose, is stricter than pays against poor mimics.
+"""
+
 DEFAULT_NOISE = BroodParasite().noise
 FIRST_MIMICRY, HEAD_START, FIRST_TOLERANCE = 0.2, 0.7, 0.3
 EGGS, CHICKS = "policy.eggs=first", "policy.chicks=first"
@@ -153,13 +160,13 @@ def judge(design: ArmsRaceDesign, runs: Histories) -> Claims:
         above(final(usual, MIMICRY), 0.5),
         after_look="The bar was 0.2 in an earlier run, which could not decide it.",
     )
-    yield prediction(
+    yield calibration(
         "mimicry-rises-with-noise",
         f"At a noise of {design.picked_noise}, it rises to above 0.5",
         above(final(picked, MIMICRY), 0.5),
         after_look="This noise was picked by its outcome on other seeds.",
     )
-    yield prediction(
+    yield calibration(
         "head-start",
         f"At the default noise, it rises from a head start of {HEAD_START}",
         above(final(runs["head start"], MIMICRY), HEAD_START),
