@@ -23,6 +23,13 @@ from ecoenvs.studies.helpers.estimates import estimate
 from ecoenvs.studies.helpers.figures import draw_band, draw_error_bars
 from ecoenvs.studies.helpers.job import Count, Job, Replicates, StudyDesign
 
+DISCUSSION = """
+In a drought it takes more berries to reseed the ground, so the best restraint is higher, and one
+that does well in the wet strips dry land as greed does. The step from wet to middling says less:
+lakes cover about a quarter of the wet field, which lowers its yield and is enough to explain why a
+smaller share of the view is best there.
+"""
+
 CLIMATES = {"wet": 0.9, "middling": 0.5, "dry": 0.2}
 COLOURS = {"wet": BLUE, "middling": YELLOW, "dry": ORANGE}
 EXTREMES = ("wet", "dry")
@@ -53,7 +60,7 @@ def run(design: CommonsDesign, job: Job) -> Claims:
         band = [players[one] for one in restraints]
         return rollout(model, band, design.episodes, job.seed, threads=1)
 
-    reference = Commons().policies()["reference"].model_dump()["leaves"]
+    reference = Commons.from_keywords().policies()["reference"].model_dump()["leaves"]
     cases = [(climate, count) for climate in EXTREMES for count in GREEDY]
     bands = [(climate, [0] * n + [reference] * (AGENTS - n)) for climate, n in cases]
     tables = dict(zip(cases, job.map(play, bands, "Mixed bands"), strict=True))

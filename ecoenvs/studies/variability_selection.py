@@ -98,8 +98,8 @@ class VariabilityDesign(StudyDesign):
     """The side of the square that is surveyed in each."""
 
     QUICK: ClassVar = {
-        **dict.fromkeys(("runs", "drift_runs", "generations", "maps"), 2),
-        **{"population": 3, "side": 32, "baselines": ()},
+        **dict.fromkeys(("runs", "drift_runs", "population", "maps"), 2),
+        **{"generations": 1, "side": 32, "baselines": ()},
     }
 
 

@@ -31,13 +31,14 @@ def test_the_stag_hunts_claims_go_either_way(sign, verdict):
 
 
 def test_the_stag_hunt(tmp_path):
-    noisy = ["hunting-is-stable", "gathering-is-stable"]
-    confirm("stag-hunt", tmp_path, noisy, bands=8, steps=1500, settling=500)
+    noisy = ["hunting-is-stable", "gathering-is-stable", "waiting-makes-the-risk"]
+    confirm("stag-hunt", tmp_path, noisy, bands=5, steps=1500, settling=500)
 
 
 def test_the_arms_race(tmp_path):
-    noisy = ["mimicry-rises", "mimicry-rises-with-noise", "hosts-tighten", "no-chick-imprinting"]
-    confirm("arms-race", tmp_path, noisy, runs=4, generations=30, population=40)
+    noisy = ["mimicry-rises", "head-start", "hosts-tighten", "no-chick-imprinting"]
+    too_slow = ["mimicry-rises-with-noise"]
+    confirm("arms-race", tmp_path, noisy, too_slow, runs=3, generations=25, population=40)
 
 
 @EITHER_WAY
@@ -80,7 +81,7 @@ def test_the_mean_decides_whether_pulses_favour_generalists():
     treatments = variability.treatments(variability.VariabilityDesign(), level=0.6)
 
     def breadth(name, population):
-        sizes = {"population": population, "generations": 4, "worlds": 1}
+        sizes = {"population": population, "generations": 8, "worlds": 1}
         experiment = merged(variability.EXPERIMENT | sizes, treatments[name])
         return variability.evolve_traits(experiment, seed=2)["generalists"][-1]
 

@@ -72,7 +72,7 @@ def made_up_survivals(order_at):
     rng = np.random.default_rng(0)
     return {
         metabolism: {
-            name: followed(rng.exponential(2e6 / 5**rank, 60), DESIGN.cap)
+            name: followed(rng.exponential(4e6 / 5**rank, 60), DESIGN.cap)
             for rank, name in enumerate(order_at(metabolism))
         }
         for metabolism in DESIGN.all_metabolisms()
@@ -87,7 +87,7 @@ def test_orderings_hold_or_fail_by_metabolism():
 
     swapped = made_up_survivals(lambda value: ["L", "ERL", *"EFB"] if value == 0.25 else papers)
     claims = {claim.id: claim for claim in world_al.judge_survival(DESIGN, swapped)}
-    assert {one for one in claims if not claims[one].held} == {
+    assert {one for one in claims if claims[one].verdict == "failed"} == {
         "erl-outlasts-l",
         "orderings-default",
     }
