@@ -27,6 +27,7 @@ from ecoenvs.learners.solver.outcomes import Problem, Solvable, outcome, sampler
 
 if TYPE_CHECKING:
     from ecoenvs.envs.climate import Climate
+    from ecoenvs.world.agents.added_rules import AddedRule, Extensible, count_deed, kill
     from ecoenvs.world.agents.bodies import (
         EAST,
         NORTH,
@@ -38,10 +39,13 @@ if TYPE_CHECKING:
         can_enter,
         eat,
         humidity_at,
+        put_item,
         rain_on,
         settle,
         underfoot,
     )
+    from ecoenvs.world.agents.crowd import is_active
+    from ecoenvs.world.agents.neighbours import NOBODY, neighbours, offset_to
     from ecoenvs.world.agents.senses import observer
     from ecoenvs.world.chunks.grid import FIRST_ITEM, GROUND, WATER
     from ecoenvs.world.chunks.patches import pass_time
@@ -65,19 +69,22 @@ GRID = (
     "world.chunks.grid",
     "world.chunks.patches",
     "world.model",
+    "world.agents.neighbours",
+    "world.agents.added_rules",
     "envs.climate",
 )
 # fmt: off
 __all__ = [
-    "EAST", "FIRST_ITEM", "GROUND", "LONGEST_TIME", "NORTH", "NO_ROOM", "SOUTH", "STAY", "WATER",
-    "WEST", "Added", "Behaviour", "Box", "Chance", "Climate", "Dict", "Discrete", "Dropped",
-    "DynamicModel", "Field", "Fields", "GridModel", "Kernel", "Model", "ModelError", "Parameters",
-    "Policy", "Population", "Problem", "Ranges", "Renamed", "Row", "Rules", "Shaped", "Shared",
-    "Solvable", "State", "Steps", "Stored", "Stream", "ahead", "arrive", "bind", "binomial",
-    "blank", "bounded", "can_enter", "categorical", "chance", "eat", "exponential", "flat",
-    "give_birth", "humidity_at", "integer", "is_users", "kernel", "land_needs_care", "large_kernel",
-    "leads_to", "mix", "normal", "observer", "open_land", "outcome", "pass_time", "poisson",
-    "rain_on", "record", "register", "sampler", "scratch", "settle", "transient", "unbound",
-    "underfoot", "uniform", "whole_number",
+    "EAST", "FIRST_ITEM", "GROUND", "LONGEST_TIME", "NOBODY", "NORTH", "NO_ROOM", "SOUTH", "STAY",
+    "WATER", "WEST", "Added", "AddedRule", "Behaviour", "Box", "Chance", "Climate", "Dict",
+    "Discrete", "Dropped", "DynamicModel", "Extensible", "Field", "Fields", "GridModel", "Kernel",
+    "Model", "ModelError", "Parameters", "Policy", "Population", "Problem", "Ranges", "Renamed",
+    "Row", "Rules", "Shaped", "Shared", "Solvable", "State", "Steps", "Stored", "Stream", "ahead",
+    "arrive", "bind", "binomial", "blank", "bounded", "can_enter", "categorical", "chance",
+    "count_deed", "eat", "exponential", "flat", "give_birth", "humidity_at", "integer", "is_active",
+    "is_users", "kernel", "kill", "land_needs_care", "large_kernel", "leads_to", "mix",
+    "neighbours", "normal", "observer", "offset_to", "open_land", "outcome", "pass_time", "poisson",
+    "put_item", "rain_on", "record", "register", "sampler", "scratch", "settle", "transient",
+    "unbound", "underfoot", "uniform", "whole_number",
 ]
 # fmt: on

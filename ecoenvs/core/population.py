@@ -100,6 +100,10 @@ class Population(Model):
         """A kernel `spend(world, agent, energy)`, by which an agent pays for costly genes."""
         return None
 
+    def body_traits(self) -> tuple[str, ...]:
+        """Keywords of which each agent has its own value, in `world.traits[agent, trait]`."""
+        return ()
+
     def players(self) -> int:
         return self.agent_slots() if self.others is None else 1
 
@@ -131,8 +135,12 @@ class Population(Model):
         own = [Added("others.last_reward"), *(prefixed("others.minds.", one) for one in of_minds)]
         return super().all_migrations() + own
 
+    def extended_rules(self) -> Rules:
+        """`rules()`, with any that are added to them."""
+        return self.rules()
+
     def driven_rules(self) -> Rules:
-        rules = self.rules()
+        rules = self.extended_rules()
         if self.players() == self.agent_slots():
             return rules
         policy = self.other_agents().policy
@@ -142,7 +150,7 @@ class Population(Model):
             "remembers": bool(policy.memory(seen)),
             "any_in_python": self.calls_python(),
         }
-        kernels = {"step": rules.step, "observe": seen.rules().observe, **script._asdict()}
+        kernels = {"step": rules.step, "observe": seen.extended_rules().observe, **script._asdict()}
         return rules._replace(
             reset=bind(reset_with_others, reset=rules.reset),
             step=bind(step_with_others, **needs, **kernels),

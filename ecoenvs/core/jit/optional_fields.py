@@ -4,6 +4,7 @@ numba drops the other side of `if part is None` for an argument, so a world comp
 nothing of a part that it lacks.
 """
 
+import itertools
 from typing import Any
 
 from numba import types
@@ -40,3 +41,14 @@ def without_last_field(name: str, none_with: str) -> Any:
         return shorter(row), lambda context, builder, signature, arguments: arguments[0]
 
     return intrinsic(shortened)
+
+
+def fields_before(name: str) -> Any:
+    """One that gives a row less this field and all after it, as a row that never had them."""
+
+    def first_part(typing: Any, row: Any) -> Any:
+        kept = dict(itertools.takewhile(lambda field: field[0] != name, row.fields.items()))
+        shorter = RowType(kept, row.is_constant, row.is_packed)
+        return shorter(row), lambda context, builder, signature, arguments: arguments[0]
+
+    return intrinsic(first_part)

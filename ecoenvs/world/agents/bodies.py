@@ -5,8 +5,18 @@ import numpy as np
 from ecoenvs.core.jit.kernel import kernel, large_kernel
 from ecoenvs.core.random import chance
 from ecoenvs.core.state import Row
-from ecoenvs.world.chunks.grid import SIDE, WATER, Plot, in_frame, in_patch, on_land, wrap
-from ecoenvs.world.chunks.patches import NONE, catch_up_area, find, harvest
+from ecoenvs.world.chunks.grid import (
+    FIRST_ITEM,
+    GROUND,
+    SIDE,
+    WATER,
+    Plot,
+    in_frame,
+    in_patch,
+    on_land,
+    wrap,
+)
+from ecoenvs.world.chunks.patches import NONE, catch_up_area, find, harvest, plant, plot_at
 from ecoenvs.world.rain.kernels import rainfall
 
 MOVES = ("stay", "north", "east", "south", "west")
@@ -124,3 +134,19 @@ def eat(world: Row, agent: int) -> int:
         return 0
     harvest(world.land, world.x[agent], world.y[agent])
     return food
+
+
+@large_kernel
+def put_item(world: Row, x: int, y: int, item: int) -> bool:
+    """Put an item on bare ground, and say if there was room. It then lives as any other does."""
+    land, kind = world.land, item - FIRST_ITEM
+    if not 0 <= kind < len(land.params.species) or not land.params.species[kind].lifetime:
+        raise ValueError("put_item needs the code of an item that grows, and is not laid")
+    x, y = on_land(land, x), on_land(land, y)
+    catch_up_area(land, x, y, 1, 1)
+    plot = plot_at(land, x, y)
+    has_body = plot.shown[in_patch(x, y)] >= land.params.first_body
+    if plot.cell[in_frame(x, y)] != GROUND or (has_body and world.params.blocks[item]):
+        return False
+    plant(land, x, y, item)
+    return True

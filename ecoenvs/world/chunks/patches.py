@@ -8,7 +8,16 @@ from ecoenvs.core.jit.kernel import kernel, large_kernel
 from ecoenvs.core.jit.lowering import row_at
 from ecoenvs.core.jit.optional_fields import optional_field, without_last_field
 from ecoenvs.core.state import Row
-from ecoenvs.world.chunks.grid import GROUND, SHIFT, SIDE, Plot, in_frame, in_patch, wrap
+from ecoenvs.world.chunks.grid import (
+    FIRST_ITEM,
+    GROUND,
+    SHIFT,
+    SIDE,
+    Plot,
+    in_frame,
+    in_patch,
+    wrap,
+)
 from ecoenvs.world.climate.catch_up import NEVER, catch_up, record_soil_history
 from ecoenvs.world.climate.tick import ticks_left
 from ecoenvs.world.static_items.layout import begin_layout, lay, layout_needs_care, take_if_laid
@@ -189,3 +198,15 @@ def harvest(land: Row, x: int, y: int) -> None:
     plot.cell[i] = GROUND
     if plot.shown[in_patch(x, y)] < land.params.first_body:
         plot.shown[in_patch(x, y)] = GROUND
+
+
+@kernel
+def plant(land: Row, x: int, y: int, item: int) -> None:
+    """Put an item in a cell, to live its whole lifetime. Its patch is kept for that long."""
+    slot, species = np.uint64(find(land, x, y)), land.params.species[item - FIRST_ITEM]
+    patch, plot, i = land.patches[slot], land.plots[slot], in_frame(x, y)
+    expiry = land.tick + species.lifetime
+    plot.cell[i], plot.expiry[i], plot.wilting[i] = item, expiry, 255 * species.wilting
+    patch.regrown = max(patch.regrown, expiry)
+    if plot.shown[in_patch(x, y)] < land.params.first_body:
+        plot.shown[in_patch(x, y)] = item
