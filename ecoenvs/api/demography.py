@@ -13,14 +13,11 @@ from ecoenvs.core.progress import track
 from ecoenvs.core.resources import require_memory
 from ecoenvs.core.run.compiled_runner import CompiledRunner
 from ecoenvs.core.state import State
-from ecoenvs.envs.rift_valley.codes import ACHIEVEMENTS, EVENTS
+from ecoenvs.envs.rift_valley.codes import ACHIEVEMENTS
 from ecoenvs.envs.rift_valley.env import RiftValley
 from ecoenvs.envs.rift_valley.events import event_table
 from ecoenvs.learners.player import Player, as_player
 from ecoenvs.learners.teams import team
-
-COUNTS = ("t", "population", "predators", "game", "births_refused", *EVENTS, *ACHIEVEMENTS)
-CENSUS = np.dtype([("rain", float), *((name, np.int64) for name in COUNTS)])
 
 
 def valley_of(env: Any) -> RiftValley:
@@ -33,7 +30,7 @@ def valley_of(env: Any) -> RiftValley:
 def logged_events(model: RiftValley, worlds: State) -> np.ndarray:
     if not model.log_events:
         raise ValueError("no events are kept: make the environment with log_events=True")
-    return event_table(worlds)
+    return event_table(worlds, model.events())
 
 
 def life_events(env: Any, clear: bool = False) -> np.ndarray:
@@ -71,7 +68,8 @@ class Census:
         steps = whole_number("steps", model.max_episode_steps if steps is None else steps)
         every, worlds = whole_number("every", every), whole_number("worlds", worlds)
         times = range(every, steps + every, every)
-        require_memory(worlds * len(times) * CENSUS.itemsize, f"A census at {len(times):,} times")
+        columns = 6 + len(model.events()) + len(ACHIEVEMENTS) + len(model.added_names("deeds"))
+        require_memory(8 * worlds * len(times) * columns, f"A census at {len(times):,} times")
         self.model = model.replace(max_episode_steps=None, others=None)
         if isinstance(policy, Sequence) and not isinstance(policy, str):
             policy = team(self.model, as_players(self.model, policy))
@@ -79,10 +77,12 @@ class Census:
         runner = CompiledRunner(self.model, player.policy, worlds, seed, threads, like=player.minds)
         self.worlds = runner.worlds
         self.seeds = runner.worlds["seed"].copy()
-        self.counts = np.zeros((worlds, len(times)), CENSUS)
+        types = [(name, one.dtype) for name, one in count(self.model, runner.worlds).items()]
+        self.counts = np.zeros((worlds, len(times)), types)
         for time, counts in zip(track(times, "Counting"), self.counts.T, strict=True):
             runner.run(episodes=1, steps=min(time, steps))
-            count(self.model, runner.worlds, counts)
+            for name, column in count(self.model, runner.worlds).items():
+                counts[name] = column
 
     @property
     def events(self) -> np.ndarray:
@@ -90,12 +90,11 @@ class Census:
         return logged_events(self.model, self.worlds)
 
 
-def count(model: RiftValley, worlds: State, counts: np.ndarray) -> None:
-    for name in ("t", "rain", "population"):
-        counts[name] = worlds[name]
+def count(model: RiftValley, worlds: State) -> dict[str, np.ndarray]:
+    counts = {name: worlds[name] for name in ("rain", "t", "population")}
     _, predators, game = model.by_kind(worlds["symbol"] > 0)
     counts["predators"], counts["game"] = predators.sum(axis=1), game.sum(axis=1)
     counts["births_refused"] = worlds["totals.births_refused"]
-    for names, path in ((EVENTS, "totals.events"), (ACHIEVEMENTS, "totals.achieved")):
-        for name, column in zip(names, worlds[path].T, strict=True):
-            counts[name] = column
+    for names, path in ((model.events(), "totals.events"), (ACHIEVEMENTS, "totals.achieved")):
+        counts |= dict(zip(names, worlds[path].T, strict=True))
+    return counts | model.added_columns(worlds)

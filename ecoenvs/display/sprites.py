@@ -80,6 +80,19 @@ def berries(square: pygame.Surface, colour: Colour) -> None:
         stroke(square, shade(colour, 2.6), [(x - 5, y - 5, 4)])
 
 
+def bush(square: pygame.Surface, colour: Colour) -> None:
+    shadow(square, 64, 94)
+    leaves = [(64, 62, 20), (46, 76, 15), (82, 76, 15), (64, 80, 13)]
+    stroke(square, shade(colour, 0.5), [(x, y, radius + 4) for x, y, radius in leaves])
+    stroke(square, colour, leaves)
+
+
+def fruit(square: pygame.Surface, colour: Colour) -> None:
+    """A bush that is ripe."""
+    bush(square, (70, 150, 70))
+    stroke(square, colour, [(64, 56, 11), (47, 78, 11), (80, 76, 11)])
+
+
 def boulder(square: pygame.Surface, colour: Colour) -> None:
     """Any obstacle that has no sprite of its own."""
     shadow(square, 88, 100)
@@ -153,8 +166,8 @@ def forager(square: pygame.Surface, colour: Colour) -> None:
 
 ITEM_PAINTERS: dict[str, Painter] = {
     painter.__name__: painter
-    for painter in (jelly_bean, banana, tree, nut, stone, stick, onion, wall, truffle)
-}
+    for painter in (jelly_bean, banana, tree, nut, stone, stick, onion, wall, truffle, bush, fruit)
+} | {"dry_bush": bush}
 
 
 def leopard(square: pygame.Surface, colour: Colour) -> None:

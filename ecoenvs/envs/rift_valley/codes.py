@@ -38,7 +38,11 @@ ACHIEVEMENTS = (
 ATE_PLANT, DRANK, GATHERED_STONE, GATHERED_STICK = range(4)
 MADE_TOOL, CRACKED_NUT, HUNTED_GAME, GAVE_BIRTH = range(4, 8)
 
+# What may differ from body to body: the columns of `world.traits`.
+TRAITS = ("diet", "sight", "pace", "mate_tolerance")
+DIET, SIGHT, PACE, MATE_TOLERANCE = range(len(TRAITS))
+
 # The latest thing that has happened to a forager. All but the first two are deaths, and the last
-# is death by a user's rule.
+# is death by a user's rule. The causes that added rules name come after it.
 EVENTS = ("founder", "birth", "starvation", "thirst", "predation", "old age", "other")
 FOUNDER, BIRTH, STARVATION, THIRST, PREDATION, OLD_AGE, OTHER = range(len(EVENTS))

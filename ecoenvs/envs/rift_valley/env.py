@@ -8,11 +8,14 @@ import numpy as np
 from ecoenvs import kit
 from ecoenvs.envs.rift_valley import codes, events, rules, senses
 from ecoenvs.envs.rift_valley.life import burn, life_fields
-from ecoenvs.envs.rift_valley.neighbours import cell_index_fields
-from ecoenvs.envs.rift_valley.parameters import TOOL_ITEMS, ValleyParameters
+from ecoenvs.envs.rift_valley.parameters import TOOL_ITEMS
 from ecoenvs.envs.rift_valley.policies import HunterGatherer
 from ecoenvs.envs.rift_valley.shaping import potential
+from ecoenvs.envs.rift_valley.switches.innovator import Innovator
+from ecoenvs.envs.rift_valley.switches.parameters import SwitchParameters
+from ecoenvs.envs.rift_valley.switches.rules import switched_on
 from ecoenvs.envs.rift_valley.tools import tool_fields
+from ecoenvs.envs.rift_valley.traits import trait_fields
 from ecoenvs.envs.rift_valley.wildlife import wildlife_fields
 from ecoenvs.kit import Row, blank, observer, transient
 from ecoenvs.world.agents.bodies import MOVE_KEYS
@@ -20,14 +23,17 @@ from ecoenvs.world.agents.crowd import ABSENT
 from ecoenvs.world.chunks.grid import SIDE
 from ecoenvs.world.model import have_begun
 
+KEYS = {"space": "hunt", "t": "craft", "c": "call", "g": "give", "e": "sow", "i": "irrigate"}
+KEYS |= {key: f"call {kind}" for kind, key in enumerate("zxvbnm", 1)}
 
-class RiftValley(kit.Shaped, ValleyParameters):
+
+class RiftValley(kit.Shaped, kit.Extensible, SwitchParameters):
     """Can a breeding population outlast the droughts of its valley?
 
     It is the world that Nisioti, Jodogne-del Litto and Moulin-Frier (2021, section 3.2) ask for.
 
     Observation: the cells round a forager, fewer at night, and its needs, age and belongings.
-    Actions: stay, north, east, south, west, hunt, craft or call.
+    Actions: stay, north, east, south, west, hunt, craft or call, and any that switches add.
     Reward: the energy eaten, with `birth_reward` and `step_reward` if they are given.
     Episode: a forager's ends when it dies, and the world's at extinction or the time limit.
     """
@@ -42,10 +48,9 @@ class RiftValley(kit.Shaped, ValleyParameters):
         kit.Renamed("totals.game_come", "totals.game_arrived"),
         kit.Dropped("register"),
         kit.Dropped("registered"),
+        kit.Added("traits"),
+        kit.Added("mate_slot"),
     )
-    actions = codes.ACTIONS
-    keys = MOVE_KEYS | {"space": codes.HUNT, "t": codes.CRAFT, "c": codes.CALL}
-    causes_of_death = codes.EVENTS[codes.STARVATION :]
     render_fps = 10
     unaveraged_info = ("position", "rain", "parent", "lineage", "tag", "death", "population")
     body_colours = {  # noqa: RUF012
@@ -61,6 +66,11 @@ class RiftValley(kit.Shaped, ValleyParameters):
     def breeds(self) -> bool:  # type: ignore[override]
         return self.births
 
+    @property
+    def keys(self) -> Mapping[str, int]:  # type: ignore[override]
+        names = self.action_names()
+        return MOVE_KEYS | {key: names.index(one) for key, one in KEYS.items() if one in names}
+
     def species(self) -> tuple[str, ...]:
         return ("forager",)
 
@@ -70,6 +80,12 @@ class RiftValley(kit.Shaped, ValleyParameters):
     def rules(self) -> kit.Rules:
         observe = observer(self.observation, senses.feel, senses.see)
         return kit.Rules(rules.reset, rules.step, observe, senses.describe, rules.needs_care)
+
+    def added_rules(self) -> list[kit.AddedRule]:
+        return switched_on(self)
+
+    def body_traits(self) -> tuple[str, ...]:
+        return codes.TRAITS if self.bodies else ()
 
     def tidy_up(self) -> kit.Kernel:
         return rules.remove_terminated
@@ -82,7 +98,7 @@ class RiftValley(kit.Shaped, ValleyParameters):
 
     def params(self) -> dict[str, Any]:
         params, legend = super().params(), self.legend()
-        for optional in ("max_agents", "valley_width", "max_episode_steps"):
+        for optional in ("max_agents", "valley_width", "max_episode_steps", "max_bushes"):
             params.pop(optional, None)  # so that giving one compiles nothing new
         blocks = np.ones(codes.LAST_SYMBOL + 1, bool)
         blocks[: len(params["blocks"])] = params["blocks"]
@@ -93,7 +109,11 @@ class RiftValley(kit.Shaped, ValleyParameters):
             "homes": self.homes(),
             "home_side": self.home_side(),
             "first_body": len(legend),
+            "first_cub": self.first_cub(),
             "first_game": self.first_game(),
+            "first_small_game": self.first_small_game(),
+            "small_game": len(self.symbols()) - 1 if self.graded_hunting else -1,
+            "is_diet_food": kit.Shared(np.isin(self.symbols(), self.diet_foods)),
         }
 
     def land(self, watchers: int, patches_per_step: int) -> kit.Fields:
@@ -106,19 +126,16 @@ class RiftValley(kit.Shaped, ValleyParameters):
         slots, bodies = self.agent_slots(), self.body_slots()
         return {
             **super().state(),
-            **life_fields(slots, bodies),
+            **life_fields(slots, bodies, len(self.events())),
             **tool_fields(slots, self.tool_uses),
             **wildlife_fields(bodies),
-            **cell_index_fields(slots),
-            **events.log_fields(slots, self.log_events),
+            **trait_fields(slots, bodies, self.bodies or self.predators_breed),
+            **events.log_fields(slots, len(self.events()), self.log_events),
             "hunting": transient(blank(bool, slots)),
             "is_night": transient(False),
             "daylight": transient(0.0),
             "rain": transient(0.0),
         }
-
-    def body_senses(self) -> tuple[str, ...]:
-        return codes.SENSES
 
     def info(self) -> kit.Fields:
         return senses.info_fields()
@@ -128,6 +145,7 @@ class RiftValley(kit.Shaped, ValleyParameters):
             "reference": HunterGatherer(),
             "hunter": HunterGatherer(patience=100, needs_company=False),
             "gatherer": HunterGatherer(patience=0),
+            **({"innovator": Innovator()} if switched_on(self) else {}),
         }
 
     def care(self, worlds: kit.State) -> None:
@@ -151,10 +169,12 @@ class RiftValley(kit.Shaped, ValleyParameters):
         if self.log_events:
             events.make_room(worlds)
         foragers, predators, game = self.by_kind(worlds["symbol"])
+        game, small_game = np.hsplit(game, [self.first_small_game() - self.first_game()])
         for symbols, expected in (
             (foragers, codes.FORAGER + 2 * worlds["tag"] + (worlds["calling"] > 0)),
             (predators, len(self.legend()) + codes.PREDATOR),
             (game, len(self.legend()) + codes.GAME),
+            (small_game, len(self.symbols()) - 1),
         ):
             if ((symbols != ABSENT) & (symbols != expected)).any():
                 raise ValueError("one of its bodies has the symbol of another")
@@ -166,6 +186,13 @@ class RiftValley(kit.Shaped, ValleyParameters):
     def by_kind(self, by_body: np.ndarray) -> list[np.ndarray]:
         """The columns of the foragers, of the predators and of the game."""
         return np.hsplit(by_body, [self.agent_slots(), self.first_game()])
+
+    def added_columns(self, worlds: kit.State) -> dict[str, np.ndarray]:
+        """What a census also counts in each world, with the rules that are added."""
+        deeds = self.added_names("deeds")
+        columns = {name: worlds["added.deed_totals"][:, n] for n, name in enumerate(deeds)}
+        states = {"bush_count": "bushes", "mean_predator_pace": "predator_pace"}
+        return columns | {name: worlds[field] for field, name in states.items() if field in worlds}
 
     def picture(self, world: Row) -> np.ndarray:
         from ecoenvs.envs.rift_valley.render import draw_valley

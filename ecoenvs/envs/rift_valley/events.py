@@ -1,24 +1,20 @@
 """The log of births and deaths. It takes no room unless asked for, and then it drops nothing."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from ecoenvs import kit
-from ecoenvs.envs.rift_valley.codes import EVENTS
 from ecoenvs.kit import LONGEST_TIME, Row, blank, bounded, kernel, large_kernel, record
 
 COLUMNS = ("seed", "episode", "t", "event", "id", "parent", "lineage", "age", "x", "y")
 ENTRY = record(**dict.fromkeys(COLUMNS, np.int64) | {"seed": np.uint64})
 MOST_ENTRIES = 3  # for each slot in a step: a death, a birth, and the death of the newborn
-EVENT_NAMES = np.array(EVENTS)
-TABLE = np.dtype(
-    [("world", np.int64)]
-    + [(name, EVENT_NAMES.dtype if name == "event" else ENTRY[name]) for name in COLUMNS]
-)
 
 
-def log_fields(slots: int, wanted: bool) -> kit.Fields:
+def log_fields(slots: int, events: int, wanted: bool) -> kit.Fields:
     log = blank(ENTRY, (MOST_ENTRIES + 1) * slots * wanted)
-    return {"log": bounded(log, event=(0, len(EVENTS) - 1)), "logged": bounded(0, 0, LONGEST_TIME)}
+    return {"log": bounded(log, event=(0, events - 1)), "logged": bounded(0, 0, LONGEST_TIME)}
 
 
 @large_kernel
@@ -46,12 +42,13 @@ def make_room(worlds: kit.State) -> None:
         worlds.resize("log", 2 * wanted)
 
 
-def event_table(worlds: kit.State) -> np.ndarray:
+def event_table(worlds: kit.State, events: Sequence[str]) -> np.ndarray:
     """Every entry, world after world, each in the order that things happened."""
-    counts = worlds["logged"]
+    counts, names = worlds["logged"], np.array(events)
+    types = [(name, names.dtype if name == "event" else ENTRY[name]) for name in COLUMNS]
     entries = worlds["log"][np.arange(worlds["log"].shape[1]) < counts[:, None]]
-    table = np.zeros(len(entries), TABLE)
+    table = np.zeros(len(entries), [("world", np.int64), *types])
     table["world"] = np.arange(worlds.rows).repeat(counts)
     for name in COLUMNS:
-        table[name] = EVENT_NAMES[entries[name]] if name == "event" else entries[name]
+        table[name] = names[entries[name]] if name == "event" else entries[name]
     return table

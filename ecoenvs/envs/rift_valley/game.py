@@ -1,10 +1,12 @@
 """Big game, which grazes where the ground is damp and falls only to several hunters at once."""
 
+import numpy as np
+
 from ecoenvs.envs.rift_valley import wildlife
 from ecoenvs.envs.rift_valley.codes import GAME, HUNTED_GAME
 from ecoenvs.envs.rift_valley.life import achieve, nourish
-from ecoenvs.envs.rift_valley.neighbours import NOBODY, RING, neighbour
-from ecoenvs.kit import STAY, WATER, Row, chance, kernel, large_kernel
+from ecoenvs.envs.rift_valley.neighbours import RING, neighbour
+from ecoenvs.kit import NOBODY, STAY, WATER, Row, chance, kernel, large_kernel
 from ecoenvs.world.agents.bodies import ahead, humidity_at, underfoot
 from ecoenvs.world.agents.crowd import ABSENT, remove, shown_at
 
@@ -29,7 +31,15 @@ def act(world: Row, anyone_hunts: bool) -> None:
 
 @kernel
 def resolve_hunt(world: Row, body: int) -> None:
-    """Enough hunters round it kill it, and share it equally. Too few only put it to flight."""
+    """Enough hunters round it kill it. Too few only put it to flight."""
+    hunters = startle(world, body)
+    if hunters >= world.params.hunters_needed:
+        share_out(world, body, world.params.game_energy / hunters)
+
+
+@kernel
+def startle(world: Row, body: int) -> int:
+    """Set it to flee from any hunters in the eight cells round it, and count them."""
     hunters = 0
     for side in range(len(RING)):
         agent = neighbour(world, body, side)
@@ -37,15 +47,20 @@ def resolve_hunt(world: Row, body: int) -> None:
             hunters += 1
             world.busy[body] = FLIGHT
             world.heading[body] = wildlife.move_away_from(world, side)
-    if hunters >= world.params.hunters_needed:
-        for side in range(len(RING)):
-            agent = neighbour(world, body, side)
-            if agent != NOBODY and world.hunting[agent]:
-                world.hunting[agent] = False  # one kill each in a step
-                nourish(world, agent, world.params.game_energy / hunters)
-                achieve(world, agent, HUNTED_GAME)
-        remove(world, body)
-        world.totals.game_hunted += 1
+    return hunters
+
+
+@kernel
+def share_out(world: Row, body: int, portion: float) -> None:
+    """Kill it, and give each of its hunters the same."""
+    for side in range(len(RING)):
+        agent = neighbour(world, body, side)
+        if agent != NOBODY and world.hunting[agent]:
+            world.hunting[agent] = False  # one kill each in a step
+            nourish(world, agent, np.int64(world.symbol[body]), portion)
+            achieve(world, agent, HUNTED_GAME)
+    remove(world, body)
+    world.totals.game_hunted += 1
 
 
 @kernel
@@ -60,7 +75,11 @@ def amble(world: Row, body: int) -> int:
 def arrive(world: Row, body: int) -> None:
     """The damper the ground, the likelier it is to stay."""
     if wildlife.pick_site(world, body) and chance(world.rng, humidity_at(world, body)):
-        wildlife.occupy_site(world, body, GAME)
+        params = world.params
+        is_small = body >= params.first_small_game
+        wildlife.occupy_site(
+            world, body, params.small_game if is_small else params.first_body + GAME
+        )
         world.totals.game_arrived += 1
 
 

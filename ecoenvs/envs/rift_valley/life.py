@@ -1,17 +1,30 @@
 """Energy and thirst, births and deaths. Whatever is gained or lost is added to `world.totals`."""
 
+from typing import Any
+
 import numpy as np
 
 from ecoenvs import kit
-from ecoenvs.envs.rift_valley import codes
+from ecoenvs.envs.rift_valley import codes, traits
 from ecoenvs.envs.rift_valley.events import record_event
 from ecoenvs.envs.rift_valley.neighbours import by_water, free_side
-from ecoenvs.kit import STAY, Row, blank, bounded, chance, integer, kernel, large_kernel, transient
+from ecoenvs.kit import (
+    NOBODY,
+    STAY,
+    Row,
+    blank,
+    bounded,
+    chance,
+    integer,
+    kernel,
+    large_kernel,
+    transient,
+)
 from ecoenvs.world.agents.bodies import ahead, eat
 from ecoenvs.world.agents.crowd import ABSENT, place, place_within, remove
 
 
-def life_fields(slots: int, bodies: int) -> kit.Fields:
+def life_fields(slots: int, bodies: int, events: int) -> kit.Fields:
     counts = ("age", "fertile_at", "lineage", "generation", "calling")
     each = blank(np.int64, slots)
     totals = {
@@ -20,14 +33,16 @@ def life_fields(slots: int, bodies: int) -> kit.Fields:
         **dict.fromkeys(("births_refused", "materials_lost", "tool_uses_lost"), 0),
         **dict.fromkeys(("predators_arrived", "predators_dehydrated", "predators_left"), 0),
         **dict.fromkeys(("game_arrived", "game_hunted", "game_left"), 0),
-        "events": blank(np.int64, len(codes.EVENTS)),
+        "events": blank(np.int64, events),
         "achieved": blank(np.int64, len(codes.ACHIEVEMENTS)),
     }
     return {
         **dict.fromkeys(counts, bounded(each, 0, 2 * kit.LONGEST_TIME)),
         "tag": bounded(each, 0, codes.MOST_TAGS - 1),
-        "fate": bounded(each, 0, len(codes.EVENTS) - 1),
+        "fate": bounded(each, 0, events - 1),
         "expecting": transient(each),
+        "meal": transient(each),  # the symbol of what it last ate, and the energy that it got
+        "gain": transient(blank(float, slots)),
         "energy": blank(float, slots),
         "hydration": blank(float, bodies),
         "achieved": blank(np.int64, slots, len(codes.ACHIEVEMENTS)),
@@ -57,8 +72,11 @@ def forager_symbol(world: Row, agent: int) -> int:
 
 
 @large_kernel
-def nourish(world: Row, agent: int, energy: float) -> None:
+def nourish(world: Row, agent: int, food: Any, energy: float) -> None:
     """What a forager has no room for is spilt. Poison takes no more than it has."""
+    if world.params.bodies and energy > 0:
+        energy *= traits.digestion(world.params, world.traits[agent, codes.DIET], food)
+    world.meal[agent], world.gain[agent] = food, energy
     held = min(max(world.energy[agent] + energy, 0.0), world.params.max_energy)
     world.totals.eaten += energy
     world.totals.spilt += world.energy[agent] + energy - held
@@ -75,7 +93,8 @@ def burn(world: Row, agent: int, energy: float) -> None:
 
 @kernel
 def eat_plant(world: Row, agent: int) -> None:
-    nourish(world, agent, world.params.worth[eat(world, agent)])
+    food = eat(world, agent)
+    nourish(world, agent, food, world.params.worth[food])
     achieve(world, agent, codes.ATE_PLANT)
 
 
@@ -105,7 +124,8 @@ def die(world: Row, agent: int, cause: int) -> None:
 @kernel
 def metabolise(world: Row, agent: int) -> None:
     params = world.params
-    burn(world, agent, params.metabolism + params.move_cost * (world.move[agent] != STAY))
+    upkeep = params.metabolism * (1 - traits.thrift(world, agent) if params.bodies else 1)
+    burn(world, agent, upkeep + params.move_cost * (world.move[agent] != STAY))
     if params.thirst and drink(world, agent, params.thirst_steps):
         achieve(world, agent, codes.DRANK)
     if params.hunger and world.energy[agent] <= 0:
@@ -140,7 +160,9 @@ def spawn_founders(world: Row) -> None:
         reset_forager(world, agent, params.founder_energy * world.alive[agent])
         world.lineage[agent], world.generation[agent] = agent, 0
         world.tag[agent] = agent % params.kin_tags
-        world.fate[agent] = codes.FOUNDER
+        world.fate[agent], world.mate_slot[agent] = codes.FOUNDER, NOBODY
+        if params.bodies:
+            traits.give_usual_body(world, agent)
         if world.alive[agent]:
             world.age[agent] = integer(world.rng, params.lifespan // 2)
             world.totals.endowed += world.energy[agent]
@@ -155,18 +177,22 @@ def inherit(world: Row, child: int, parent: int) -> None:
     world.generation[child] = world.generation[parent] + 1
     mutates = chance(world.rng, world.params.tag_mutation)
     world.tag[child] = integer(world.rng, world.params.kin_tags) if mutates else world.tag[parent]
+    for trait in range(len(codes.TRAITS) * world.params.bodies):  # which genes may then change
+        world.traits[child, trait] = world.traits[parent, trait]
 
 
 @large_kernel
 def bear_child(world: Row, parent: int) -> bool:
-    """Give birth into a free cell next to the parent, if there is one."""
+    """Give birth into a free cell next to the parent, if there is one, and any mate needed."""
     params, side = world.params, free_side(world, parent)
-    if side == STAY:
+    mate = traits.choose_mate(world, parent) if params.mating else NOBODY
+    if side == STAY or (params.mating and mate == NOBODY):
         return False
     x, y = ahead(world, parent, side)
     child = kit.give_birth(world, parent)
     reset_forager(world, child, params.newborn_energy)
     inherit(world, child, parent)
+    world.mate_slot[child] = mate
     place(world, child, x, y, forager_symbol(world, child))
     record_event(world, child, codes.BIRTH, world.t + 1)
     world.population += 1

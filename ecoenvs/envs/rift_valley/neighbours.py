@@ -1,26 +1,17 @@
 """What lies next to a body: water, free cells and foragers."""
 
-from typing import Any
-
 import numpy as np
 
-from ecoenvs import kit
 from ecoenvs.envs.rift_valley.codes import FORAGER
-from ecoenvs.kit import STAY, WATER, Row, ahead, integer, kernel, large_kernel, mix
+from ecoenvs.kit import NOBODY, STAY, WATER, Row, ahead, integer, kernel
 from ecoenvs.world.agents.bodies import MOVES
-from ecoenvs.world.agents.crowd import ABSENT, shown_at
+from ecoenvs.world.agents.crowd import shown_at
+from ecoenvs.world.agents.neighbours import body_in
 from ecoenvs.world.chunks.grid import in_frame, wrap
 from ecoenvs.world.chunks.patches import plot_at
 
-NOBODY = -1
 RING = np.array([(0, -1), (1, 0), (0, 1), (-1, 0), (1, -1), (1, 1), (-1, 1), (-1, -1)])
 SIDES = 4  # the cells of the ring that share an edge with its centre come first
-
-
-def cell_index_fields(slots: int) -> kit.Fields:
-    """A hash table from cells to foragers, filled in only in those steps that need it."""
-    cell_index = kit.blank(np.int32, 1 << (2 * slots).bit_length())
-    return {"cell_index": kit.transient(cell_index), "is_indexed": kit.transient(False)}
 
 
 @kernel
@@ -39,36 +30,11 @@ def by_water(world: Row, body: int) -> bool:
 
 
 @kernel
-def bucket_for(world: Row, x: int, y: int) -> Any:
-    """The bucket that has the forager in a cell, or else the one it would take."""
-    cell_index = world.cell_index
-    bucket = np.int64(mix(mix(0, x), y)) & len(cell_index) - 1
-    while cell_index[bucket] != NOBODY:
-        if world.x[cell_index[bucket]] == x and world.y[cell_index[bucket]] == y:
-            break
-        bucket = bucket + 1 & len(cell_index) - 1
-    return bucket
-
-
-@large_kernel
-def forager_in(world: Row, x: int, y: int) -> Any:
-    if not world.is_indexed:
-        cell_index = world.cell_index
-        for bucket in range(len(cell_index)):
-            cell_index[bucket] = NOBODY
-        for agent in range(len(world.alive)):
-            if world.symbol[agent] != ABSENT:
-                cell_index[bucket_for(world, world.x[agent], world.y[agent])] = agent
-        world.is_indexed = True
-    return np.int64(world.cell_index[bucket_for(world, x, y)])
-
-
-@kernel
 def neighbour(world: Row, body: int, side: int) -> int:
-    """The forager in one cell of the ring round a body, or NOBODY. Ask before anyone has moved."""
+    """The forager in one cell of the ring round a body, or NOBODY."""
     land = world.land
     x, y = wrap(land, world.x[body] + RING[side, 0]), wrap(land, world.y[body] + RING[side, 1])
-    return forager_in(world, x, y) if shown_at(world, x, y) >= FORAGER else NOBODY
+    return body_in(world, x, y) if shown_at(world, x, y) >= FORAGER else NOBODY
 
 
 @kernel

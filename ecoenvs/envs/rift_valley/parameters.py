@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from ecoenvs import kit
-from ecoenvs.envs.rift_valley.codes import MOST_TAGS
+from ecoenvs.envs.rift_valley.codes import ACTIONS, EVENTS, MOST_TAGS, SENSES, STARVATION
 from ecoenvs.world.agents.crowd import CrowdModel
 from ecoenvs.world.chunks.grid import FARTHEST
 from ecoenvs.world.items import BANANA, JELLY_BEAN, TREE, Item, Items
@@ -41,6 +41,9 @@ PULSES = Pulse(wet=1.0, dry=0.5, wet_steps=6000, dry_steps=6000)
 
 
 class ValleyParameters(CrowdModel):
+    actions = ACTIONS
+    causes_of_death = EVENTS[STARVATION:]
+
     num_agents: Annotated[int, Field(ge=1, le=MOST_AGENTS)] = FOUNDERS
     """The number of founders."""
     max_agents: Annotated[int, Field(ge=1, le=SLOTS_EACH * MOST_AGENTS)] | None = None
@@ -180,6 +183,13 @@ class ValleyParameters(CrowdModel):
             )
         return self
 
+    def body_senses(self) -> tuple[str, ...]:
+        return SENSES
+
+    def events(self) -> tuple[str, ...]:
+        """The name of each value of `world.fate`."""
+        return (*EVENTS, *self.causes_of_death[len(EVENTS) - STARVATION :])
+
     def width(self) -> int:
         each = self.num_agents / len(self.camps)
         return self.valley_width or math.ceil(WIDTH * math.sqrt(max(each / FOUNDERS, 1)))
@@ -206,10 +216,3 @@ class ValleyParameters(CrowdModel):
 
     def animal_slots(self, density: float) -> int:
         return math.ceil(density * self.home_side() ** 2 * len(self.camps))
-
-    def first_game(self) -> int:
-        """Bodies are foragers, then predators, then game."""
-        return self.agent_slots() + self.animal_slots(self.predator_density * self.predators)
-
-    def body_slots(self) -> int:
-        return self.first_game() + self.animal_slots(self.game_density * self.game)

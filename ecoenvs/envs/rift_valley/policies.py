@@ -125,10 +125,10 @@ def best_item(mind: Row, body: np.ndarray, where: np.ndarray) -> int:
     return best
 
 
-@large_kernel
-def decide(mind: Row, view: np.ndarray, body: np.ndarray) -> int:
-    """In order: flee, drink, make a tool, hunt, gather, turn back from the desert, roam."""
-    task, params, where = mind.task, mind.params, scratch(FORAGER, np.int64)
+@kernel
+def meet_needs(mind: Row, view: np.ndarray, body: np.ndarray, where: np.ndarray) -> int:
+    """Look about. Then flee, drink or make a tool, if there is need."""
+    task, params = mind.task, mind.params
     locate(mind, view, where)
     update_bearings(mind, body, where[WATER])
     predator = where[task.first_body + codes.PREDATOR]
@@ -140,18 +140,31 @@ def decide(mind: Row, view: np.ndarray, body: np.ndarray) -> int:
         return head_for(mind, view, mind.to_water[0], mind.to_water[1])
     if params.crafts and body[codes.STONE] and body[codes.STICK] and not body[codes.TOOL]:
         return CRAFT
-    action = hunt(mind, view, body, where) if params.patience else UNDECIDED
-    if action != UNDECIDED:
-        return action
-    item = best_item(mind, body, where)
-    if item != NOWHERE:
-        return go_to(mind, view, item)
-    if body[codes.HUMIDITY] < params.barren and (mind.to_damp[0] or mind.to_damp[1]):
+    return UNDECIDED
+
+
+@kernel
+def roam(mind: Row, view: np.ndarray, body: np.ndarray) -> int:
+    """Hold a heading, but turn back from the desert."""
+    if body[codes.HUMIDITY] < mind.params.barren and (mind.to_damp[0] or mind.to_damp[1]):
         mind.heading = head_for(mind, view, mind.to_damp[0], mind.to_damp[1]) or mind.heading
         return mind.last_move
     if chance(mind.rng, TURNING):
         mind.heading = 1 + integer(mind.rng, 4)
     return head_for(mind, view, DX[mind.heading], DY[mind.heading])
+
+
+@large_kernel
+def decide(mind: Row, view: np.ndarray, body: np.ndarray) -> int:
+    """In order: flee, drink, make a tool, hunt, gather, roam."""
+    where = scratch(FORAGER, np.int64)
+    action = meet_needs(mind, view, body, where)
+    if action == UNDECIDED and mind.params.patience:
+        action = hunt(mind, view, body, where)
+    if action != UNDECIDED:
+        return action
+    item = best_item(mind, body, where)
+    return roam(mind, view, body) if item == NOWHERE else go_to(mind, view, item)
 
 
 @kernel

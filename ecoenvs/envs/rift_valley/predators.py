@@ -1,12 +1,12 @@
 """Predators. They must drink, so they keep to the lakes, where a drought drives their prey too."""
 
 from ecoenvs.envs.rift_valley import wildlife
-from ecoenvs.envs.rift_valley.codes import PREDATION, PREDATOR
+from ecoenvs.envs.rift_valley.codes import PACE, PREDATION, PREDATOR
 from ecoenvs.envs.rift_valley.life import die, drink
-from ecoenvs.envs.rift_valley.neighbours import NOBODY, random_neighbour
+from ecoenvs.envs.rift_valley.neighbours import random_neighbour
 from ecoenvs.envs.rift_valley.senses import distance
 from ecoenvs.envs.rift_valley.wildlife import move_towards, nearest_forager, nearest_water
-from ecoenvs.kit import STAY, Row, chance, kernel, large_kernel
+from ecoenvs.kit import NOBODY, STAY, Row, chance, kernel, large_kernel
 from ecoenvs.world.agents.crowd import ABSENT, remove
 from ecoenvs.world.agents.navigation import NOWHERE
 
@@ -25,8 +25,10 @@ def act(world: Row) -> None:
                 world.busy[body] -= 1
             else:
                 attack(world, body)
-            moves = chance(world.rng, world.params.predator_pace[int(world.is_night)])
-            world.move[body] = choose_move(world, body) if moves else STAY
+            pace = world.params.predator_pace[int(world.is_night)]
+            if world.params.predators_breed:
+                pace *= 2 * world.traits[body, PACE]
+            world.move[body] = choose_move(world, body) if chance(world.rng, pace) else STAY
 
 
 @kernel
@@ -58,7 +60,7 @@ def arrive(world: Row, body: int) -> None:
     if wildlife.pick_site(world, body) and nearest_water(world, body) != NOWHERE:
         prey = nearest_forager(world, body)
         if prey == NOWHERE or distance(world.params, prey) > UNSEEN:
-            wildlife.occupy_site(world, body, PREDATOR)
+            wildlife.occupy_site(world, body, world.params.first_body + PREDATOR)
             world.totals.predators_arrived += 1
 
 
@@ -67,7 +69,7 @@ def come_and_go(world: Row) -> None:
     params = world.params
     for body in range(len(world.alive), params.first_game):
         if world.symbol[body] == ABSENT:
-            if chance(world.rng, 1 / params.return_steps):
+            if not params.predators_breed and chance(world.rng, 1 / params.return_steps):
                 arrive(world, body)
             continue
         drink(world, body, params.predator_thirst_steps)

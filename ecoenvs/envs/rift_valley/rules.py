@@ -1,11 +1,21 @@
 """An episode's beginning, and the order of things within a step."""
 
 from ecoenvs.envs.rift_valley import game, life, predators, tools
-from ecoenvs.envs.rift_valley.codes import CALL, HUNT, OTHER
+from ecoenvs.envs.rift_valley.codes import BIRTH, CALL, HUNT, OTHER, PACE
 from ecoenvs.envs.rift_valley.events import log_is_filling
 from ecoenvs.envs.rift_valley.neighbours import item_at
-from ecoenvs.kit import STAY, Row, kernel, land_needs_care, large_kernel, open_land, pass_time
+from ecoenvs.kit import (
+    STAY,
+    Row,
+    chance,
+    kernel,
+    land_needs_care,
+    large_kernel,
+    open_land,
+    pass_time,
+)
 from ecoenvs.world.agents import crowd
+from ecoenvs.world.agents.added_rules import cause_of_death
 from ecoenvs.world.agents.crowd import ABSENT
 from ecoenvs.world.rain.kernels import rainfall
 
@@ -20,9 +30,9 @@ def reset(world: Row) -> None:
     life.spawn_founders(world)
     for body in range(len(world.alive), len(world.symbol)):
         for _ in range(FIRST_TRIES):
-            if world.symbol[body] == ABSENT and body < world.params.first_game:
+            if world.symbol[body] == ABSENT and body < world.params.first_cub:
                 predators.arrive(world, body)
-            elif world.symbol[body] == ABSENT:
+            elif world.symbol[body] == ABSENT and body >= world.params.first_game:
                 game.arrive(world, body)
     update_daylight(world, 0)
 
@@ -32,7 +42,7 @@ def step(world: Row) -> None:
     if world.params.has_users_rules:  # which may have run just before this
         remove_terminated(world)
     anyone_hunts = apply_actions(world)
-    game.act(world, anyone_hunts)
+    game.act(world, anyone_hunts and not world.params.graded_hunting)
     predators.act(world)
     crowd.move_crowd(world)
     forage_and_metabolise(world)
@@ -49,12 +59,13 @@ def step(world: Row) -> None:
 def apply_actions(world: Row) -> bool:
     """Set each forager to move, hunt or call. True if any of them hunts."""
     params, anyone_hunts = world.params, False
-    world.is_indexed = False
     for agent in range(len(world.alive)):
         if world.symbol[agent] != ABSENT:
             world.age[agent] += 1
             action = world.action[agent]
             world.move[agent] = action if action < HUNT else STAY
+            if params.bodies and not chance(world.rng, world.traits[agent, PACE]):
+                world.move[agent] = STAY
             world.hunting[agent] = hunts = (action == HUNT) & params.game
             if hunts:
                 life.burn(world, agent, params.hunt_cost)
@@ -97,7 +108,8 @@ def remove_terminated(world: Row) -> None:
     crowd.require_in_place(world)
     for agent in range(len(world.alive)):
         if world.symbol[agent] != ABSENT and not crowd.is_active(world, agent):
-            life.die(world, agent, OTHER)
+            cause = cause_of_death(world, agent)
+            life.die(world, agent, BIRTH + cause if cause else OTHER)
     crowd.remove_terminated(world)
 
 

@@ -17,11 +17,12 @@ u8 = np.uint8
 
 
 def sight_tables(radius: int, night_sight: int) -> dict[str, Any]:
-    """For each cell of a view: where it lies, and whether it can be seen at night."""
+    """For each cell of a view: where it lies, the sight it takes, and if it is seen at night."""
     south, east = np.indices((2 * radius + 1,) * 2).reshape(2, -1) - radius
     return {
         "offsets": np.column_stack([east, south]),
         "near_to_far": np.argsort(abs(east) + abs(south), kind="stable").astype(np.uint16),
+        "remoteness": kit.Shared(np.hypot(east, south) / np.hypot(radius, radius)),
         "seen_at_night": (np.maximum(abs(east), abs(south)) <= night_sight).astype(np.uint8),
     }
 
@@ -48,6 +49,10 @@ def see(world: Row, agent: int, view: np.ndarray) -> None:
         seen = params.seen_at_night
         for i in range(np.uint64(len(seen))):
             view[i] = view[i] if seen[i] else u8(0)
+    if params.bodies:
+        remoteness, sight = params.remoteness, world.traits[agent, codes.SIGHT]
+        for i in range(np.uint64(len(remoteness))):
+            view[i] = view[i] if remoteness[i] <= sight else u8(0)
 
 
 @kernel

@@ -26,7 +26,7 @@ def gather(world: Row, agent: int, item: int) -> None:
         achieve(world, agent, codes.GATHERED_STICK)
     elif item == params.nut and world.tool[agent]:
         world.tool[agent] -= 1
-        nourish(world, agent, params.worth[item])
+        nourish(world, agent, item, params.worth[item])
         achieve(world, agent, codes.CRACKED_NUT)
     else:
         return

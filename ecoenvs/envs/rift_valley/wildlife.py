@@ -41,8 +41,8 @@ def pick_site(world: Row, body: int) -> bool:
 
 
 @kernel
-def occupy_site(world: Row, body: int, kind: int) -> None:
-    place(world, body, world.x[body], world.y[body], world.land.params.first_body + kind)
+def occupy_site(world: Row, body: int, symbol: int) -> None:
+    place(world, body, world.x[body], world.y[body], symbol)
 
 
 @kernel

@@ -8,7 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ecoenvs.core.jit.kernel import bind, entry_point
+from ecoenvs.core.jit.named_fields import field_reader
 from ecoenvs.core.policy import Policy
+from ecoenvs.core.population import Population
 from ecoenvs.core.random import STREAM
 from ecoenvs.core.run.compiled_runner import CompiledRunner
 from ecoenvs.core.run.driver import episode_kernels, world_fields
@@ -154,10 +156,14 @@ class BirthsEvaluator:
         }
         kernels = episode_kernels(model)
         mate_of = births.named_mate if "mate_slot" in world_fields(model) else births.no_mate
+        self.traits = model.body_traits() if isinstance(model, Population) else ()
+        embody = births.leave_body
+        if self.traits:
+            embody = bind(births.give_body, read_traits=field_reader(self.traits))
         has_costs = costs["life_cost"] or len(costs["costly"].array)
         after_step = bind(
             births.keep_records,
-            inherit_all=bind(births.pass_genes_on, mate_of=mate_of),
+            inherit_all=bind(births.pass_genes_on, mate_of=mate_of, embody=embody),
             record_all=bind(births.record_deaths, describe=kernels["describe"]),
             spend=model.spend_energy() if has_costs else births.spend_nothing,
         )
@@ -235,6 +241,8 @@ class BirthsEvaluator:
         self.begin_episode(runner.worlds.row())
         runner.model.care(runner.worlds)
         births.welcome_founders(runner.state.row(), runner.minds.row())
+        for trait, name in enumerate(self.traits):
+            runner.worlds["traits"][0, : runner.slots, trait] = runner.minds[f"task.{name}"]
 
     def make_newborn_minds(self, agents: Iterable[int]) -> None:
         heredity = self.heredity.row()

@@ -21,7 +21,7 @@ from ecoenvs.core.random import MINDS, chance, fraction, integer, mix, normal, s
 from ecoenvs.core.run.driver import NO_PARENT
 from ecoenvs.core.state import Row, record
 
-mate_of = observe = describe = spend = inherit_all = record_all = unbound
+mate_of = observe = describe = spend = inherit_all = record_all = embody = read_traits = unbound
 
 MOST_BITS = 16
 LAST_DEAD = 20  # whose mutants found an extinct world again
@@ -80,6 +80,17 @@ def named_mate(world: Row, child: int) -> int:
 @kernel
 def no_mate(world: Row, child: int) -> int:
     return NO_PARENT
+
+
+@kernel
+def give_body(world: Row, child: int, mind: Row) -> None:
+    """Genes for a body are written in the mind's own copy of the model's params."""
+    read_traits(mind.task, world.traits[child])
+
+
+@kernel
+def leave_body(world: Row, child: int, mind: Row) -> None:
+    pass
 
 
 @kernel
@@ -187,6 +198,7 @@ def pass_genes_on(life: Row, minds: Row, first: int) -> None:
             )
             inherit(heredity, key, child, parent, mate)
             seed_mind(row_at(minds, first + child), key, child)
+            embody(world, child, row_at(minds, first + child))
             enrol(life, child, parent, mate, life.steps + 1)
             heredity.offspring[parent] += 1
             heredity.births += 1

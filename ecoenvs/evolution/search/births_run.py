@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from ecoenvs.core.population import Population
 from ecoenvs.core.resources import require_memory
 from ecoenvs.core.run.driver import world_fields
 from ecoenvs.core.state import row_bytes
@@ -59,12 +60,15 @@ def check_breeding(decoder: GenomeDecoder) -> None:
         unused += [f"parameters.{name}"] * (experiment.parameters.get(name) is not None)
     if unused:
         raise ValueError(f"with births the world alone selects, so leave out {', '.join(unused)}")
+    traits = model.body_traits() if isinstance(model, Population) else ()
     for site in decoder.sites:
-        if site.address.root == "env" or not site.is_written:
-            why = "all share one world" if site.address.root == "env" else "it rebuilds the policy"
+        is_shared = site.address.root == "env" and site.address.name not in traits
+        if is_shared or not site.is_written:
+            why = "all share one world" if is_shared else "it rebuilds the policy"
             raise ValueError(
                 f"{site.address.text} cannot pass down through births, as {why}: use the policy's "
                 "real numbers and flags, its memory or its reward"
+                + "".join(f", or env.{name}" for name in traits)
             )
 
 

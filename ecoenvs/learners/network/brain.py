@@ -4,6 +4,9 @@
     gains, others     = network(inputs)
     logit of a move   = 3 * sum over senses of gains[sense] * sensed[sense, its direction]
     logit of the rest = others
+    on seeing another eat a food or take an action:
+        opinion of it += copying * (what it was seen to gain - opinion)
+        and from then on, its gain or logit has trust * opinion added
 
 So the network decides what to seek and what to shun, and never which way is north. What a lineage
 gains for one direction it has for all four, with some hundreds of weights in place of thousands.
@@ -22,6 +25,7 @@ from ecoenvs.core.parameters import Chance
 from ecoenvs.core.policy import Behaviour, Policy
 from ecoenvs.core.random import uniform
 from ecoenvs.core.state import Fields, Row, Shared, blank, bounded, transient
+from ecoenvs.core.storage.logical_state import Added
 from ecoenvs.learners.network.layers import (
     LANES,
     ONE,
@@ -38,6 +42,7 @@ from ecoenvs.learners.network.policy import Hidden, Layers, activate, forget, mi
 COMPASS = ("north", "east", "south", "west")
 PLACES = len(COMPASS) + 1  # in which a symbol is sensed. The last is the agent's own cell
 GAIN = np.float32(3)
+OUTCOME = ("saw gain", "saw loss")  # the senses of how another has fared
 NOW, NEXT = 0, 1  # rows of activations
 
 
@@ -57,6 +62,12 @@ def think(mind: Row, observation: Any, row: int) -> None:
             most = max(most, sensed[np.uint64(PLACES * symbol + place)])
         indices[end], values[end] = len(felt) + symbol, most
         end += np.uint64(most > 0)
+    for event in range(len(mind.events)):
+        most = ZERO
+        for sense in mind.events[event]:
+            most = max(most, body[sense])
+        indices[end], values[end] = len(felt) + len(observation["view"]) + event, most
+        end += np.uint64(most > 0)
     mind.activations.end_of_inputs[row] = end
     activate(mind, mind, row)
     output_layer(mind, mind.activations, row, 1)
@@ -64,7 +75,7 @@ def think(mind: Row, observation: Any, row: int) -> None:
 
 @kernel
 def weigh_moves(mind: Row, observation: Any, pulls: np.ndarray) -> None:
-    """Its senses of direction are the symbols, and then going on and turning back."""
+    """Its senses of direction are the symbols, going on and turning back, and then the body's."""
     sensed, gains = flat(observation["view"]), mind.activations.outputs[NOW]
     symbols, went, body = len(observation["view"]), mind.went, observation.body
     for way in range(4):
@@ -74,6 +85,26 @@ def weigh_moves(mind: Row, observation: Any, pulls: np.ndarray) -> None:
             pulls[way] += gains[symbol] * sensed[np.uint64(PLACES * symbol + way)]
     for way in range(4 if len(went) else 0):
         pulls[way] += gains[symbols] * body[went[way]] + gains[symbols + 1] * body[went[way ^ 2]]
+    for bearing, senses in enumerate(mind.bearings):
+        for way in range(4):
+            pulls[way] += gains[first_bearing(mind) + bearing] * body[senses[way]]
+
+
+@kernel
+def first_bearing(mind: Row) -> int:
+    """The output that is the gain on the first of the body's own senses of direction."""
+    return len(mind.output_bias) - 1 - len(mind.others) - len(mind.bearings)
+
+
+@large_kernel
+def follow_others(mind: Row, body: np.ndarray) -> None:
+    """Learn from what it has seen another gain or lose, and act on all that it has so learned."""
+    outputs, opinions = mind.activations.outputs[NOW], mind.opinions
+    outcome = body[mind.outcome[0]] - body[mind.outcome[1]]
+    for lesson in range(len(opinions)):
+        sense, output = mind.lessons[lesson]
+        opinions[lesson] += mind.params.copying * body[sense] * (outcome - opinions[lesson])
+        outputs[output] += mind.params.trust * opinions[lesson]
 
 
 @kernel
@@ -84,6 +115,8 @@ def act(mind: Row, observation: Any) -> int:
     think(mind, observation, NOW)
     for cell in range(len(mind.cells)):
         mind.cells[cell] = mind.activations.memory_after[NOW, cell]
+    if mind.params.copying and len(mind.opinions):
+        follow_others(mind, observation.body)
     weigh_moves(mind, observation, pulls)
     for way in range(4):
         chances[moves[way]] = GAIN * pulls[way]
@@ -116,6 +149,8 @@ def note_gradient(mind: Row, observation: Any) -> None:
         if len(went):
             grad[len(sensed)] += pull * observation.body[went[way]]
             grad[len(sensed) + 1] += pull * observation.body[went[way ^ 2]]
+        for bearing, senses in enumerate(mind.bearings):
+            grad[first_bearing(mind) + bearing] += pull * observation.body[senses[way]]
     for other in range(len(mind.others)):
         grad[len(grad) - 1 - len(mind.others) + other] = surprise(mind, mind.others[other])
     grad[-1] = ONE
@@ -140,11 +175,19 @@ def learn(mind: Row, reward: float, observation: Any, terminated: bool) -> None:
         climb(mind, reward, observation, terminated)
 
 
+@kernel
+def begin(mind: Row) -> None:
+    forget(mind)
+    mind.opinions[:] = 0
+
+
 class Brain(Policy):
     """A network whose weights are shared between directions. It needs `observation="directions"`.
 
     A mind holds the same arrays as a `Network`'s. `inputs` and `outputs` name their rows.
     """
+
+    migrations = (Added("opinions"),)
 
     hidden: Hidden = LANES
     """Units in each hidden layer."""
@@ -156,21 +199,28 @@ class Brain(Policy):
     """That of actor-critic learning within a life. With 0 it never learns."""
     discount: Chance = 0.9
     """The weight of the next step's value."""
+    copying: Chance = 0.0
+    """The step size of learning from what others are seen to gain. With 0 it never does."""
+    trust: Annotated[float, Field(ge=-100, le=100)] = 3.0
+    """The weight of what it has so learned, beside its network's outputs."""
     wiring: Annotated[int, Field(ge=0, lt=2**32)] = 0
     """The seed of the random hidden weights that it is born with, unless genes set them."""
 
     def params(self) -> dict[str, Any]:
-        return {"step_size": self.step_size, "discount": self.discount}
+        return {one: getattr(self, one) for one in ("step_size", "discount", "copying", "trust")}
+
+    def check_settings(self, model: Any) -> None:
+        if self.copying and not set(OUTCOME) <= set(model.body_senses()):
+            raise ValueError("copying needs a world in which others are watched: watching=True")
 
     def inputs(self, model: Any) -> list[str]:
-        felt = [sense for sense in model.body_senses() if sense not in last_moves(model)]
-        return [*felt, *model.symbols()[1:]]
+        return [*steady_senses(model), *model.symbols()[1:], *events(model)]
 
     def outputs(self, model: Any) -> list[str]:
         """The gain on each sense of direction, the logit of each other action, and the value."""
         habits = ["going on", "turning back"] if last_moves(model) else []
         others = [action for action in model.actions if action not in COMPASS]
-        return [*model.symbols()[1:], *habits, *others, "value"]
+        return [*model.symbols()[1:], *habits, *bearings(model), *others, "value"]
 
     def memory(self, model: Any) -> Fields:
         actions = list(model.actions)
@@ -183,8 +233,19 @@ class Brain(Policy):
         shapes = weight_shapes(inputs, outputs - 1, self.hidden, self.layers, self.recurrent)
         weights = initial_weights(shapes, np.random.RandomState(self.wiring), inputs)
         room, senses, went = mind_fields(2, shapes), model.body_senses(), last_moves(model)
+        lessons = [
+            (senses.index(f"saw {name}"), output)
+            for output, name in enumerate(self.outputs(model))
+            if f"saw {name}" in senses and set(OUTCOME) <= set(senses)
+        ]
+        tables = {
+            "events": (list(events(model).values()), 4),
+            "bearings": (list(bearings(model).values()), 4),
+            "lessons": (lessons, 2),
+        }
         places = {
-            "felt": [place for place, sense in enumerate(senses) if sense not in went],
+            "felt": [senses.index(sense) for sense in steady_senses(model)],
+            "outcome": [senses.index(sense) for sense in OUTCOME if sense in senses],
             "went": [senses.index(sense) for sense in went],
             "moves": [actions.index(way) for way in COMPASS],
             "others": [number for number, action in enumerate(actions) if action not in COMPASS],
@@ -192,6 +253,11 @@ class Brain(Policy):
         return {
             **weights,
             **{name: Shared(np.array(numbers, np.uint32)) for name, numbers in places.items()},
+            **{
+                name: Shared(np.array(rows, np.uint32).reshape(-1, width))
+                for name, (rows, width) in tables.items()
+            },
+            "opinions": blank(np.float32, len(lessons)),
             "cells": room["cells"],
             "action": bounded(0, -1, len(actions) - 1),
             "chances": transient(blank(np.float32, len(actions))),
@@ -200,10 +266,35 @@ class Brain(Policy):
         }
 
     def behaviour(self, model: Model) -> Behaviour:
-        return Behaviour(act, forget, learn)
+        return Behaviour(act, begin, learn)
 
 
 def last_moves(model: Any) -> list[str]:
     """The bodily senses that tell which way it last went, if it has them."""
     went = [f"went {way}" for way in COMPASS]
     return went if set(went) <= set(model.body_senses()) else []
+
+
+def bearings(model: Any) -> dict[str, list[int]]:
+    """Its other senses of direction, such as "heard 1": the places of their four bodily senses."""
+    senses = list(model.body_senses())
+    names = [sense.removesuffix(" north") for sense in senses if sense.endswith(" north")]
+    return {
+        name: [senses.index(f"{name} {way}") for way in COMPASS]
+        for name in names
+        if name != "went" and all(f"{name} {way}" in senses for way in COMPASS)
+    }
+
+
+def events(model: Any) -> dict[str, list[int]]:
+    """Inputs that are 0 unless something is heard or seen: each is the most of four senses."""
+    found = bearings(model)
+    for place, sense in enumerate(model.body_senses()):
+        if sense.startswith("saw ") and not any(place in four for four in found.values()):
+            found[sense] = [place] * 4
+    return found
+
+
+def steady_senses(model: Any) -> list[str]:
+    places, went = {place for four in events(model).values() for place in four}, last_moves(model)
+    return [one for n, one in enumerate(model.body_senses()) if n not in places and one not in went]

@@ -1,0 +1,50 @@
+"""The added rules of the switches that are on, in the order in which they run."""
+
+from ecoenvs import kit
+from ecoenvs.envs.rift_valley import codes
+from ecoenvs.envs.rift_valley.switches import (
+    berries,
+    calls,
+    cubs,
+    giving,
+    hunting,
+    sowing,
+    watching,
+)
+from ecoenvs.envs.rift_valley.switches.parameters import SwitchParameters
+from ecoenvs.kit import GROUND, Row, kernel
+
+
+@kernel
+def forget_meals(world: Row) -> None:
+    for agent in range(len(world.alive)):
+        world.meal[agent], world.gain[agent] = GROUND, 0.0
+
+
+@kernel
+def describe_body(world: Row, agent: int, info: Row) -> None:
+    traits = world.traits[agent]
+    info.diet, info.sight, info.pace = traits[codes.DIET], traits[codes.SIGHT], traits[codes.PACE]
+    info.mate_tolerance = traits[codes.MATE_TOLERANCE]
+
+
+def switched_on(model: SwitchParameters) -> list[kit.AddedRule]:
+    rules = [kit.AddedRule(before_step=forget_meals)] * (
+        model.sowing or model.berries or model.watching
+    )
+    for is_on, switch in (
+        (model.graded_hunting, hunting),
+        (model.several_calls, calls),
+        (model.berries, berries),
+        (model.sowing, sowing),
+        (model.giving, giving),
+        (model.predators_breed, cubs),
+    ):
+        if is_on:
+            rules.append(switch.rule(model))
+    if model.watching:
+        actions = [name for rule in rules for name in rule.actions]
+        rules.append(watching.rule(model, [*codes.ACTIONS[codes.HUNT :], *actions]))
+    if model.bodies:
+        rules.append(kit.AddedRule(info=dict.fromkeys(codes.TRAITS, 0.0), describe=describe_body))
+    return rules
