@@ -185,7 +185,8 @@ def invade(design: InvasionDesign, habit: Habit, setting: Circumstances, seeds: 
 
 
 def run(design: InvasionDesign, job: Job) -> Claims:
-    habits = {**{name: HABITS[name] for name in design.habits}, "drift": DRIFT}
+    habits: dict[str, Habit] = {name: HABITS[name] for name in design.habits}
+    habits["drift"] = DRIFT
     cases = [(name, setting) for name, habit in habits.items() for setting in habit.settings]
     work = [(design, habits[name], setting, job.seeds(design.runs)) for name, setting in cases]
     shares: dict[str, list[np.ndarray]] = {name: [] for name in habits}
