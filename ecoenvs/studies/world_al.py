@@ -55,7 +55,7 @@ class WorldALDesign(StudyDesign):
     """The most steps for which a population is followed."""
     seeds: Replicates = 100
     """Populations of each strategy at each metabolism."""
-    fewer: tuple[tuple[Amount, Replicates], ...] = ((0.05, 12), (0.1, 40))
+    fewer: tuple[tuple[Amount, Replicates], ...] = ((0.05, 10), (0.1, 40))
     """Metabolisms at which populations last long and cost much, each with the most to follow."""
     metabolisms: tuple[Amount, ...] = (0.05, 0.15, 0.2)
     """Values to try, besides the environment's default and the picked one."""
