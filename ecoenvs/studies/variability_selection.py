@@ -38,6 +38,13 @@ from ecoenvs.studies.helpers.replicates import evolve_quietly
 from ecoenvs.world.items import BANANA, JELLY_BEAN
 from ecoenvs.world.rain.patterns import Pulse
 
+DISCUSSION = """
+Only the result for learners stands on its own. Generalists depend on the geometric mean that we
+impose, and on a baseline so small that a lean quarter nearly ends a specialist's lineage. With the
+largest baseline, or the arithmetic mean, pulses favour specialists. Nothing here shows that pulses
+favour dispersal: wanderlust ends no higher than it does with no selection at all.
+"""
+
 PULSE, QUARTERS = Pulse(), 4
 GENERALIST = 0.7  # what it gets from each food, as a share of what a specialist does
 BASELINE, MOST_WANDERLUST = 10, 0.2
