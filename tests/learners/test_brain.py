@@ -6,12 +6,14 @@ import pytest
 
 import ecoenvs
 from ecoenvs.core.registry import build_model
+from ecoenvs.evolution.knock_out import KnockedOut
 from ecoenvs.learners.network.brain import Brain
 from ecoenvs.learners.network.layers import Weights
 from ecoenvs.learners.player import Player
 
 pytestmark = pytest.mark.slow
 VALLEY = build_model("RiftValley-v0", observation="directions")
+SOCIAL = VALLEY.replace(several_calls=True, watching=True, berries=True)
 
 
 def by_direction(view, symbols):
@@ -125,3 +127,65 @@ def test_it_learns_along_the_gradient_of_its_equations(seed):
         rise = nudged[0][action] + nudged[1] - log_chances[action] - value
         change = player.minds[name][0] - weights[name]
         assert (change * nudge).sum() == pytest.approx(0.1 * td_error * rise, rel=0.01)
+
+
+def sensing(felt=(), **views):
+    """An observation of the social valley. A view is a symbol's direction, from 0 for north."""
+    seen = {
+        name: np.zeros(one.shape, np.float32) for name, one in SOCIAL.observation_space().items()
+    }
+    for sense, value in dict(felt).items():
+        seen["body"][SOCIAL.body_senses().index(sense)] = value
+    for symbol, way in views.items():
+        seen["view"][SOCIAL.symbols().index(symbol) - 1, way] = 1
+    return seen
+
+
+def logits(player, seen):
+    """By action, less that of staying."""
+    player(seen)
+    return dict(
+        zip(SOCIAL.actions, np.log(player.mind.chances / player.mind.chances[0]), strict=True)
+    )
+
+
+def blank_brain(policy):
+    player = Player(SOCIAL, policy)
+    for name in Weights._fields:
+        player.minds[name][:] = 0
+    return player
+
+
+def test_it_steers_by_a_call_and_can_answer_one_unless_that_is_knocked_out():
+    inputs, outputs = Brain().inputs(SOCIAL), Brain().outputs(SOCIAL)
+    lost = [sense for sense in SOCIAL.body_senses() if sense.startswith("heard 2")]
+    for policy, hears in ((Brain(), 1), (KnockedOut(intact=Brain(), lost=lost), 0)):
+        player = blank_brain(policy)
+        player.minds["output_bias"][0, outputs.index("heard 2")] = -1
+        player.minds["input_weights"][0, inputs.index("heard 2"), 0] = 2
+        player.minds["output_weights"][0, outputs.index("call 1"), 0] = 4
+        found = logits(player, sensing({"heard 2 east": 0.5, "heard 1 west": 1}))
+        expected = dict.fromkeys(found, 0) | {"east": -1.5 * hears, "call 1": 2 * hears}
+        assert found == pytest.approx(expected, abs=1e-4)
+
+
+def test_it_learns_which_way_a_call_should_lead():
+    player, seen = blank_brain(Brain(step_size=0.1)), sensing({"heard 1 south": 1})
+    for _ in range(100):
+        player.learn(float(SOCIAL.actions[player(seen)] == "south"), seen, True)
+    assert logits(player, sensing({"heard 1 west": 1}))["west"] > 2
+
+
+def test_it_comes_to_seek_what_others_gain_by_and_shun_what_harms_them_for_one_life():
+    player, test = blank_brain(Brain(copying=0.5, trust=2)), sensing(red_berry=0, blue_berry=1)
+    for _ in range(2):
+        player(sensing({"saw red_berry": 1, "saw loss": 1}))
+    player(sensing({"saw blue_berry": 1, "saw gain": 0.4}))
+    player(sensing({"saw game": 1, "saw hunt": 1, "saw gain": 1}))
+    found = logits(player, test)
+    expected = dict.fromkeys(found, 0) | {"north": -6 * 0.75, "east": 6 * 0.2, "hunt": 2 * 0.5}
+    assert found == pytest.approx(expected, abs=1e-3)
+    player.reset()
+    assert not any(logits(player, test).values())
+    with pytest.raises(ValueError, match="watching=True"):
+        Brain(copying=0.5).check_settings(VALLEY)

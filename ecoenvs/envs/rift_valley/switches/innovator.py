@@ -24,6 +24,7 @@ CHASE_STEPS = 30
 CALL_EVERY, AUDIBLE = 4, 0.1  # steps between its calls, and the faintest that it heeds
 SPARE_ENERGY, NEEDY = 0.4, 0.75  # it gives while it has more, to a neighbour whose hunger is more
 SPARE_WATER = 0.5
+INDIGESTIBLE = 0.5  # it does not go for a plant of whose energy it would get less than this share
 TETHER, HUNGRY = 2, 0.25  # the steps that it strays from bushes, unless its energy is below this
 HOPE, DOUBT, FORGETTING = 4.0, -0.1, 0.001  # what an untried berry is worth, and how belief fades
 
@@ -33,7 +34,8 @@ def appraise_foods(mind: Row, body: np.ndarray) -> None:
     """Berries are worth what it believes, and any food only as much as it can digest."""
     task, at, params = mind.task, mind.at, mind.params
     for item in range(FIRST_ITEM, task.first_body if task.bodies else 0):
-        task.worth[item] = mind.stated_worth[item] * digestion(task, task.diet, item)
+        digested = digestion(task, task.diet, item)
+        task.worth[item] = mind.stated_worth[item] * digested * (digested >= INDIGESTIBLE)
     for berry in range(2 * task.berries):
         belief = mind.beliefs[berry]
         belief += FORGETTING * ((HOPE if params.tastes else DOUBT) - belief)

@@ -109,7 +109,7 @@ class SwitchParameters(ValleyParameters):
 
     predators_breed: bool = False
     """Whether predators live on their kills, breed, and pass on their pace with mutation."""
-    predator_fast_steps: kit.Steps = 1500
+    predator_fast_steps: kit.Steps = 1100
     """The steps for which one kill feeds a predator of the usual pace."""
     predator_mutation: kit.Chance = 0.05
     """The standard deviation of a cub's pace round its parent's, of a range from 0 to 1."""
