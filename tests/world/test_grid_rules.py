@@ -59,6 +59,12 @@ PlaguedCommons = with_plague(Commons, commons.step)
 PlaguedJellyBean = with_plague(jelly_bean.JellyBean, jelly_bean.step)
 
 
+def test_a_wrapped_step_keeps_the_valleys_switches():
+    batch, _ = started(model := PlaguedValley(several_calls=True))
+    batch.step(np.full(batch.rows, model.actions.index("call 2")))
+    assert batch.info["gave_call_2"].sum() > 40
+
+
 def started(model):
     batch = Batch(model)
     batch.reset(0)

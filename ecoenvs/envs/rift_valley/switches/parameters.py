@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 
 from ecoenvs import kit
 from ecoenvs.envs.rift_valley.parameters import MOST_AGENTS, Density, Energy, ValleyParameters
-from ecoenvs.world.items import Item
+from ecoenvs.world.items import MOST_ITEMS, Item
 
 Radius = Annotated[int, Field(ge=1, le=32)]
 
@@ -122,6 +122,8 @@ class SwitchParameters(ValleyParameters):
             raise ValueError("nothing grows with climate off, so there is no sowing and no berries")
         names = {item.name for item in added}
         vars(self)["items"] = (*(item for item in self.items if item.name not in names), *added)
+        if len(self.items) > MOST_ITEMS:
+            raise ValueError(f"with those of sowing and berries there are over {MOST_ITEMS} items")
         return self
 
     @model_validator(mode="after")
