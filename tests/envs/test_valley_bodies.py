@@ -125,7 +125,8 @@ def test_a_fed_predator_has_a_cub_whose_pace_is_near_its_own():
 
 
 def test_breeding_predators_are_all_accounted_for():
-    census = Census(RiftValley(observation="symbols", predators_breed=True), steps=4000, worlds=2)
+    thriving = RiftValley(observation="symbols", predators_breed=True, predator_fast_steps=1500)
+    census = Census(thriving, steps=4000, worlds=2)
     worlds, last = census.worlds, census.counts[:, -1]
     came = worlds["totals.predators_arrived"] + worlds["predators_born"]
     went = sum(worlds[f"totals.predators_{way}"] for way in ("dehydrated", "left"))
