@@ -1,111 +1,215 @@
-"""What should a megapode chick be born knowing, and what should it learn?
+"""What should a megapode chick be born knowing, and what should it learn? (Watkins)
 
-Chicks are blank learners, or have evolved urges and cannot learn, or have evolved both their urges
-and how fast they learn. Each run's champion is then hatched many times in new places. A response is
-innate if it is right at hatching, and learned if it is right more often by the end of life.
+Two of the environment's defaults fix an answer: one failure to crouch kills, and the right berry
+is a toss-up at each hatching. So each is varied in turn, with the other at its default.
+
+There are four kinds of chick. Blank ones learn everything. The control is a blank learner that we
+gave the crouch and nothing else. The third kind has evolved urges and cannot learn, and the fourth
+has evolved both its urges and how fast it learns. Each run's champion is hatched many times in new
+places. Fitness is the hours lived, up to a week. The study was piloted on other seeds, after which
+only the number of runs and the points of the curves were changed.
 """
 
-from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, ClassVar, NamedTuple
 
 import numpy as np
+from pydantic import Field
 
-from ecoenvs.api.policies import policy
-from ecoenvs.core.progress import track
+from ecoenvs.core.parameters import Chance
 from ecoenvs.core.run.compiled_runner import CompiledRunner
-from ecoenvs.display.charts import panels
+from ecoenvs.display.charts import BLUE, GREEN, GREY, ORANGE, PINK, YELLOW, panels
+from ecoenvs.envs.megapode import rules
 from ecoenvs.envs.megapode.env import Megapode
-from ecoenvs.envs.megapode.policies import CROUCHING, PASSING, PECKING, THINGS
-from ecoenvs.envs.megapode.rules import ALIVE, BLUE, FATES, RED
+from ecoenvs.envs.megapode.policies import CROUCHING, PECKING, SHADOW, THINGS, Chick
 from ecoenvs.learners.player import Player
+from ecoenvs.studies.helpers.claims import Claims, above, calibration, difference, prediction
+from ecoenvs.studies.helpers.figures import draw_band
+from ecoenvs.studies.helpers.job import Count, Job, Replicates, StudyDesign
 from ecoenvs.studies.helpers.replicates import evolve_quietly
-from ecoenvs.studies.study import Claim, Claims, estimate, write_rows
 
+DISCUSSION = """
+The control is among the chicks that the evolving learners could have become. Where they do no
+better than it, the crouch is all that this search found worth inheriting. Where they do worse, the
+search has fallen short, which is no evidence that inborn knowledge does harm.
+"""
+
+BLANK, CONTROL, INNATE, LEARNER = KINDS = (
+    "blank",
+    "blank but for the crouch",
+    "evolved, cannot learn",
+    "evolved, can learn",
+)
 URGES = {"memory.urges": {"low": -1, "high": 1}}
-KINDS: dict[str, dict[str, Any] | None] = {
-    "blank": None,
-    "innate only": {"genes": URGES, "life.parameters": {"step_size": 0}},
-    "evolved to learn": {"genes": URGES | {"policy.step_size": {}}},
+EVOLVING: dict[str, dict[str, Any]] = {
+    INNATE: {"genes": URGES, "life.parameters": {"step_size": 0}},
+    LEARNER: {"genes": URGES | {"policy.step_size": {}}},
 }
-LESSONS = ("crouch at what looms", "peck at water", "eat the right berry only", "leave stones")
+SURVIVAL = "alive after a week"
+CROUCH, RED_ONLY = INBORN = "born to crouch", "born to eat red berries only"
+MEASURES = (SURVIVAL, *INBORN, "born to eat the right berry only", "ends eating the right berry")
 
 
-def newborn(kind: str, seed: int, generations: int) -> Any:
-    if (settings := KINDS[kind]) is None:
-        return policy("Megapode-v0", "blank")
-    given = {"env": "Megapode-v0", "life": {"policy": "blank"}, "population": 32, "worlds": 3}
-    run = evolve_quietly(given, generations=generations, seed=seed, **settings)
-    return run.best.policy()
+class Bush(NamedTuple):
+    lethality: float
+    swaps: float
+    """The chance of hatching where blue berries are the food, and not red ones."""
+
+    def keywords(self) -> dict[str, Any]:
+        return {"lethality": self.lethality, "red_is_food": 1 - self.swaps}
 
 
-def knowledge(urges: np.ndarray, food: np.ndarray) -> np.ndarray:
-    """For each lesson, the mean chance of the right response."""
-    best = urges == urges.max(axis=2, keepdims=True)
-    chances, each = best / best.sum(axis=2, keepdims=True), np.arange(len(food))
-    berries = chances[each, food, PECKING] * chances[each, RED + BLUE - food, PASSING]
-    looming, water, stone = (chances[:, THINGS.index(one)] for one in ("looming", "water", "stone"))
-    return np.mean([looming[:, CROUCHING], water[:, PECKING], berries, stone[:, PASSING]], axis=1)
+USUAL, HARMLESS, CONSTANT = Bush(1, 0.5), Bush(0, 0.5), Bush(1, 0)
 
 
-def hatch(chick: Player, seed: int, count: int) -> dict[str, Any]:
-    runner = CompiledRunner(
-        Megapode.from_keywords(), chick.policy, count, seed * count, like=chick.minds
-    )
-    inborn = runner.minds["urges"].copy()
-    runner.run(episodes=1)
-    return {
-        "hours": runner.total_reward.mean(),
-        "fates": np.bincount(runner.worlds["fate"], minlength=len(FATES)) / count,
-        "at hatching": knowledge(inborn, runner.worlds["food"]),
-        "at the end": knowledge(runner.minds["urges"], runner.worlds["food"]),
+class InnateKnowledgeDesign(StudyDesign):
+    runs: Replicates = 14
+    """Of evolution, for each kind of chick in each setting."""
+    population: Annotated[int, Field(ge=2, le=10**6)] = 32
+    """Genomes in each generation."""
+    generations: Count = 30
+    """In each run."""
+    lives: Count = 3
+    """Of each genome in each generation."""
+    chicks: Count = 300
+    """Hatched to score each champion or control."""
+    lethalities: tuple[Chance, ...] = (0.01, 0.1, 0.3)
+    """The chances that failing to crouch kills, besides 0 and 1."""
+    swaps: tuple[Annotated[float, Field(ge=0, le=0.5)], ...] = (0.05, 0.2)
+    """The chances that blue berries are the food, besides 0 and 0.5."""
+    QUICK: ClassVar = {
+        **{"runs": 2, "population": 4, "generations": 2, "lives": 1, "chicks": 10},
+        **{"lethalities": (), "swaps": ()},
     }
 
 
-def run(out: Path, quick: bool) -> Claims:
-    seeds, generations, chicks = (2, 2, 20) if quick else (6, 30, 300)
-    found = {}
-    for kind in KINDS:
-        runs = [
-            hatch(newborn(kind, seed, generations), seed, chicks)
-            for seed in track(range(seeds), kind)
-        ]
-        found[kind] = {name: np.array([one[name] for one in runs]) for name in runs[0]}
-    report(found, out)
-
-    blank, innate, learner = found.values()
-    for name, other in (("blank chicks", blank), ("those that cannot learn", innate)):
-        ours, theirs = (estimate(one["fates"][:, ALIVE]) for one in (learner, other))
-        statement = f"More evolved learners live a week than {name}"
-        yield Claim(statement, f"{ours} against {theirs}", ours.low > theirs.high)
-    for lesson, before, after in zip(
-        LESSONS, learner["at hatching"].T, learner["at the end"].T, strict=True
-    ):
-        is_learned = "berry" in lesson  # the one thing that genes cannot foresee
-        held = estimate(after - before).low > 0 if is_learned else before.mean() > 0.8
-        statement = f"To {lesson} ends up {'learned' if is_learned else 'innate (over 0.8)'}"
-        value = f"{estimate(before)} at hatching, {estimate(after)} at the end"
-        yield Claim(statement, value, bool(held))
+def newborn(design: InnateKnowledgeDesign, kind: str, bush: Bush, seed: int) -> Any:
+    if kind in EVOLVING:
+        given: dict[str, Any] = {"env": "Megapode-v0", "life": {"policy": "blank"}}
+        given |= {"population": design.population, "generations": design.generations}
+        given |= {"parameters": bush.keywords(), "worlds": design.lives, "final_worlds": 1}
+        return evolve_quietly(given, seed=seed, **EVOLVING[kind]).best.policy()
+    model = Megapode.from_keywords(**bush.keywords())
+    chick = Player(model, Chick(wary=kind == CONTROL))
+    chick.mind.urges[SHADOW + 1 :] = 0
+    return chick
 
 
-def report(found: dict[str, dict[str, np.ndarray]], out: Path) -> None:
-    figure, (fates, lessons) = panels(1, 2, size=(11, 3.8))
-    shares = np.array([one["fates"].mean(axis=0) for one in found.values()])
-    for fate, share, end in zip(FATES, shares.T, shares.cumsum(axis=1).T, strict=True):
-        fates.barh(list(found), share, left=end - share, label=fate)
-    fates.set(title="After a week", xlabel="share of chicks", ylim=(-0.5, 3.1))
-    for shift, when in ((-0.2, "at hatching"), (0.2, "at the end")):
-        means = found["evolved to learn"][when].mean(axis=0)
-        lessons.barh(np.arange(len(LESSONS)) + shift, means, 0.4, label=when)
-    lessons.set_yticks(range(len(LESSONS)), LESSONS)
-    lessons.set(title="Evolved learners", xlabel="chance of the right response", ylim=(3.5, -1.2))
-    for axes in (fates, lessons):
-        axes.legend(frameon=False, ncols=4, columnspacing=0.8, handlelength=1, loc="upper center")
-    figure.savefig(out / "innate-knowledge.png")
+def hatch(design: InnateKnowledgeDesign, kind: str, bush: Bush, seed: int) -> list[float]:
+    """Each of the `MEASURES`, as a mean over chicks."""
+    chick = newborn(design, kind, bush, seed)
+    runner = CompiledRunner(chick.model, chick.policy, design.chicks, seed, like=chick.minds)
+    inborn = responses(runner.minds["urges"])
+    runner.run(episodes=1)
+    food, learned = runner.worlds["food"], responses(runner.minds["urges"])
+    measures = (
+        runner.worlds["fate"] == rules.ALIVE,
+        inborn[:, THINGS.index("looming"), CROUCHING],
+        eats_only(inborn, rules.RED),
+        eats_only(inborn, food),
+        eats_only(learned, food),
+    )
+    return [one.mean() for one in measures]
 
-    known = [f"{lesson}, {when}" for when in ("at hatching", "at the end") for lesson in LESSONS]
-    rows = [
-        (kind, seed, *row)
-        for kind, measures in found.items()
-        for seed, row in enumerate(np.column_stack(list(measures.values())))
-    ]
-    write_rows(out / "chicks.csv", ("chicks", "seed", "hours", *FATES, *known), rows)
+
+def responses(urges: np.ndarray) -> np.ndarray:
+    """The chance of each, by chick and thing."""
+    strongest = urges == urges.max(axis=2, keepdims=True)
+    return strongest / strongest.sum(axis=2, keepdims=True)
+
+
+def eats_only(chances: np.ndarray, berry: Any) -> np.ndarray:
+    each, other = np.arange(len(chances)), rules.RED + rules.BLUE - berry
+    return chances[each, berry, PECKING] * (1 - chances[each, other, PECKING])
+
+
+Found = dict[tuple[str, Bush], dict[str, np.ndarray]]  # each measure, by run
+
+
+def run(design: InnateKnowledgeDesign, job: Job) -> Claims:
+    dangers = [USUAL._replace(lethality=one) for one in sorted({0, 1, *design.lethalities})]
+    berries = [USUAL._replace(swaps=one) for one in sorted({0, 0.5, *design.swaps})]
+    groups = [(kind, bush) for bush in dict.fromkeys(dangers + berries) for kind in KINDS]
+    cases = [(*group, seed) for group in groups for seed in job.seeds(design.runs)]
+    rows = job.map(hatch, [(design, *case) for case in cases], "Evolving")
+    job.write_rows(
+        "chicks",
+        ("chicks", *Bush._fields, "seed", *MEASURES),
+        [(kind, *bush, seed, *row) for (kind, bush, seed), row in zip(cases, rows, strict=True)],
+    )
+    by_group = np.reshape(rows, (len(groups), design.runs, -1))
+    found = {
+        group: dict(zip(MEASURES, runs.T, strict=True))
+        for group, runs in zip(groups, by_group, strict=True)
+    }
+    job.write_figure("innate-knowledge", draw(found, dangers, berries))
+    yield from judge(found)
+
+
+def judge(found: Found) -> Claims:
+    def gain(more: str, less: str, bush: Bush) -> np.ndarray:
+        return found[more, bush][SURVIVAL] - found[less, bush][SURVIVAL]
+
+    usual = found[LEARNER, USUAL]
+    yield calibration(
+        "crouch-pays-where-hawks-kill",
+        "An inborn crouch saves more blank chicks where one mistake kills than where none does",
+        difference(gain(CONTROL, BLANK, USUAL), gain(CONTROL, BLANK, HARMLESS)),
+    )
+    yield calibration(
+        "crouch-is-inborn",
+        "Where one mistake kills, over 0.8 of evolved learners are born to crouch",
+        above(usual[CROUCH], 0.8),
+    )
+    yield calibration(
+        "berry-is-learned",
+        "Where the berry is a toss-up, more evolved learners know it at the end than at hatching",
+        difference(usual[MEASURES[-1]], usual[MEASURES[-2]]),
+    )
+    yield prediction(
+        "crouch-is-learned-where-safe",
+        "Fewer evolved learners are born to crouch where hawks only frighten",
+        difference(usual[CROUCH], found[LEARNER, HARMLESS][CROUCH]),
+    )
+    yield prediction(
+        "constant-berry-is-inborn",
+        "More evolved learners are born to eat only red berries where those are always the food",
+        difference(found[LEARNER, CONSTANT][RED_ONLY], usual[RED_ONLY]),
+    )
+    yield prediction(
+        "learning-pays-where-berries-change",
+        "Being able to learn saves more evolved chicks where the berry changes than where not",
+        difference(gain(LEARNER, INNATE, USUAL), gain(LEARNER, INNATE, CONSTANT)),
+    )
+    yield prediction(
+        "evolution-beats-the-crouch-alone",
+        "At the defaults, more evolved learners live a week than blank chicks given the crouch",
+        difference(usual[SURVIVAL], found[CONTROL, USUAL][SURVIVAL]),
+        "An earlier trial had found the opposite.",
+    )
+
+
+def draw(found: Found, dangers: list[Bush], berries: list[Bush]) -> Any:
+    figure, grid = panels(2, 2, size=(10, 7), sharex="col", sharey="row")
+    columns = (
+        (dangers, "lethality", "chance that failing to crouch kills"),
+        (berries, "swaps", "chance of hatching where blue berries are the food"),
+    )
+    for (alive, born), (bushes, name, label) in zip(grid.T, columns, strict=True):
+        x = [getattr(bush, name) for bush in bushes]
+        for kind, colour in zip(KINDS, (GREY, GREEN, ORANGE, BLUE), strict=True):
+            runs = np.transpose([found[kind, bush][SURVIVAL] for bush in bushes])
+            draw_band(alive, x, runs, color=colour, label=kind, marker="o", markersize=4)
+        for measure, colour in zip(INBORN, (YELLOW, PINK), strict=True):
+            runs = np.transpose([found[LEARNER, bush][measure] for bush in bushes])
+            draw_band(born, x, runs, color=colour, label=measure, marker="o", markersize=4)
+        born.set_xscale("symlog", linthresh=x[1], linscale=0.5)
+        born.set_xticks(x, [f"{one:g}" for one in x])
+        born.minorticks_off()
+        born.set(xlabel=label, ylim=(-0.03, 1.03))
+    grid[0, 0].set(title="More and more dangerous hawks", ylabel=f"share {SURVIVAL}", ylim=(0, 1))
+    grid[0, 1].set(title="Less and less predictable food")
+    grid[1, 0].set(ylabel="share of evolved learners")
+    look: dict[str, Any] = {"ncols": 4, "frameon": False}
+    figure.legend(*grid[0, 0].get_legend_handles_labels(), loc="outside upper center", **look)
+    figure.legend(*grid[1, 0].get_legend_handles_labels(), loc="outside lower center", **look)
+    return figure

@@ -6,7 +6,6 @@ import ecoenvs
 from ecoenvs.core.run.compiled_runner import CompiledRunner
 from ecoenvs.envs.megapode.env import Megapode
 from ecoenvs.envs.megapode.rules import ALIVE, BLUE, CAUGHT, CROUCH, PARCHED, PECK, RED, STARVED
-from ecoenvs.studies.study import reproduce
 
 
 def life(action, **keywords):
@@ -49,8 +48,3 @@ def test_survivors_have_learned_which_berry_is_food():
 def test_other_items_are_refused():
     with pytest.raises(ValueError, match="items must be just"):
         Megapode.from_keywords(items={"stone": False})
-
-
-def test_the_study_runs(tmp_path):
-    assert len(reproduce("innate-knowledge", tmp_path, quick=True)) == 6
-    assert (tmp_path / "innate-knowledge.png").exists()

@@ -6,7 +6,6 @@ from hypothesis import strategies as st
 
 import ecoenvs
 from ecoenvs.envs.piggy_bank import CARRY, ROOT, PiggyBank
-from ecoenvs.studies.study import reproduce
 
 
 @given(st.integers(1, 5), st.integers(1, 3), st.lists(st.integers(0, 2), min_size=1, max_size=99))
@@ -30,7 +29,3 @@ def test_choice_is_a_softmax_of_advantage_and_of_the_cues_value(has_coin):
 def test_the_instinct_must_be_an_action():
     with pytest.raises(ValueError, match="instinct is an action from 0 to 2, not 3"):
         ecoenvs.policy(PiggyBank(), "pavlovian", instinct=ROOT + 2)
-
-
-def test_pigs_learn_and_then_drift(tmp_path):
-    assert all(claim.held for claim in reproduce("instinctive-drift", tmp_path, quick=True)[:5])

@@ -20,7 +20,6 @@ from ecoenvs.evolution.experiment import read_experiment
 from ecoenvs.evolution.genes.decoder import GenomeDecoder
 from ecoenvs.evolution.genes.gene import Gene
 from ecoenvs.evolution.search.generational_run import Extinction
-from ecoenvs.studies import study
 
 CONFIGS = sorted((Path(__file__).parents[2] / "configs" / "evolution").glob("*.toml"))
 FUNCTION = {"env": "Niches-v0", "population": 6, "generations": 2, "worlds": 1}
@@ -324,10 +323,3 @@ def test_ready_configs_are_valid_and_survive_storing(config):
     decoder = GenomeDecoder(experiment)
     assert all(site.is_written == decoder.is_compiled for site in decoder.sites)
     assert read_experiment(experiment.described(), {}).described() == experiment.described()
-
-
-@pytest.mark.parametrize("name", ["plasticity", "optimal-reward"])
-def test_quick_studies(name, tmp_path):
-    claims = study.reproduce(name, tmp_path, quick=True)
-    assert len(claims) >= 4 and (tmp_path / f"{name}.png").exists()
-    assert not any("nan" in claim.value for claim in claims)

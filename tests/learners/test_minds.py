@@ -17,7 +17,7 @@ from ecoenvs.learners.q_learning import QLearning
 from ecoenvs.learners.rewards import InbornReward, InbornRewardLearner
 from ecoenvs.learners.switch import Switch
 from ecoenvs.studies.optimal_reward import CONTROLS, meals
-from ecoenvs.studies.plasticity import exact
+from ecoenvs.studies.plasticity import closed_form
 
 CUES = np.eye(4, dtype=np.float32)
 WEIGHTS = ("input_weights", "hidden_bias", "output_weights", "output_bias")
@@ -149,7 +149,15 @@ def test_a_guesser_opens_the_lock_as_often_as_theory_says():
 def test_win_stay_lose_shift_earns_what_its_markov_chain_says(niches, change, reliability):
     world = Niches(niches=niches, change=change, reliability=reliability)
     earned = ecoenvs.rollout(world, "reference", 500, threads=1)["return"].mean() / 200
-    assert earned == pytest.approx(exact("learning", world), abs=0.015)
+    assert earned == pytest.approx(closed_form("learning", world), abs=0.015)
+
+
+def test_a_life_begins_in_the_niche_that_it_is_given():
+    env = gym.make("ecoenvs/Niches-v0", start=2, change=0)
+    assert env.reset(seed=0)[1]["niche"] == 2
+    assert [env.step(action)[1] for action in range(4)] == [0, 0, 1, 0]
+    with pytest.raises(ValueError, match="start is a niche from 0 to 3, not 4"):
+        gym.make("ecoenvs/Niches-v0", start=4)
 
 
 class Unbounded(Niches):
