@@ -39,6 +39,17 @@ from ecoenvs.studies.helpers.figures import draw_band, draw_error_bars
 from ecoenvs.studies.helpers.job import Count, Job, Replicates, StudyDesign
 from ecoenvs.studies.helpers.replicates import evolve_quietly
 
+DISCUSSION = """
+Watching a mother saves most of the time that she took to learn, provided that the course has not
+changed. It does not add to what practice can do: one learner with the lineage's practice plays
+better, and after the second generation the watchers hardly improve. In very short lives, nothing
+is passed on.
+
+Watching peers repairs a little of what mutation spoils, but only with many peers. With few, it does
+harm. As much practice does far better, though note that a mistake in practice costs nothing here.
+Watching might pay where mistakes are dear, which this study does not test.
+"""
+
 WATCHES, ALONE, LONG_LIFE = "watches", "practises alone instead", "one learner, all the practice"
 TABLE, SCRAMBLED, UNTAUGHT = "copies the table", "watches, every act mistaken", "does neither"
 CHANGING, RANDOM = "watches, on a changing course", "plays at random"

@@ -28,9 +28,13 @@ from ecoenvs.studies.helpers.job import Count, Job, Replicates, StudyDesign
 from ecoenvs.studies.helpers.replicates import evolve_quietly
 
 DISCUSSION = """
-The control is among the chicks that the evolving learners could have become. Where they do no
-better than it, the crouch is all that this search found worth inheriting. Where they do worse, the
-search has fallen short, which is no evidence that inborn knowledge does harm.
+Each default fixes its half of the answer. The crouch is inborn more often as hawks grow deadlier,
+and a berry less often as it grows less predictable. Where hawks only frighten, the crouch is inborn
+about as often as chance would have it, which is one time in three.
+
+Nowhere do evolved learners outlive the control, so the crouch is all that a learner is shown to
+need. The control is among the chicks that they could have become. Where they do worse, the search
+has fallen short, which is no evidence that inborn knowledge does harm.
 """
 
 BLANK, CONTROL, INNATE, LEARNER = KINDS = (

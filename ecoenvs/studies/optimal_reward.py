@@ -41,6 +41,15 @@ from ecoenvs.studies.helpers.estimates import estimate
 from ecoenvs.studies.helpers.job import Count, Job, Replicates, StudyDesign
 from ecoenvs.studies.helpers.replicates import evolve_quietly
 
+DISCUSSION = """
+Evolution finds the published reward's pattern from nothing: a gain for eating, and a small price on
+hunger that is higher with thirst. The question of the two means stays open. The geometric search
+does not clearly lose on its own objective, but neither is it shown to match the arithmetic one, so
+these runs are no evidence for or against the proposal. The geometric mean is hard to estimate: it
+turns on one placement in which a life has only a few meals. In the figure, a line joins the two
+results of a run, and the grey points are one reward scored ten times, which shows that noise.
+"""
+
 LEARNER = QLearning(step_size=0.1, epsilon=0.1, discount=0.99)
 FEELINGS = InbornReward(cues=(HUNGRY, THIRSTY), payoff=0)
 STATES = ("neither", "thirsty", "hungry", "both")

@@ -16,6 +16,7 @@ and in the competition a switch pays more to stay reversible. The competition wa
 seeds with these same costs.
 """
 
+import functools
 import itertools
 from typing import Annotated, Any, ClassVar
 
@@ -29,6 +30,7 @@ from ecoenvs.display.charts import BLUE, GREY, ORANGE, PINK, panels
 from ecoenvs.envs.niches import Niches
 from ecoenvs.studies.helpers.claims import (
     Claims,
+    Finding,
     above,
     all_of,
     below,
@@ -38,7 +40,7 @@ from ecoenvs.studies.helpers.claims import (
     near,
     prediction,
 )
-from ecoenvs.studies.helpers.figures import draw_error_bars
+from ecoenvs.studies.helpers.figures import draw_band
 from ecoenvs.studies.helpers.job import Count, Job, Replicates, StudyDesign
 from ecoenvs.studies.helpers.replicates import evolve_quietly
 from ecoenvs.studies.helpers.rival_minds import RIVALS, Ecology, compete
@@ -50,9 +52,13 @@ fixed trait. When the niche lasts a life, both switches are right as often as th
 irreversible one wins only because we charge for reversibility. What comes about in spite of the
 costs is that plasticity displaces fixed traits, once the niche changes faster than mutation and
 selection can follow.
+
+The costs differ by little, so drift often decides between the plastic kinds in one population, and
+their intervals are wide. In the two-action rule, p is the chance that a draw gives niche 0, and q
+the chance that the last step's niche still holds.
 """
 
-STEPS = 200
+STEPS, LONG_LIFE = 200, 1000
 CLOSE = 0.02  # a difference in fitness too small to call
 GOOD_CUE, POOR_CUE, SLOW, FAST, WITHIN_LIFE = 0.99, 0.9, 0.003, 0.1, 0.01
 FIXED, IRREVERSIBLE, REVERSIBLE, LEARNING = range(len(RIVALS))
@@ -69,7 +75,7 @@ MINDS: dict[str, dict[str, Any]] = {
     },
 }
 SEARCH: dict[str, dict[str, Any]] = {
-    "fixed": {"generations": 6},
+    "fixed": {"generations": 3, "worlds": 200},
     "switch": {
         "generations": 60,
         "worlds": 16,
@@ -160,9 +166,16 @@ def run_competition(design: PlasticityDesign, job: Job) -> Claims:
         [(*one[:3], *one.costs, seed, *row) for (one, seed), row in zip(cases, found, strict=True)],
     )
     job.write_figure("plasticity", draw_competition(curves, shares))
+    yield from judge_competition(design, shares)
 
-    def wins(rival: int, **setting: float) -> Any:
-        return above(shares[ecology(**setting)][:, rival], 0.5).worded("a share of {}")
+
+def judge_competition(design: PlasticityDesign, shares: dict[Ecology, np.ndarray]) -> Claims:
+    """From the shares in each setting, by run and rival."""
+    ecology = design.ecology
+
+    def wins(*rivals: int, **setting: float) -> Finding:
+        together = shares[ecology(**setting)][:, rivals].sum(axis=1)
+        return above(together, 0.5).worded("a share of {}")
 
     yield prediction(
         "slow-change-favours-fixed-traits",
@@ -173,24 +186,22 @@ def run_competition(design: PlasticityDesign, job: Job) -> Claims:
     yield prediction(
         "faster-change-favours-switches",
         f"Switches are the majority if it is redrawn in {FAST:.0%} of generations",
-        above(shares[ecology(between=FAST)][:, [IRREVERSIBLE, REVERSIBLE]].sum(axis=1), 0.5).worded(
-            "a share of {}"
-        ),
+        wins(IRREVERSIBLE, REVERSIBLE, between=FAST),
         PILOTED,
     )
     yield calibration(
         "lasting-niches-favour-irreversible-switches",
-        "If it is redrawn in every generation but lasts a life, irreversible switches are",
+        "Irreversible switches are the majority if each generation has one niche, drawn afresh",
         wins(IRREVERSIBLE),
     )
     yield calibration(
         "change-within-life-favours-reversible-switches",
-        f"If it is also redrawn in {WITHIN_LIFE:.0%} of steps, reversible switches are",
+        f"Reversible switches are the majority if it is also redrawn in {WITHIN_LIFE:.0%} of steps",
         wins(REVERSIBLE, within=WITHIN_LIFE),
     )
     yield calibration(
         "poor-cues-favour-learning",
-        f"If it lasts a life but the cue is right only {POOR_CUE:.0%} of the time, learners are",
+        f"Learners are the majority if it lasts a life but only {POOR_CUE:.0%} of cues are right",
         wins(LEARNING, cue=POOR_CUE),
     )
     free = below(shares[ecology(between=0, scale=0)][:, FIXED], 0.5)
@@ -207,8 +218,8 @@ def draw_competition(curves: Any, shares: dict[Ecology, np.ndarray]) -> Any:
         places = np.arange(len(curve))
         by_rival = np.transpose([shares[one] for one in curve.values()])
         for number, colour in enumerate((GREY, PINK, ORANGE, BLUE)):
-            x = places + 0.03 * (number - 1.5)
-            draw_error_bars(axes, x, by_rival[number], color=colour, label=RIVALS[number])
+            look = {"color": colour, "label": RIVALS[number], "marker": "o", "linewidth": 2}
+            draw_band(axes, places, by_rival[number], **look)
         axes.set_xticks(places, [f"{value:g}" for value in curve])
         axes.set(title=title, xlabel=label, ylim=(-0.03, 1.03))
     for axes in grid[:, 0]:
@@ -218,12 +229,13 @@ def draw_competition(curves: Any, shares: dict[Ecology, np.ndarray]) -> Any:
     return figure
 
 
-def closed_form(kind: str, world: Niches) -> float:
+@functools.cache
+def closed_form(kind: str, world: Niches, steps: int = STEPS) -> float:
     """The share of steps on which the best mind of a kind is right, from the Markov chain."""
     count, usual, same = world.niches, world.params()["usual"], np.eye(world.niches)
     draw = np.array([usual] + [(1 - usual) / (count - 1)] * (count - 1))
     moves = (1 - world.change) * same + world.change * draw
-    time_in = np.mean([np.linalg.matrix_power(moves, t)[0] for t in range(STEPS)], axis=0)
+    time_in = np.mean([np.linalg.matrix_power(moves, t)[0] for t in range(steps)], axis=0)
     if kind == "fixed":
         return time_in.max()
     if kind == "switch":
@@ -232,8 +244,8 @@ def closed_form(kind: str, world: Niches) -> float:
     best = 0.0
     for after_gain, after_loss in itertools.product((0, 1), repeat=2):
         joint, right = np.outer(same[0], same[0]), 0.0  # by habit and niche
-        for _ in range(STEPS):
-            right += joint.trace() / STEPS
+        for _ in range(steps):
+            right += joint.trace() / steps
             gains, losses = joint * same, joint * (1 - same)
             joint = (np.roll(gains, after_gain, 0) + np.roll(losses, after_loss, 0)) @ moves
         best = max(best, right)
@@ -279,6 +291,7 @@ def run_map(design: PlasticityDesign, job: Job) -> Claims:
         "champions-match-closed-forms",
         f"No kind in the map evolves to further than {CLOSE} from its closed-form fitness",
         near(gaps[abs(gaps.mean(axis=1)).argmax()], 0, CLOSE).worded("the widest gap is {}"),
+        "The searches were given more lives, after smaller ones had fallen short.",
     )
     many = Niches(niches=8, change=WITHIN_LIFE, reliability=GOOD_CUE)
     net = {kind: closed_form(kind, many) - design.cost(kind, many.niches) for kind in KINDS}
@@ -295,14 +308,15 @@ def check_two_actions(job: Job) -> Claims:
     rows = []
     for p, change in itertools.product((0.5, 0.7, 0.85), (0.1, 0.4, 1.0)):
         world, q = Niches(niches=2, usual=p, change=change), 1 - change * 2 * p * (1 - p)
-        gain = closed_form("learning", world) - closed_form("fixed", world)
+        gain = closed_form("learning", world, LONG_LIFE) - closed_form("fixed", world, LONG_LIFE)
         rows.append((p, change, q, gain, max(q - max(p, 1 - p), 0)))
     job.write_rows("two_actions", ("p", "change", "q", "gain", "predicted_gain"), rows)
     worst = max(abs(gain - predicted) for *_, gain, predicted in rows)
     yield check(
         "two-action-rule",
-        f"With two actions, learning gains q - max(p, 1 - p) or nothing, to within {CLOSE}",
+        f"In two niches, a long life of learning gains q - max(p, 1 - p) or 0, to within {CLOSE}",
         exact(worst < CLOSE, f"to within {worst:.3f} in {len(rows)} worlds"),
+        f"Lives have {LONG_LIFE:,} steps. With {STEPS}, starting in niche 0 made it miss by 0.025.",
     )
 
 
