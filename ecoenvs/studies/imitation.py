@@ -9,8 +9,8 @@ random and nothing evolves, so all that passes down is what was watched. A secon
 learner that has the practice of the whole lineage. The course stays the same, or in each generation
 is one of its four mirror images. Scores are means over a life, in the last quarter of generations.
 
-Peers: each of eight cues has one right action, and a life of 40 choices is too short to learn them
-all. Genes can hold the answers, but mutation keeps spoiling some. A population evolves with no
+Peers: each of eight cues has one right action, and finding them by trial takes most of a life of 40
+choices. Genes can hold the answers, but mutation keeps spoiling some. A population evolves with no
 imitation, and then its last generation watches the first four choices of each of some peers, or
 practises, or does neither. In other populations every generation watches.
 
