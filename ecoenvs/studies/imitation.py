@@ -122,7 +122,6 @@ def strokes(design: ImitationDesign, kind: str, rounds: int, seed: int) -> np.nd
     run = evolve_quietly(
         env="RobotGolf-v0",
         life={"policy": "q-learning", "parameters": GOLFER, "episodes": rounds},
-        # Unlike `initial_value`, which is added to a copied table, this is replaced by it.
         genes={"starting value": {"sets": {"memory.values": [first, first]}}},
         imitation={"source": "parents"} | how,
         conditions=[{"parameters": {"course": course}} for course in MIRRORED],

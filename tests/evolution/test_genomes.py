@@ -85,8 +85,8 @@ class Bookmarked(QLearning):
     ("experiment", "gene", "message"),
     [
         (
-            {"env": "Climate-v0", "life": {"policy": "random", "steps": 1}},
-            "env.first_step",
+            {"env": "FeederWorld-v0", "life": {"policy": "random", "steps": 1}},
+            "env.bird_symbol",
             "index",
         ),
         ({"env": "Niches-v0", "life": {"policy": "random"}}, "memory.action_count", "index"),

@@ -50,6 +50,17 @@ def test_what_mothers_are_seen_to_do_builds_up_unless_every_act_is_mistaken():
     assert max(alone[-1], scrambled[-1]) < 0.6 < 0.9 < taught[-1]
 
 
+@pytest.mark.parametrize("weight", [1, 0.5])
+def test_an_initial_value_does_not_build_up_in_copied_tables(weight):
+    idle = {"step_size": 0, "initial_value": 0.5}
+    life = {"life": SMALL["life"] | {"parameters": idle}, "genes": {"policy.epsilon": {}}}
+    search = culture(SMALL | life, source="parents", weight=weight)
+    with start_workers(search.decoder, 1, None) as workers:
+        for _ in range(3):
+            search.advance(workers)
+    assert search.learned == pytest.approx(0.5)
+
+
 def test_a_child_has_the_lesson_of_the_one_whose_genes_it_has():
     clones = BLANK | {"optimiser": {"crossover": "none", "mutation_rate": 0}}
     search = culture(clones, source="parents")

@@ -109,7 +109,10 @@ class MemoryCopying:
         weight, parts = self.settings.weight, np.split(lessons, self.ends[:-1], axis=1)
         for name, part in zip(self.settings.memory, parts, strict=True):
             own = minds[name].reshape(len(part), -1, part.shape[1])
-            mixed = (1 - weight) * own + weight * part[:, None]
+            copied = part[:, None]
+            if name == "values" and "initial_value" in minds["params"]:  # its life adds that anew
+                copied = copied - minds["params"]["initial_value"].reshape(len(part), -1, 1)
+            mixed = (1 - weight) * own + weight * copied
             minds[name][:] = np.where(np.isfinite(mixed), mixed, own).reshape(minds[name].shape)
             count_as_visits(minds, name, np.isfinite(mixed) & (weight > 0))
 
