@@ -44,6 +44,21 @@ from ecoenvs.studies.helpers.claims import (
 from ecoenvs.studies.helpers.job import Count, Job, Replicates, StudyDesign
 from ecoenvs.studies.helpers.survival import LogRank, Survival, log_rank
 
+DISCUSSION = """
+The paper's picture appears only when living is cheap. Up to a metabolism of 0.15, ERL outlasts E, F
+and B, and its populations that get through the first tenth of the run all reach the cap. At 0.2 it
+does no better than F, and at the default no better than random moves either, since populations are
+then so small that chance ends them. No ordering is significantly reversed.
+
+The paper's central ordering, ERL over L, is not established at any metabolism. At 0.05 and 0.1 it
+would pass as a single test, but falls just short of the corrected bar, a z of 3.09. Those samples
+are small because long lives are costly: they were cut to the time that we had, before any result
+was seen. Raise the counts in `fewer` to decide it. At 0.2 and 0.25, L is a little ahead.
+
+In a million steps, the approach to plants becomes inborn and its genes are conserved, as the paper
+reports. But those genomes still need learning: with it off they last no longer than the founders'.
+"""
+
 DEFAULT_METABOLISM = WorldAL().metabolism
 ORDERINGS = (("ERL", "L"), ("L", "E"), ("ERL", "E"), ("ERL", "F"), ("ERL", "B"))
 PAPERS_SURVIVORS = 0.07
@@ -55,7 +70,7 @@ class WorldALDesign(StudyDesign):
     """The most steps for which a population is followed."""
     seeds: Replicates = 100
     """Populations of each strategy at each metabolism."""
-    fewer: tuple[tuple[Amount, Replicates], ...] = ((0.05, 10), (0.1, 40))
+    fewer: tuple[tuple[Amount, Replicates], ...] = ((0.05, 10), (0.1, 15), (0.15, 30))
     """Metabolisms at which populations last long and cost much, each with the most to follow."""
     metabolisms: tuple[Amount, ...] = (0.05, 0.15, 0.2)
     """Values to try, besides the environment's default and the picked one."""
