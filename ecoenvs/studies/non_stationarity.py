@@ -77,7 +77,7 @@ class NonStationarityDesign(StudyDesign):
         128_000,
     )
     """Steps in a cycle of the rain, from the shortest to the longest."""
-    seeds: Replicates = 5
+    seeds: Replicates = 6
     """Lives in each climate. One seed gives them all the same land and first weights."""
     youth: Count = 512_000
     """Steps before the scoring begins."""
