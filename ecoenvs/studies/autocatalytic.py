@@ -31,6 +31,10 @@ from ecoenvs.studies.helpers.estimates import estimate
 from ecoenvs.studies.helpers.figures import draw_error_bars
 from ecoenvs.studies.helpers.job import Job, Replicates, StudyDesign
 
+DISCUSSION = """An occasional early response is not enough for this learner. The typical wait stops
+growing once about a quarter of trials are early, but feeding depends on the mean wait, which rare
+long runs dominate until a third are."""
+
 FIRST_WAIT = 40
 GROUPS = 10  # of animals, each of which gives one estimate of a pooled quantity
 EARLY_CHANCES = np.linspace(0, 0.5, 11)

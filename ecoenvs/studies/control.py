@@ -15,13 +15,15 @@ from ecoenvs.api.learning import learn, solve
 from ecoenvs.api.policies import policy
 from ecoenvs.core.progress import track
 from ecoenvs.core.run.compiled_runner import CompiledRunner
-from ecoenvs.display.charts import GREY, panels
+from ecoenvs.display.charts import COLOURS, GREY, log_axis, panels
 from ecoenvs.envs.robot_golf.env import RobotGolf
 from ecoenvs.envs.robot_golf.rules import ERRORS
 from ecoenvs.learners.registry import find_policy
 from ecoenvs.studies.helpers.claims import Claims, below, check, difference, exact, prediction
 from ecoenvs.studies.helpers.estimates import estimate
 from ecoenvs.studies.helpers.job import Count, Job, Replicates, StudyDesign
+
+PRACTICE = (1000, 10_000, 20_000, 50_000, 100_000, 1_000_000, 10_000_000)
 
 
 class ControlDesign(StudyDesign):
@@ -31,7 +33,7 @@ class ControlDesign(StudyDesign):
     """Numbers of imagined rounds by which look-ahead judges each stroke, from few to many."""
     learners: Replicates = 10
     """Independent Q-learners."""
-    practice: Annotated[tuple[Count, ...], Field(min_length=1)] = tuple(10**n for n in range(3, 8))
+    practice: Annotated[tuple[Count, ...], Field(min_length=1)] = PRACTICE
     """Strokes after which they are scored, from few to many."""
 
     QUICK: ClassVar = {"rounds": 20, "learners": 2, "practice": (1000, 10_000, 100_000)}
@@ -106,20 +108,22 @@ def run(design: ControlDesign, job: Job) -> Claims:
 
 
 def draw(results: list[Result], par: float) -> Figure:
+    """Each panel leaves out the kinds of control that pay none of its cost."""
     figure, both = panels(1, 2, sharey=True)
-    labels = "landings beforehand", "landings imagined for each stroke"
-    for axes, cost, label in zip(both, ("beforehand", "each_stroke"), labels, strict=True):
-        controls = dict.fromkeys(one.control for one in results)
-        for control, marker in zip(controls, "sxoo", strict=True):
-            these = [one for one in results if one.control == control]
-            means, errors = np.transpose([estimate(one.strokes) for one in these])
-            costs = [getattr(one, cost) for one in these]
-            axes.errorbar(costs, means, errors, marker=marker, label=control)
+    controls = dict.fromkeys(one.control for one in results)
+    for axes, cost in zip(both, ("beforehand", "each_stroke"), strict=True):
+        for control, marker, size, colour in zip(
+            controls, "sDoo", (12, 6, 4, 4), COLOURS, strict=False
+        ):
+            if these := [one for one in results if one.control == control and getattr(one, cost)]:
+                costs = [getattr(one, cost) for one in these]
+                means, errors = np.transpose([estimate(one.strokes) for one in these])
+                axes.errorbar(costs, means, errors, marker=marker, ms=size, c=colour, label=control)
         axes.axhline(par, color=GREY, linestyle=":", label="exact optimum")
-        axes.set(xscale="symlog", yscale="log", xlabel=label)
-        axes.set_xlim(-0.5, 3 * max(getattr(one, cost) for one in results))
-        axes.set_yticks(ticks := (5, 7, 10, 20, 50), map(str, ticks))
-        axes.minorticks_off()
-    both[0].set_ylabel("strokes in a round (95% interval)")
-    both[1].legend(frameon=False)
+        log_axis(axes, "x")
+        axes.legend(frameon=False)
+    log_axis(both[0], "y")
+    both[0].set(title="Preparing", xlabel="landings beforehand, real or imagined")
+    both[0].set(ylabel="strokes in a round (95% interval)")
+    both[1].set(title="Thinking in play", xlabel="landings imagined for each stroke")
     return figure

@@ -100,7 +100,7 @@ def compare_strategies(design: ImprintingDesign, job: Job, axes: Any) -> Claims:
         means, errors = np.transpose([estimate(gain[setting, strategy]) for setting in SETTINGS])
         at = np.arange(len(SETTINGS)) + 0.2 * (place - 1.5)
         axes.bar(at, means, 0.19, yerr=errors, label=strategy)
-    axes.set_xticks(range(len(SETTINGS)), [textwrap.fill(name, 14) for name in SETTINGS], size=9)
+    axes.set_xticks(range(len(SETTINGS)), [textwrap.fill(name, 11) for name in SETTINGS], size=9)
     axes.set(title="What each strategy gains", ylabel="own young in a life, less accept-all's")
     axes.axhline(0, color=GREY, linewidth=0.8)
     axes.legend(frameon=False, loc="lower left")

@@ -22,6 +22,9 @@ from ecoenvs.studies.helpers.estimates import estimate
 from ecoenvs.studies.helpers.figures import draw_error_bars
 from ecoenvs.studies.helpers.job import Count, Job, Replicates, StudyDesign
 
+DISCUSSION = """The bonus matters to learners far more than the step does. Coarse steps raise their
+claims only while the bonus is small: at a bonus of 20, the figure shows the opposite."""
+
 LOOKS = 50  # at the learners' favourite claims, over the second half of their lives
 NAMED_STEPS, NAMED_BONUSES = {1, 5, 10}, {2, 5, 40}  # by the claims, and so always played
 
