@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ecoenvs.core.files import as_csv, write_atomically
 from ecoenvs.core.storage.run_folder import RunFolder
 from ecoenvs.display.charts import COLOURS, GREY, panels
-from ecoenvs.studies.study import Estimate, estimate
+from ecoenvs.studies.helpers.estimates import Estimate, estimate
 
 START, END = "<!-- a script in baselines/ writes from here -->", "<!-- to here -->"
 YARDSTICKS = ("random", "reference", "optimum")

@@ -24,7 +24,7 @@ from ecoenvs.sb3.algorithms import Recipe, use_one_core
 from ecoenvs.sb3.scoring import score, score_script
 from ecoenvs.sb3.settings import LEARNERS, Plan, Trial
 from ecoenvs.sb3.training import MODEL, train
-from ecoenvs.studies.study import estimate
+from ecoenvs.studies.helpers.estimates import estimate
 
 ROOT = Path(__file__).parents[1]
 FORMAT = 2  # of a run's score.json

@@ -12,13 +12,14 @@ from ecoenvs import cli
 from ecoenvs.api.scores import scripts
 from ecoenvs.api.viewing import record
 from ecoenvs.core.configs import shipped_configs
+from ecoenvs.core.files import as_csv
 from ecoenvs.display.charts import BLUE, GREEN, GREY, panels
 from ecoenvs.sb3.agent import SB3Agent
 from ecoenvs.sb3.algorithms import Recipe, use_one_core
 from ecoenvs.sb3.scoring import UNSEEN_SEED, score, score_script
 from ecoenvs.sb3.settings import LEARNERS, Plan
 from ecoenvs.sb3.training import MODEL, train
-from ecoenvs.studies.study import estimate, write_table
+from ecoenvs.studies.helpers.estimates import estimate
 
 STANDARD_PLAN = shipped_configs()["baselines"]
 GIF_STEPS = 300
@@ -27,7 +28,8 @@ GIF_STEPS = 300
 def plot(agent: SB3Agent, tables: dict[str, np.ndarray], folder: Path) -> None:
     """The learning curve. A rollout does not say how long each of many agents lived."""
     steps, lived, earned = curve = np.transpose(agent.curve)
-    write_table(folder / "curve.csv", {"steps": steps, "reward_per_step": earned / lived})
+    rows = zip(steps, earned / lived, strict=True)
+    (folder / "curve.csv").write_bytes(as_csv([("steps", "reward_per_step"), *rows]))
     figure, axes = panels(size=(7, 4))
     axes.plot(steps, earned / lived, color=BLUE, alpha=0.25, linewidth=0.8)
     groups = np.array_split(curve, min(len(steps), 40), axis=1)

@@ -23,7 +23,7 @@ from ecoenvs.sb3.algorithms import Recipe, use_one_core
 from ecoenvs.sb3.scoring import on_trial, score
 from ecoenvs.sb3.settings import Plan
 from ecoenvs.sb3.training import train
-from ecoenvs.studies.study import estimate
+from ecoenvs.studies.helpers.estimates import estimate
 from ecoenvs.training.agent import PRETRAINED
 
 ROOT = Path(__file__).parents[1]

@@ -11,7 +11,7 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 import ecoenvs
 from ecoenvs.display.charts import BLUE, ORANGE, panels
 from ecoenvs.learners.network.layers import initial_weights, weight_shapes
-from ecoenvs.studies.study import estimate
+from ecoenvs.studies.helpers.estimates import estimate
 
 ROWS, HIDDEN, SEEDS, PARTS = 64, 64, 5, 5
 SHARED: dict[str, Any] = {

@@ -45,6 +45,11 @@ from ecoenvs.studies.helpers.job import Count, Job, Replicates, StudyDesign
 from ecoenvs.studies.helpers.lifelong import LifelongPPO
 from ecoenvs.world.rain.patterns import Pulse
 
+DISCUSSION = """PPO's share falls as the pulses lengthen, but with six lives in each climate only
+one of those gaps outlasts the correction. The gap need not mean that change itself is hard. PPO was
+still improving, and a pulsed life gives it less practice in the wet. With equal practice, the gap
+in wet spells is about half as large and is not established."""
+
 # Those of the baselines, with one world's 4,096 steps in place of 64 from each of 64.
 SETTINGS = {
     "n_steps": 4096,

@@ -12,7 +12,7 @@ import numpy as np
 import psutil
 
 import ecoenvs
-from ecoenvs.studies.study import estimate
+from ecoenvs.studies.helpers.estimates import estimate
 from measure.timing import Timer, start_up_seconds, timer
 
 ID = "ecoenvs/Climate-v0"

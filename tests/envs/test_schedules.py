@@ -13,7 +13,7 @@ from ecoenvs.display.cumulative_record import cumulative_record
 from ecoenvs.envs.schedules import rules as schedules
 from ecoenvs.envs.schedules.env import Autocatalytic, FixedInterval
 from ecoenvs.envs.schedules.senses import state_index
-from ecoenvs.studies.study import estimate
+from ecoenvs.studies.helpers.estimates import estimate
 
 FIXED, AUTOCATALYTIC = "ecoenvs/FixedInterval-v0", "ecoenvs/Autocatalytic-v0"
 

@@ -13,7 +13,7 @@ from ecoenvs.core.run.compiled_runner import CompiledRunner
 from ecoenvs.envs.schedules.env import Autocatalytic, FixedInterval
 from ecoenvs.envs.schedules.learning_to_time import LearningToTime
 from ecoenvs.envs.schedules.trace_td import TraceTD
-from ecoenvs.studies.study import estimate
+from ecoenvs.studies.helpers.estimates import estimate
 
 
 def test_linear_waiting_closes_half_the_gap_to_half_the_interval():

@@ -49,16 +49,23 @@ def lone_bird(script, felt=None, **parameters):
     return timing.visits(model, as_player(model, script), worlds=8, steps=900, seed=0, felt=felt)
 
 
+def once_fed(seen):
+    """A script probes until its first meal, and only then can time the feeder."""
+    return timing.Visits(*(one[seen.since_food < seen.step - 1] for one in seen[:-1]), seen.reward)
+
+
 def test_a_script_that_times_one_feeder_waits_the_interval():
     seen = lone_bird("sedentary", interval=30, drought_stretch=1)
     assert timing.median_waits(seen, 900) == [30, 30, 30]
-    assert timing.response_rates(seen).max() < 0.01  # it probes until its first meal
+    assert not timing.response_rates(once_fed(seen)).any()
     assert seen.reward == pytest.approx(1000 * 0.9 / 30, rel=0.1)
 
 
 def test_a_script_that_feels_humid_air_responds_early():
     humid, dry = (lone_bird("sedentary", felt, precipitation=0.2) for felt in (0.7, 0.0))
-    assert timing.early_rate(humid) > 3 * timing.early_rate(dry)
+    assert timing.median_waits(humid, 900) == [timing.USUAL] * 3
+    assert timing.early_rate(once_fed(humid)) > 0.01
+    assert timing.early_rate(once_fed(dry)) == 0
 
 
 def test_random_responses_have_an_even_rate():
