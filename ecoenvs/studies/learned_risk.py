@@ -40,6 +40,11 @@ from ecoenvs.studies.helpers.job import Count, Job, Replicates, StudyDesign
 from ecoenvs.studies.helpers.trained import trained, watch
 from ecoenvs.world.agents.bodies import DX, DY
 
+DISCUSSION = """The birds learn to avoid hawks, but hardly to weigh that against hunger. Hunger adds
+about a tenth to a learner's risk in a wet spell, where it multiplies the solver's by twelve, and
+no effect shows in a dry spell. A run on other seeds found about a fifth in both. The extra risk may
+come from where hungry birds feed, which the shaping partly pays for."""
+
 LEVELS = np.arange(4, 11)  # of reserves
 HUNGRY, FED = slice(0, 2), slice(-2, None)
 SPELLS = {"wet": 0.2, "dry": 0.6}  # phases of the rain from which a season lies within the spell

@@ -38,6 +38,16 @@ from ecoenvs.studies.helpers.estimates import estimate
 from ecoenvs.studies.helpers.job import Count, Job, Replicates, StudyDesign
 from ecoenvs.studies.helpers.trained import trained, watch
 
+DISCUSSION = """On the short interval the flocks split, which leaves most of these claims open. In
+`flocks.csv`, two of the four time their feeders by the humidity. The other two hardly do, yet earn
+more. Four flocks cannot say how common each way is. The rate also misses timing that is done by
+arriving late, as the reference script's is.
+
+Naive flocks do not escape, but what catches them is not Staddon's trap. They stop responding within
+a million steps, and do so at `beta` = 0.5 too, where his waits would shrink. A likely cause is that
+a feeder's wait runs while nobody is there, so that a response costs at once and is paid far later.
+His question therefore stays open on the grid."""
+
 USUAL = 40  # the default interval, at which flocks trained on others are compared
 EDGES = np.linspace(0, 1, 5)  # of time since food, in intervals
 
