@@ -21,6 +21,7 @@ from pydantic import Field
 from ecoenvs.core.jit.kernel import bind
 from ecoenvs.core.model import Rules
 from ecoenvs.core.parameters import Chance
+from ecoenvs.core.population import Population
 from ecoenvs.core.state import Fields, Shared
 from ecoenvs.display.charts import BLUE, ORANGE, panels
 from ecoenvs.envs.breeder import ACCEPT, DESERT, EJECT, JUDGING
@@ -76,7 +77,18 @@ class LearnedRejectionDesign(StudyDesign):
     QUICK: ClassVar = {"colonies": 2, "training_steps": 100_000, "worlds": 2, "test_steps": 300}
 
 
-class HostsAmongScripts(BroodParasiteWorld):
+class SomeSlotsScripted(Population):
+    """As when some slots are played from Python, the step must heed `is_compiled`.
+
+    It comes last among a model's bases, so that it binds the step before shaping wraps it.
+    """
+
+    def driven_rules(self) -> Rules:
+        rules = super().driven_rules()
+        return rules._replace(step=bind(rules.step, any_in_python=True))
+
+
+class HostsAmongScripts(BroodParasiteWorld, SomeSlotsScripted):
     """All the hosts are players, and `others` plays the parasites alone."""
 
     def players(self) -> int:
@@ -86,11 +98,6 @@ class HostsAmongScripts(BroodParasiteWorld):
         state: Any = super().driven_state()
         state["others"]["is_compiled"] = Shared(np.array(self.founder_species()) == PARASITE)
         return state
-
-    def driven_rules(self) -> Rules:
-        """As when some slots are played from Python, the step must heed `is_compiled`."""
-        rules = super().driven_rules()
-        return rules._replace(step=bind(rules.step, any_in_python=True))
 
 
 def run(design: LearnedRejectionDesign, job: Job) -> Claims:

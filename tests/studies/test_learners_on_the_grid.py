@@ -92,6 +92,15 @@ def test_each_reference_host_discriminates_at_one_age(parasite, age):
     assert hosts.discrimination(counts)[1 - age] == 0
 
 
+def test_hosts_choose_for_themselves_under_the_shaping_of_training():
+    plain = hosts.colony("coot", hosts.MANY, mimicry=0.5)
+    counts = [
+        hosts.judgements(model, as_player(model, "reference"), worlds=2, steps=600, seed=0)[0]
+        for model in (plain, plain.replace(shaping=True))
+    ]
+    assert np.array_equal(*counts) and counts[0][..., hosts.REJECTED].any()
+
+
 def test_more_parasites_bring_more_foreign_eggs():
     shares = []
     for number in hosts.FEW, hosts.MANY:
