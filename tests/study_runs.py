@@ -2,8 +2,6 @@
 
 from pathlib import Path
 
-import pytest
-
 from ecoenvs.core.files import read_json
 from ecoenvs.studies import study
 
@@ -16,8 +14,6 @@ def by_id(claims):
 
 
 def stored_verdicts(name):
-    if not (RESULTS / f"{name}.json").exists():
-        pytest.skip("no result is stored yet")
     return {one["id"]: one["verdict"] for one in read_json(RESULTS / f"{name}.json")["claims"]}
 
 

@@ -34,7 +34,7 @@ class BaldwinDesign(StudyDesign):
     """Those that follow the founders."""
     runs_with_learning: Replicates = 20
     """Independent populations of learners."""
-    runs_without_learning: Replicates = 3000
+    runs_without_learning: Replicates = 2500
     """Independent populations that cannot learn. It takes many to measure a rare event."""
 
     QUICK: ClassVar = {"generations": 7, "runs_with_learning": 2, "runs_without_learning": 3}

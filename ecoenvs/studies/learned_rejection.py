@@ -39,6 +39,11 @@ from ecoenvs.studies.helpers.job import Count, Job, Replicates, StudyDesign
 from ecoenvs.studies.helpers.trained import trained, watch
 from ecoenvs.training.settings import settings_for
 
+DISCUSSION = """Against coots, every colony learns to reject chicks, though one of the four does so
+only in part. The study does not show which cue they use. Among cuckoos none learns to reject eggs,
+although that would pay more, so the effect of the parasitism rate is undecided: training may be too
+short, or may explore too little."""
+
 HOSTS, FEW, MANY = 12, 1, 6
 CONDITIONS = {
     "one cuckoo": ("cuckoo", FEW),

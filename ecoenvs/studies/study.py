@@ -9,23 +9,18 @@ import inspect
 import json
 import os
 import pkgutil
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-import numpy as np
-
 from ecoenvs import studies
 from ecoenvs.core.configs import read_config
-from ecoenvs.core.files import as_csv, as_json, read_json, write_atomically
+from ecoenvs.core.files import as_json, read_json
 from ecoenvs.core.parameters import whole_number
 from ecoenvs.core.run.threads import thread_count
 from ecoenvs.core.storage.run_folder import RunFolder
-from ecoenvs.studies.helpers import claims as new
-from ecoenvs.studies.helpers.claims import NOT_JUDGED
-from ecoenvs.studies.helpers.estimates import Estimate as Estimate
-from ecoenvs.studies.helpers.estimates import estimate as estimate
+from ecoenvs.studies.helpers.claims import NOT_JUDGED, Claim
 from ecoenvs.studies.helpers.job import SEEDS_APART, Job, StudyDesign
 
 RECORD, FORMAT = "study.json", 2  # which run a folder holds
@@ -109,16 +104,13 @@ def reproduce(
     settings: Mapping[str, Any] | None = None,
     seed: int = DEFAULT_SEED,
     threads: int | None = None,
-) -> list[new.Claim]:
+) -> list[Claim]:
     """Run a study into the folder `out`, where `claims.csv` and `study.json` record what it found.
 
     `settings` change its parameters, as a config.toml in the folder does. A quick run is small,
     and gives no verdicts.
     """
     study, folder = find(name), RunFolder(out, (RECORD, *RESULTS))
-    if "design" not in inspect.get_annotations(study.run):
-        out.mkdir(parents=True, exist_ok=True)
-        return list(study.run(out, quick))
     seed, kind = whole_number("seed", seed, least=0, most=10**6), design_class(study)
     job = Job(folder, seed * SEEDS_APART, thread_count(threads), quick)
     config = read_config(out / "config.toml") if folder.files("config.toml") else {}
@@ -131,36 +123,7 @@ def reproduce(
         folder.write(RECORD, as_json(record))
         started = cpu_seconds()
         claims = [c._replace(verdict=NOT_JUDGED) if quick else c for c in study.run(design, job)]
-        job.write_rows("claims", new.Claim._fields, claims)
+        job.write_rows("claims", Claim._fields, claims)
         record["cpu_seconds"] = round(cpu_seconds() - started, 1)
         folder.write(RECORD, as_json(record | {"claims": [one._asdict() for one in claims]}))
     return claims
-
-
-# What follows serves the studies that have no design yet.
-
-Claims = Iterator[new.Claim]
-
-
-def unnamed_claim(statement: str, value: str, held: Any) -> new.Claim:
-    return new.Claim("", new.PREDICTION, statement, value, new.HELD if held else new.FAILED, "")
-
-
-Claim: Any = unnamed_claim
-
-
-def exceeds(statement: str, more: np.ndarray, less: np.ndarray) -> new.Claim:
-    return new.prediction("", statement, new.difference(more, less))
-
-
-def gain_claim(statement: str, more: np.ndarray, less: np.ndarray, places: int) -> new.Claim:
-    return exceeds(statement, more, less)
-
-
-def write_rows(path: Path, names: Iterable[str], rows: Iterable[Any]) -> None:
-    with write_atomically(path) as file:
-        file.write(as_csv([list(names), *rows]))
-
-
-def write_table(path: Path, columns: Mapping[str, Iterable[Any]]) -> None:
-    write_rows(path, columns, zip(*columns.values(), strict=True))

@@ -2,6 +2,7 @@
 
 import csv
 import re
+import runpy
 
 import pytest
 from study_runs import RESULTS
@@ -12,7 +13,7 @@ from ecoenvs.studies import study
 from ecoenvs.studies.helpers.claims import KINDS, NOT_JUDGED, VERDICTS
 from ecoenvs.studies.helpers.job import QUICK_RUN, Job
 
-NAMES = [name for name in study.names() if "design" in study.find(name).run.__annotations__]
+NAMES = study.names()
 
 
 def tables(folder):
@@ -40,7 +41,7 @@ def test_a_quick_study_says_so_and_depends_on_its_seed_alone(name, tmp_path, mon
     assert study.reproduce(name, tmp_path / "seed", quick=True, seed=5, threads=1) != claims
 
 
-@pytest.mark.parametrize("name", [name for name in NAMES if (RESULTS / f"{name}.json").exists()])
+@pytest.mark.parametrize("name", NAMES)
 def test_the_stored_result_is_of_todays_defaults(name):
     record, design = read_json(RESULTS / f"{name}.json"), study.design_class(study.find(name))()
     assert record["parameters"] == design.model_dump(mode="json"), f"run scripts/claims.py {name}"
@@ -51,3 +52,11 @@ def test_the_stored_result_is_of_todays_defaults(name):
         assert re.fullmatch(r"[a-z0-9.]+(-[a-z0-9.]+)*", claim["id"])
         assert claim["kind"] in KINDS and claim["verdict"] in VERDICTS
         assert not re.search(r"\bnan\b", claim["value"])
+
+
+def test_the_claims_page_and_the_readmes_count_are_current():
+    script = runpy.run_path(str(RESULTS.parents[1] / "scripts" / "claims.py"))
+    assert set(script["stored"]()) == set(NAMES)
+    for path, write in ("PAGE", "page"), ("README", "readme"):
+        is_current = script[path].read_text(encoding="utf-8") == script[write]()
+        assert is_current, "run python scripts/claims.py"

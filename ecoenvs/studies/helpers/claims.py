@@ -38,10 +38,6 @@ class Claim(NamedTuple):
     after_look: str
     """What was chosen after seeing results, if anything was."""
 
-    @property
-    def held(self) -> bool:
-        return self.verdict == HELD
-
 
 Claims = Iterator[Claim]
 
