@@ -7,7 +7,7 @@ from study_runs import confirm, verdicts
 
 SMALL = {
     "autocatalytic": {"animals": 200, "steps": 20_000},
-    "bet-hedging": {"runs": 6, "generations": 25, "years": 300, "chances": [0.5]},
+    "bet-hedging": {"runs": 12, "generations": 25, "years": 700, "chances": [0.5]},
     "climate-pulse": {"maps": 8},
     "control": {"rounds": 200, "rollouts": [1, 16], "learners": 4, "practice": [1_000_000]},
     "imprinting": {"hosts": 3000, "noises": [0.075, 0.125]},
