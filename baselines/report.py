@@ -123,9 +123,11 @@ def check_folder(out: Path) -> None:
         RunFolder(out, ("results.csv", "table.md", "table.png")).require_unused()
 
 
-def between_markers(page: Path, table: str) -> bytes:
-    before, _, after = re.split(f"{START}|{END}", page.read_text(encoding="utf-8"))
-    return f"{before}{START}\n\n{table}\n{END}{after}".encode()
+def between_markers(page: Path, table: str, place: int = 0) -> bytes:
+    """The page, with the table between one of its pairs of markers."""
+    parts = re.split(f"({START}|{END})", page.read_text(encoding="utf-8"))
+    parts[4 * place + 2] = f"\n\n{table}\n"
+    return "".join(parts).encode()
 
 
 def publish(results: list[Result], out: Path, project: Path | None) -> list[Path]:

@@ -6,6 +6,7 @@ Stop it at any time, and run it again to go on.
 import io
 import itertools
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -30,17 +31,31 @@ ROOT = Path(__file__).parents[1]
 SPARSE = ("BirdForagingWorld", "BroodParasiteWorld", "FeederWorld", "RiftValley", "Megapode")
 OTHER_WORLDS = ("Climate", "JellyBean", "Commons", "WorldAL")
 OURS, THEIRS, SCRIPTS = "train", "SB3", ("random", "reference")
-SEEDS = 5
+SEEDS = dict.fromkeys((*SPARSE, "Climate"), 5) | {"RiftValley": 7}  # 0 and 1 were its pilots
 POINTS = 25  # of each curve that is kept
 
 
-def measure(name: str, policy: str, seed: int, folder: Path) -> dict[str, Any]:
+def runs_of(name: str) -> Iterator[tuple[str, str, int]]:
+    """The baseline whose task it is, the policy and the seed. Ours trains every agent at once."""
+    seeds = range(SEEDS.get(name, 1))
+    usual = "shared-ppo" if build_model(name).players() > 1 else "ppo"
+    listed = [learner for env_id, learner in Plan("baselines").entries() if env_id == full_id(name)]
+    for learner in sorted(listed if name in SPARSE else [usual], key=lambda one: one != usual):
+        if learner != "recurrent-ppo":
+            yield from ((learner, script, 0) for script in SCRIPTS)
+        if learner == usual:
+            yield from ((learner, OURS, seed) for seed in seeds)
+        if name in SPARSE:
+            policy = f"{THEIRS} with memory" if learner == "recurrent-ppo" else THEIRS
+            yield from ((learner, policy, seed) for seed in seeds[:5])
+
+
+def measure(name: str, learner: str, policy: str, seed: int, folder: Path) -> dict[str, Any]:
     """One run's result, on the default env and the baselines' episodes, and its curve."""
-    model = build_model(name)
-    learner = "shared-ppo" if model.players() > 1 else "ppo"
     settings, trial = Plan("baselines").choose(name, learner)
+    model = Recipe.of(name, learner, settings).model
     curve, seconds = np.zeros((0, 2)), None
-    if policy == THEIRS:
+    if policy.startswith(THEIRS):
         theirs = train(Recipe.of(name, learner, settings, seed, shaping=True), folder)
         _, lived, earned = np.transpose(theirs.curve)
         curve, seconds = np.column_stack([lived.cumsum(), earned.cumsum()]), theirs.seconds
@@ -60,7 +75,7 @@ def measure(name: str, policy: str, seed: int, folder: Path) -> dict[str, Any]:
     kept = curve[np.unique(np.linspace(0, len(curve), POINTS + 1).astype(int))[1:] - 1]
     rates = np.diff(kept[:, 1], prepend=0) / np.diff(kept[:, 0], prepend=0)
     run = (seed, int(curve[-1, 0]), round(seconds, 1)) if seconds else ()
-    plays = "all" if model.players() > 1 else "one"
+    plays = "all" if learner == "shared-ppo" else "one"
     result = Result(full_id(name), plays, policy, *estimate(returns), trial.episodes, *run)
     return {"result": result, "curve": np.column_stack([kept[:, 0], rates]).tolist()}
 
@@ -70,9 +85,9 @@ def markdown(results: list[Result]) -> str:
         "| Id | Random | Reference | Trainer | Return | Share, by seed | Steps | CPU s |",
         "|---|--:|--:|---|--:|---|--:|--:|",
     ]
-    for env_id, group in itertools.groupby(results, lambda result: result.id):
+    for (env_id, plays), group in itertools.groupby(results, lambda result: result[:2]):
         random, reference, *runs = group
-        cells = [env_id.removeprefix("ecoenvs/").removesuffix("-v0")]
+        cells = [env_id.removeprefix("ecoenvs/").removesuffix("-v0") + ", all" * (plays == "all")]
         cells += [shown(one.mean, one.error) for one in (random, reference)]
         for policy, same in itertools.groupby(runs, lambda result: result.policy):
             means, steps, seconds = np.transpose([(r.mean, r.steps, r.cpu_seconds) for r in same])
@@ -85,11 +100,12 @@ def markdown(results: list[Result]) -> str:
     return "\n".join(lines) + "\n"
 
 
-def picture(curves: dict[tuple[str, str, int], Any]) -> bytes:
+def picture(curves: dict[tuple[str, str, str, int], Any]) -> bytes:
     figure, axes = panels(2, 3, size=(11, 6))
     for one, name in zip(axes.flat, (*SPARSE, "Climate"), strict=True):
-        for (env, policy, seed), curve in curves.items():
-            if env == name and curve:
+        usual = next(runs_of(name))[0]
+        for (env, learner, policy, seed), curve in curves.items():
+            if (env, learner) == (name, usual) and curve:
                 colour, label = BLUE if policy == OURS else ORANGE, None if seed else policy
                 one.semilogx(*np.transpose(curve), color=colour, linewidth=1, label=label)
         one.set(title=name, xlabel="agent steps", ylabel="true reward per step")
@@ -105,35 +121,38 @@ def main(
 ) -> None:
     """Only the whole table is written into the docs, and its first seeds as pretrained agents."""
     use_one_core()
-    done = {}
+    done, first_agents = {}, {}
     for name in ids or (*SPARSE, *OTHER_WORLDS):
-        trainers = [one for one in (OURS, THEIRS)[: 1 + (name in SPARSE)] if only in (None, one)]
-        seeds = range(SEEDS if name in (*SPARSE, "Climate") else 1)
-        for policy, seed in [*itertools.product(SCRIPTS, [0]), *itertools.product(trainers, seeds)]:
-            path = out / f"{name}-{policy}-{seed}" / "score.json"
+        for learner, policy, seed in runs_of(name):
+            if only and policy not in SCRIPTS and not policy.startswith(only):
+                continue
+            path = out / f"{name}-{learner}-{policy.split()[0]}-{seed}" / "score.json"
             if not path.exists():
-                measured = measure(name, policy, seed, path.parent)
+                measured = measure(name, learner, policy, seed, path.parent)
                 with write_atomically(path) as file:
                     file.write(as_json(measured))
-            done[name, policy, seed] = read_json(path)
-            print(name, policy, seed, f"{done[name, policy, seed]['result'][3]:.5g}", flush=True)
+            if (policy, seed) == (OURS, 0):
+                first_agents[name] = path.with_name("agent.npz")
+            done[name, learner, policy, seed] = stored = read_json(path)
+            print(path.parent.name, f"{stored['result'][3]:.5g}", flush=True)
     if ids or only:
         return
     results = [Result(*one["result"]) for one in done.values()]
     curves = {run: one["curve"] for run, one in done.items()}
-    points = [(*run, int(steps), f"{rate:.5g}") for run in curves for steps, rate in curves[run]]
-    page, columns = (
-        ROOT / "docs" / "training.md",
-        ("id", "trainer", "seed", "steps", "reward_per_step"),
-    )
+    points = [
+        (run[0], result.plays, *run[2:], int(steps), f"{rate:.5g}")
+        for run, result in zip(curves, results, strict=True)
+        for steps, rate in curves[run]
+    ]
+    page = ROOT / "docs" / "training.md"
+    columns = "id", "plays", "trainer", "seed", "steps", "reward_per_step"
     files = {
         page: between_markers(page, markdown(results)),
         ROOT / "baselines" / "trainers.csv": as_csv([Result._fields, *results], "\n"),
         ROOT / "baselines" / "curves.csv": as_csv([columns, *points], "\n"),
         ROOT / "docs" / "images" / "training.png": picture(curves),
     }
-    for name in (*SPARSE, *OTHER_WORLDS):
-        files[PRETRAINED / f"{name}-v0.npz"] = (out / f"{name}-{OURS}-0" / "agent.npz").read_bytes()
+    files |= {PRETRAINED / f"{name}-v0.npz": at.read_bytes() for name, at in first_agents.items()}
     for path, contents in files.items():
         with write_atomically(path) as file:
             file.write(contents)
