@@ -26,7 +26,10 @@ class LongRun(NamedTuple):
 
 
 RUNS = {
-    "Climate": LongRun({"steps": 80_000_000, "hidden": 64, "rows": 128, "n_steps": 64}, 1000),
+    "Climate": LongRun(
+        {"steps": 80_000_000, "hidden": 64, "rows": 128, "n_steps": 64, "learning_rate": 0.003},
+        1000,
+    ),
     "BroodParasiteWorld": LongRun({"steps": 150_000_000, "gamma": 0.995}, 200),
     "Megapode": LongRun({"steps": 90_000_000}, 4000),
 }
