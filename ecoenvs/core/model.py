@@ -243,6 +243,11 @@ class Model(Parameters):
         """The keywords that rebuild this model, as JSON values and arrays."""
         return self.model_dump()
 
+    def default_keywords(self) -> dict[str, Any]:
+        """Those that are as by default, which a file that is older than they are also had."""
+        changed = self.model_dump(exclude_defaults=True)
+        return {name: one for name, one in self.keywords().items() if name not in changed}
+
     @classmethod
     def with_functions(cls, keywords: dict[str, Any], functions: dict[str, Any]) -> dict[str, Any]:
         """Stored `keywords`, with the user's functions, which no file holds, put back."""

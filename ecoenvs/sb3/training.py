@@ -144,10 +144,8 @@ class Rounds(BaseCallback):
 def resume(agent: SB3Agent, folder: RunFolder) -> None:
     with opened(folder.path / MODEL) as header:
         stored, wanted = header["recipe"], agent.recipe.described()
-        # A parameter that is newer than the file had its default.
-        changed = agent.recipe.model.model_dump(exclude_defaults=True)
-        defaults = {name: one for name, one in wanted["parameters"].items() if name not in changed}
-        folder.require_same(stored | {"parameters": defaults | stored["parameters"]}, wanted)
+        parameters = agent.recipe.model.default_keywords() | stored["parameters"]
+        folder.require_same(stored | {"parameters": parameters}, wanted)
         agent.restore(header)
         if not agent.finished:
             carry_on(agent.algorithm, header["under_way"])

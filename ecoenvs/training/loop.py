@@ -119,7 +119,8 @@ class Training:
             self.trainer.begin()
             return self.save_checkpoint(folder)
         path, header, arrays = latest
-        folder.require_same(header["run"], self.described())
+        parameters = self.model.default_keywords() | header["run"]["parameters"]
+        folder.require_same(header["run"] | {"parameters": parameters}, self.described())
         if header["length"][0] == self.unit:
             folder.require_no_shorter(dict([header["length"]]), {self.unit: self.length})
         self.trainer = Trainer(aided, self.settings, self.seed, header["shards"], threads)

@@ -14,7 +14,7 @@ from experiments import SEEDS, evolve, outcome, stop_after
 
 import ecoenvs
 from ecoenvs.core.storage.archive import kind_of, read_archive, write_archive
-from ecoenvs.studies import study
+from ecoenvs.studies.helpers.job import Job
 
 STORED = Path(__file__).parents[1] / "stored"
 
@@ -71,7 +71,9 @@ def test_names_stay_text_in_plots_and_spreadsheets(tmp_path):
     names = read_rows(tmp_path / "history.csv")[0][6:]
     assert names == ["'=1+1", r"$\nope$=$^$", r"$\nope$=_b", "'@größe→"]
     assert len(run.plot().axes[2].get_legend().get_texts()) == 2
-    study.write_table(tmp_path / "table.csv", {"-a": [" =2+2", -1.5]})
+    Job(RunFolder(tmp_path, ["table.csv"]), 0, 1, False).write_table(
+        "table", {"-a": [" =2+2", -1.5]}
+    )
     assert read_rows(tmp_path / "table.csv") == [["'-a"], ["' =2+2"], ["-1.5"]]
 
 
