@@ -14,6 +14,7 @@ from experiments import SEEDS, evolve, outcome, stop_after
 
 import ecoenvs
 from ecoenvs.core.storage.archive import kind_of, read_archive, write_archive
+from ecoenvs.core.storage.run_folder import RunFolder
 from ecoenvs.studies.helpers.job import Job
 
 STORED = Path(__file__).parents[1] / "stored"

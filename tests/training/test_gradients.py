@@ -66,7 +66,7 @@ def torch_loss(network, shard, settings, size):
     "settings",
     [
         {"hidden": 16, "layers": 1},
-        {"hidden": 80, "layers": 3},
+        {"hidden": 112, "layers": 3},
         {"hidden": 16, "layers": 1, "memory": True},
         {"hidden": 64, "layers": 2, "memory": True, "feedback": True},
     ],

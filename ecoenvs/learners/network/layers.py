@@ -26,8 +26,8 @@ from ecoenvs.core.jit.sums import dot_by_16
 from ecoenvs.core.state import Fields, Row, blank
 
 LANES = 16  # hidden units are worked on this many at a time
-WIDE = 64  # or this many, where there are enough
-SPAN = LANES  # whichever of the two a kernel is bound to
+PAIR, WIDE = 32, 64  # or this many, where there are enough
+SPAN = LANES  # whichever of the three a kernel is bound to
 ZERO, ONE = np.float32(0), np.float32(1)
 EXP_SERIES = tuple(np.float32(1 / n) for n in (720, 120, 24, 6, 2, 1, 1))
 
@@ -208,6 +208,7 @@ def spread_to_inputs(
             add_16_scaled(weights, at + lane, held, lane, value)
 
 
+sum_pair, spread_pair = (bind(one, SPAN=PAIR) for one in (sum_inputs, spread_to_inputs))
 sum_wide, spread_wide = (bind(one, SPAN=WIDE) for one in (sum_inputs, spread_to_inputs))
 
 
@@ -286,8 +287,10 @@ def hidden_layers(net: Row, inputs: Row, activations: Row, first: int, count: in
         start, end = activations.first_input[row], activations.end_of_inputs[row]
         for unit in range(0, width & -WIDE, WIDE):
             sum_wide(net, inputs, start, end, activations.hidden[0, row], unit)
-        for unit in range(width & -WIDE, width, LANES):
-            sum_inputs(net, inputs, start, end, activations.hidden[0, row], unit)
+        if width & PAIR:
+            sum_pair(net, inputs, start, end, activations.hidden[0, row], width & -WIDE)
+        if width & LANES:
+            sum_inputs(net, inputs, start, end, activations.hidden[0, row], width - LANES)
     hidden = rows_of(activations.hidden[0], first, count)
     softsign(hidden)
 
@@ -358,8 +361,10 @@ def backward(net: Row, inputs: Row, activations: Row, first: int, count: int, gr
         start, end = activations.first_input[first + row], activations.end_of_inputs[first + row]
         for unit in range(0, width & -WIDE, WIDE):
             spread_wide(grads, inputs, start, end, grad[row], unit)
-        for unit in range(width & -WIDE, width, LANES):
-            spread_to_inputs(grads, inputs, start, end, grad[row], unit)
+        if width & PAIR:
+            spread_pair(grads, inputs, start, end, grad[row], width & -WIDE)
+        if width & LANES:
+            spread_to_inputs(grads, inputs, start, end, grad[row], width - LANES)
 
 
 @kernel
