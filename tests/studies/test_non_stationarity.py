@@ -148,7 +148,11 @@ def test_lives_must_have_whole_cycles(bad):
 
 WITHOUT_TORCH = """
 import sys
-sys.modules["torch"] = sys.modules["stable_baselines3"] = None
+class Missing:
+    def find_spec(name, *_):
+        if name in ("torch", "stable_baselines3"):
+            raise ModuleNotFoundError(name, name=name)
+sys.meta_path.insert(0, Missing)
 from ecoenvs import cli
 from ecoenvs.studies import study
 study.reproduce = lambda *_: []
