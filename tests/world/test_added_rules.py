@@ -4,6 +4,7 @@ import copy
 
 import numpy as np
 import pytest
+from batches import started
 from valleys import HECTIC
 
 from ecoenvs import kit
@@ -72,12 +73,6 @@ def with_rule(*bases, rule=RULE):
 
 
 CursedValley, CursedCommons = with_rule(RiftValley), with_rule(kit.Extensible, Commons)
-
-
-def started(model):
-    batch = Batch(model)
-    batch.reset(0)
-    return batch, batch.worlds.row()
 
 
 def wander(batch, steps):

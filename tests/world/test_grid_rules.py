@@ -5,6 +5,7 @@ import copy
 import gymnasium as gym
 import numpy as np
 import pytest
+from batches import started
 
 import ecoenvs
 from ecoenvs import kit
@@ -63,12 +64,6 @@ def test_a_wrapped_step_keeps_the_valleys_switches():
     batch, _ = started(model := PlaguedValley(several_calls=True))
     batch.step(np.full(batch.rows, model.actions.index("call 2")))
     assert batch.info["gave_call_2"].sum() > 40
-
-
-def started(model):
-    batch = Batch(model)
-    batch.reset(0)
-    return batch, batch.worlds.row()
 
 
 def wander(batch, steps):
