@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
 import typer
-from report import between_markers, shown
+from report import between_markers, measured_once, shown
 
 import ecoenvs
 from ecoenvs import cli
 from ecoenvs.api.scores import UNSEEN_SEED
-from ecoenvs.core.files import as_json, read_json, write_atomically
+from ecoenvs.core.files import write_atomically
 from ecoenvs.studies.helpers.estimates import estimate
 
 PAGE = Path(__file__).parents[1] / "docs" / "training.md"
@@ -55,13 +55,7 @@ def main(
         "|---|---|--:|--:|---|--:|",
     ]
     for name, (settings, episodes) in RUNS.items():
-        results = []
-        for seed in SEEDS:
-            if not (path := out / f"{name}-{seed}.json").exists():
-                measured = measure(name, seed)
-                with write_atomically(path) as file:
-                    file.write(as_json(measured))
-            results.append(read_json(path))
+        results = [measured_once(out / f"{name}-{n}.json", measure, name, n) for n in SEEDS]
         cells = [
             name,
             ", ".join(f"`{key}={value:_}`" for key, value in settings.items()),

@@ -3,10 +3,11 @@
 import io
 import re
 from collections import defaultdict
+from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from ecoenvs.core.files import as_csv, write_atomically
+from ecoenvs.core.files import as_csv, as_json, read_json, write_atomically
 from ecoenvs.core.storage.run_folder import RunFolder
 from ecoenvs.display.charts import COLOURS, GREY, panels
 from ecoenvs.studies.helpers.estimates import Estimate, estimate
@@ -121,6 +122,15 @@ def check_folder(out: Path) -> None:
     rows, heading = out / "results.csv", as_csv([Result._fields], line_end="\n")
     if not (rows.exists() and rows.read_bytes().startswith(heading)):
         RunFolder(out, ("results.csv", "table.md", "table.png")).require_unused()
+
+
+def measured_once(path: Path, measure: Callable[..., Any], *arguments: Any) -> Any:
+    """The result that is kept at `path`. If there is none yet, it is measured and kept there."""
+    if not path.exists():
+        measured = measure(*arguments)
+        with write_atomically(path) as file:
+            file.write(as_json(measured))
+    return read_json(path)
 
 
 def between_markers(page: Path, table: str, place: int = 0) -> bytes:

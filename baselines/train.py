@@ -12,7 +12,7 @@ from ecoenvs import cli
 from ecoenvs.api.scores import scripts
 from ecoenvs.api.viewing import record
 from ecoenvs.core.configs import shipped_configs
-from ecoenvs.core.files import as_csv
+from ecoenvs.core.files import as_csv, write_atomically
 from ecoenvs.display.charts import BLUE, GREEN, GREY, panels
 from ecoenvs.sb3.agent import SB3Agent
 from ecoenvs.sb3.algorithms import Recipe, use_one_core
@@ -29,7 +29,8 @@ def plot(agent: SB3Agent, tables: dict[str, np.ndarray], folder: Path) -> None:
     """The learning curve. A rollout does not say how long each of many agents lived."""
     steps, lived, earned = curve = np.transpose(agent.curve)
     rows = zip(steps, earned / lived, strict=True)
-    (folder / "curve.csv").write_bytes(as_csv([("steps", "reward_per_step"), *rows]))
+    with write_atomically(folder / "curve.csv") as file:
+        file.write(as_csv([("steps", "reward_per_step"), *rows]))
     figure, axes = panels(size=(7, 4))
     axes.plot(steps, earned / lived, color=BLUE, alpha=0.25, linewidth=0.8)
     groups = np.array_split(curve, min(len(steps), 40), axis=1)

@@ -12,12 +12,12 @@ from typing import Annotated, Any
 
 import numpy as np
 import typer
-from report import Result, between_markers, shown
+from report import Result, between_markers, measured_once, shown
 
 import ecoenvs
 from ecoenvs import cli
 from ecoenvs.api.scores import UNSEEN_SEED
-from ecoenvs.core.files import as_csv, as_json, read_json, write_atomically
+from ecoenvs.core.files import as_csv, write_atomically
 from ecoenvs.core.registry import build_model, full_id
 from ecoenvs.display.charts import BLUE, ORANGE, panels
 from ecoenvs.sb3.algorithms import Recipe, use_one_core
@@ -127,13 +127,10 @@ def main(
             if only and policy not in SCRIPTS and not policy.startswith(only):
                 continue
             path = out / f"{name}-{learner}-{policy.split()[0]}-{seed}" / "score.json"
-            if not path.exists():
-                measured = measure(name, learner, policy, seed, path.parent)
-                with write_atomically(path) as file:
-                    file.write(as_json(measured))
+            stored = measured_once(path, measure, name, learner, policy, seed, path.parent)
             if (policy, seed) == (OURS, 0):
                 first_agents[name] = path.with_name("agent.npz")
-            done[name, learner, policy, seed] = stored = read_json(path)
+            done[name, learner, policy, seed] = stored
             print(path.parent.name, f"{stored['result'][3]:.5g}", flush=True)
     if ids or only:
         return

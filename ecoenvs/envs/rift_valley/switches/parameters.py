@@ -7,6 +7,7 @@ from typing import Annotated, Self
 from pydantic import Field, model_validator
 
 from ecoenvs import kit
+from ecoenvs.envs.rift_valley.codes import TRAITS
 from ecoenvs.envs.rift_valley.parameters import MOST_AGENTS, Density, Energy, ValleyParameters
 from ecoenvs.world.items import MOST_ITEMS, Item
 
@@ -135,7 +136,7 @@ class SwitchParameters(ValleyParameters):
         ):
             if getattr(self, switch) and not getattr(self, needed):
                 raise ValueError(f"{switch}=True needs {needed}=True")
-        for trait in ("diet", "sight", "pace", "mate_tolerance"):
+        for trait in TRAITS:
             if not self.bodies and getattr(self, trait) != type(self).model_fields[trait].default:
                 raise ValueError(f"{trait} has no effect without bodies=True")
         if self.sight_cost + self.pace_cost > 1:
