@@ -21,7 +21,7 @@ class Assay(NamedTuple):
     worlds: np.ndarray
     """A table of how the population fared in each."""
     individuals: np.ndarray
-    """The survivors, and a sample of the dead."""
+    """The survivors and the dead, who are sampled if a world has more of them than it has slots."""
 
 
 def assay(
@@ -37,7 +37,11 @@ def assay(
     steps, worlds = whole_number("steps", steps), whole_number("worlds", worlds, most=1_000_000)
     experiment = evolved.experiment
     changed = {**experiment.parameters, **parameters}
-    decoder = GenomeDecoder(experiment.model_copy(update={"parameters": changed}))
+    sample = max(experiment.optimiser.sampled_deaths, evolved.organisms[0].env.agent_slots())
+    settings = experiment.optimiser.replace(sampled_deaths=sample)
+    decoder = GenomeDecoder(
+        experiment.model_copy(update={"parameters": changed, "optimiser": settings})
+    )
     check_breeding(decoder)
     decoder.check_indices()
     if [one.shape for one in decoder.loci] != [one.shape for one in evolved.loci]:
