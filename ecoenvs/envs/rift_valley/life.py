@@ -8,6 +8,7 @@ from ecoenvs import kit
 from ecoenvs.envs.rift_valley import codes, traits
 from ecoenvs.envs.rift_valley.events import record_event
 from ecoenvs.envs.rift_valley.neighbours import by_water, free_side
+from ecoenvs.envs.rift_valley.switches.mixing import birthplace
 from ecoenvs.kit import (
     NOBODY,
     STAY,
@@ -184,11 +185,12 @@ def inherit(world: Row, child: int, parent: int) -> None:
 @large_kernel
 def bear_child(world: Row, parent: int) -> bool:
     """Give birth into a free cell next to the parent, if there is one, and any mate needed."""
-    params, side = world.params, free_side(world, parent)
+    beside = birthplace(world, parent)
+    params, side = world.params, free_side(world, beside)
     mate = traits.choose_mate(world, parent) if params.mating else NOBODY
     if side == STAY or (params.mating and mate == NOBODY):
         return False
-    x, y = ahead(world, parent, side)
+    x, y = ahead(world, beside, side)
     child = kit.give_birth(world, parent)
     reset_forager(world, child, params.newborn_energy)
     inherit(world, child, parent)

@@ -123,6 +123,12 @@ def test_a_dry_bush_bears_nothing_and_dies_unless_it_is_irrigated():
     assert wait(tended, 46).worlds["bush_count"].all() and tended.sight(1) == "fruit"
 
 
+def test_a_moist_bush_dies_at_the_rate_of_bush_mortality():
+    stage = wait(garden(bush_mortality=0.02, worlds=200), 46)
+    assert stage.worlds["bush_count"].mean() == pytest.approx(0.8**5, abs=0.1)
+    assert set(stage.seen["view"][:, 5, 6]) == {0, stage.symbols.index("fruit")}
+
+
 def test_a_flood_kills_a_bush():
     stage = garden(water_table=4, wading=1)
     assert stage.worlds["bush_count"] == 1
@@ -151,6 +157,18 @@ def test_bushes_outlast_the_sower_and_the_forgetting_of_unseen_land():
     assert world.x[0] > x + 1000
     for one in (batch, copy.deepcopy(batch)):
         assert model.region(one.worlds.row(), x, y, 1, 1).has("fruit").all()
+
+
+@pytest.mark.parametrize("mixing", [0, 0.5, 1])
+def test_with_mixing_a_child_is_born_beside_anyone(mixing):
+    fertile = {"births": True, "birth_interval": 1, "max_agents": 3}
+    stage = scene("0.......1", worlds=400, mixing=mixing, **fertile)
+    stage.worlds["energy"][:, 0] = 90
+    worlds = stage.step().worlds
+    assert (worlds["parent"][:, 2] == 0).all() and (worlds["energy"][:, 0] < 56).all()
+    apart = sum(abs(worlds[axis][:, :2] - worlds[axis][:, 2:]) for axis in "xy")
+    assert (apart.min(axis=1) == 1).all()
+    assert (apart[:, 1] == 1).mean() == pytest.approx(mixing / 2, abs=0.07 * bool(mixing))
 
 
 def test_one_berry_is_poisonous_and_those_in_sight_see_what_came_of_it():

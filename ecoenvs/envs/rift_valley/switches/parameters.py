@@ -49,6 +49,9 @@ class SwitchParameters(ValleyParameters):
     gift_energy: Energy = 10.0
     """The most energy that passes in a gift."""
 
+    mixing: kit.Chance = 0.0
+    """The chance that a child is born beside any forager drawn by lot, and not its own parent."""
+
     sowing: bool = False
     """Whether foragers keep seeds from the plants they eat, and can sow and irrigate bushes."""
     max_seeds: Annotated[int, Field(ge=1, le=1_000_000)] = 3
@@ -65,6 +68,8 @@ class SwitchParameters(ValleyParameters):
     """The humidity below which a bush is dry, unless it has been irrigated."""
     bush_drought_steps: kit.Steps = 500
     """The mean steps that a dry bush lasts."""
+    bush_mortality: kit.Chance = 0.0
+    """The chance in each step that a bush dies, however moist it is."""
     irrigation_steps: kit.Steps = 1000
     """The steps for which irrigation keeps a bush moist."""
     irrigation_cost: kit.Chance = 0.1

@@ -37,15 +37,18 @@ def show(world: Row, number: int) -> None:
 
 @kernel
 def grow(world: Row) -> None:
-    """At each tick, a moist bush ripens, a dry one may die, and one under water does."""
+    """At each tick, a moist bush ripens, any may die, and one under water does."""
     params, steps = world.params, world.land.params.tick_steps
     for number in range(world.bush_count - 1, -1, -1):
         bush = world.bushes[number]
         catch_up_area(world.land, bush.x, bush.y, 1, 1)
         dies = item_at(world, bush.x, bush.y) == WATER
+        risk = steps * params.bush_mortality
         if is_moist(world, bush):
             bush.wait = max(bush.wait - steps, 0)
-        elif not dies and chance(world.rng, steps / params.bush_drought_steps):
+        else:
+            risk += steps / params.bush_drought_steps
+        if not dies and risk and chance(world.rng, risk):
             harvest(world.land, bush.x, bush.y)
             dies = True
         bush.water = max(bush.water - steps, 0)
