@@ -13,7 +13,7 @@ from ecoenvs.core.distributions import binomial, categorical, exponential, poiss
 from ecoenvs.core.jit.errors import ModelError, is_users
 from ecoenvs.core.jit.kernel import Kernel, bind, kernel, large_kernel, unbound
 from ecoenvs.core.jit.lowering import flat, scratch
-from ecoenvs.core.model import Model, Rules
+from ecoenvs.core.model import Model, Rules, Summary
 from ecoenvs.core.parameters import LONGEST_TIME, Chance, Parameters, Steps, whole_number
 from ecoenvs.core.policy import Behaviour, Policy
 from ecoenvs.core.population import NO_ROOM, Population, give_birth
@@ -46,6 +46,7 @@ if TYPE_CHECKING:
     )
     from ecoenvs.world.agents.crowd import is_active
     from ecoenvs.world.agents.neighbours import NOBODY, neighbours, offset_to
+    from ecoenvs.world.agents.overview import mask_blocked_moves
     from ecoenvs.world.agents.senses import observer
     from ecoenvs.world.chunks.grid import FIRST_ITEM, GROUND, WATER
     from ecoenvs.world.chunks.patches import pass_time
@@ -71,6 +72,7 @@ GRID = (
     "world.model",
     "world.agents.neighbours",
     "world.agents.added_rules",
+    "world.agents.overview",
     "envs.climate",
 )
 # fmt: off
@@ -79,12 +81,12 @@ __all__ = [
     "WATER", "WEST", "Added", "AddedRule", "Behaviour", "Box", "Chance", "Climate", "Dict",
     "Discrete", "Dropped", "DynamicModel", "Extensible", "Field", "Fields", "GridModel", "Kernel",
     "Model", "ModelError", "Parameters", "Policy", "Population", "Problem", "Ranges", "Renamed",
-    "Row", "Rules", "Shaped", "Shared", "Solvable", "State", "Steps", "Stored", "Stream", "ahead",
-    "arrive", "bind", "binomial", "blank", "bounded", "can_enter", "categorical", "chance",
+    "Row", "Rules", "Shaped", "Shared", "Solvable", "State", "Steps", "Stored", "Stream", "Summary",
+    "ahead", "arrive", "bind", "binomial", "blank", "bounded", "can_enter", "categorical", "chance",
     "count_deed", "eat", "exponential", "flat", "give_birth", "humidity_at", "integer", "is_active",
-    "is_users", "kernel", "kill", "land_needs_care", "large_kernel", "leads_to", "mix",
-    "neighbours", "normal", "observer", "offset_to", "open_land", "outcome", "pass_time", "poisson",
-    "put_item", "rain_on", "record", "register", "sampler", "scratch", "settle", "transient",
-    "unbound", "underfoot", "uniform", "whole_number",
+    "is_users", "kernel", "kill", "land_needs_care", "large_kernel", "leads_to",
+    "mask_blocked_moves", "mix", "neighbours", "normal", "observer", "offset_to", "open_land",
+    "outcome", "pass_time", "poisson", "put_item", "rain_on", "record", "register", "sampler",
+    "scratch", "settle", "transient", "unbound", "underfoot", "uniform", "whole_number",
 ]
 # fmt: on

@@ -84,7 +84,7 @@ def columns(model: Model) -> np.dtype:
     ]
     if (slots := model.players()) > 1:
         own += [("returns", float, (slots,)), ("infos", info, (slots,))]
-        kept = model.unaveraged_info
+        kept = model.unaveraged()
         info = [(name, dtype if name in kept else float, shape) for name, dtype, shape in info]
     if taken := sorted({name for name, *_ in own} & model.driven_info().keys()):
         raise ValueError(f"rollout has columns called {taken}, so info() needs other names")
@@ -142,7 +142,7 @@ def play_compiled(model: Model, player: Player, table: np.ndarray, threads: int)
         means = lives.state["info_totals"] / lives.state["endings"][:, None]
         for name, mean in zip(by_row, np.split(means, np.cumsum(sizes), axis=1), strict=False):
             rows["infos"][name] = by_row[name].reshape(rows["infos"][name].shape)
-            if name in model.unaveraged_info:
+            if name in model.unaveraged():
                 rows[name] = lives.state["last_info"][name]
             else:
                 rows[name] = mean.reshape(rows[name].shape)
@@ -196,9 +196,7 @@ def play_in_python(
     batch.reset(rows["seed"].tolist())
     founders = batch.acting().reshape(count, -1).sum(axis=1)
     returns, endings = np.zeros(batch.rows), np.zeros(count)
-    averaged = [
-        name for name in batch.info if batch.slots > 1 and name not in model.unaveraged_info
-    ]
+    averaged = [name for name in batch.info if batch.slots > 1 and name not in model.unaveraged()]
     for acted in steps_of(batch, act, batched):
         returns += acted * batch.reward
         if not (batch.ended or batch.terminated.any()):

@@ -60,7 +60,7 @@ def load(path: FilePath, render_mode: str | None = None, **functions: Any) -> An
         env = pkgutil.resolve_name(f"{ADAPTERS[kind]}:{kind}")(env_id, **keywords)
         if kind == "Env":
             given = {name: getattr(model, name) for name in parameters}
-            kwargs = {"env_id": env_id, **given, "render_mode": render_mode}
+            kwargs = {"env_id": env_id, **given, **env.options(), "render_mode": render_mode}
             env.spec = dataclasses.replace(gymnasium.spec(env_id), kwargs=kwargs)
         env.batch.restore(arrays, header["started"])
         for name in env.bookkeeping:  # what an older file never counted is unknown

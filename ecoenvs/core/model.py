@@ -2,7 +2,7 @@
 
 import copy
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -65,6 +65,19 @@ class Rules(NamedTuple):
     """What can follow an action, for exact solvers: see `ecoenvs.learners.solver.outcomes`."""
     fetch: Kernel = fetch_nothing
     """`fetch(world)` may ask early for memory that the next step will read. It changes nothing."""
+
+
+@kernel
+def summarise_nothing(world: Row, out: np.ndarray) -> None:
+    pass
+
+
+class Summary(NamedTuple):
+    """What a model adds to the compact global state: a few numbers about a whole world."""
+
+    names: Sequence[str] = ()
+    fill: Kernel = summarise_nothing
+    """`fill(world, out)` gives each a value from 0 to 1. It changes nothing and draws nothing."""
 
 
 def frozen(value: Any) -> Any:
@@ -155,6 +168,21 @@ class Model(Parameters):
     def info(self) -> Fields:
         """One agent's `info` by example."""
         return {}
+
+    def unaveraged(self) -> tuple[str, ...]:
+        """`unaveraged_info`, with any such entries that parameters add."""
+        return self.unaveraged_info
+
+    def mask_actions(self) -> Kernel | None:
+        """A kernel `mask(world, agent, allowed)`, which sets to False the actions of no use.
+
+        It goes by what the agent senses, leaves at least one, changes nothing and draws nothing.
+        A masked action is still played as usual. With None, every action is allowed.
+        """
+        return None
+
+    def summary(self) -> Summary:
+        return Summary()
 
     def agent_slots(self) -> int:
         """How many agents a world can hold at once."""

@@ -74,6 +74,8 @@ def lost_senses(model: Any, senses: list[str | int]) -> dict[str, Any]:
             known = ", ".join((*symbols, *body, *model.actions))
             raise ValueError(f"cannot knock out {sense!r}; use {known}, or an entry below {size}")
     lost: dict[str, Any] = {"entries": entries, "view_entries": [], "symbols": []}
+    if is_grid and model.observation == "image" and {*symbols, *body} & set(senses):
+        raise ValueError("neither a symbol nor a sense can be knocked out of an image")
     if unseen and model.observation == "rgb":
         raise ValueError("a symbol cannot be knocked out of an image")
     if unseen and model.observation == "symbols":

@@ -11,14 +11,15 @@ from pydantic import Field, ValidationError, field_validator, model_validator
 from ecoenvs.core.jit.errors import is_users
 from ecoenvs.core.jit.kernel import Kernel, bind, kernel, large_kernel, unbound
 from ecoenvs.core.jit.lowering import row_at
-from ecoenvs.core.model import Model, Rules
+from ecoenvs.core.model import Model, Rules, Summary
 from ecoenvs.core.random import LAND, mix, uniform
 from ecoenvs.core.state import Fields, Row, Shared, State, blank, bounded
-from ecoenvs.core.storage.logical_state import Migration, Renamed, Stored
+from ecoenvs.core.storage.logical_state import Added, Migration, Renamed, Stored
 from ecoenvs.world.agents.bodies import MOVE_KEYS, MOVES, STAY, look_round
+from ecoenvs.world.agents.image import STROKE
+from ecoenvs.world.agents.overview import WEATHER, mask_blocked_moves, summarise_land
 from ecoenvs.world.agents.senses import (
     FARTHEST_SIGHT,
-    STROKE,
     ObservationKind,
     direction_weights,
     grid_space,
@@ -28,20 +29,32 @@ from ecoenvs.world.chunks.grid import FARTHEST, FIRST_ITEM, SIDE
 from ecoenvs.world.chunks.land import Landscape
 from ecoenvs.world.items import colour_of
 from ecoenvs.world.rain.functions import CompiledRain, notes_a_function, put_functions_back
+from ecoenvs.world.rain.kernels import choose_climate
+from ecoenvs.world.rain.patterns import Choice, Pattern
 from ecoenvs.world.rain.tables import has_own_calendar
 from ecoenvs.world.region import Region, survey
 
 ViewRadius = Annotated[int, Field(ge=1, le=FARTHEST_SIGHT)]
-rule = tidy_up = unbound
+rule = tidy_up = describe = unbound
 
 GROUND_COLOUR, WATER_COLOUR = (196, 178, 128), (48, 118, 200)
 
 
 @kernel
 def open_land(world: Row) -> None:
-    """Begin an episode's landscape, at the chosen or a random phase of the rain."""
-    start = world.params.first_step + int(uniform(world.rng) * world.params.random_steps)
-    patches.begin_land(world.land, mix(world.key, LAND), start)
+    """Begin an episode's landscape, in its climate, at the chosen or a random phase of the rain."""
+    params, land = world.params, world.land
+    choose_climate(land, world.seed, world.episodes - 1)
+    first, spread = params.first_step, params.random_steps
+    if len(params.climate_phases):
+        first, spread = params.climate_phases[land.climate]
+    patches.begin_land(land, mix(world.key, LAND), first + int(uniform(world.rng) * spread))
+
+
+@kernel
+def describe_with_climate(world: Row, agent: int, info: Row) -> None:
+    describe(world, agent, info)
+    info.climate = world.land.climate
 
 
 @kernel
@@ -91,14 +104,18 @@ class GridModel(Model, Landscape):
     keys = MOVE_KEYS
     idle_action: ClassVar[int | None] = STAY
     endless = True
-    migrations: ClassVar[tuple[Migration, ...]] = (Renamed("land.diary", "land.soil_history"),)
+    migrations: ClassVar[tuple[Migration, ...]] = (
+        Renamed("land.diary", "land.soil_history"),
+        Added("land.climate"),
+    )
     unaveraged_info: ClassVar[tuple[str, ...]] = ("position", "rain")
     body_colours: ClassVar[Mapping[str, tuple[int, int, int]]] = {}
     """The kinds of body that agents can see, whose symbols follow those of the items."""
     has_inventory: ClassVar[bool] = False
 
     observation: ObservationKind = "flat"
-    """The view's form: flat, planes of 0 and 1, symbols, an image, or sums by direction."""
+    """The view's form: flat, planes of 0 and 1, symbols, rgb pixels, an image that shows the
+    bodily senses too, or sums by direction."""
     view_radius: ViewRadius = 5
     """How many cells an agent sees each way."""
     phase: Annotated[float, Field(ge=0, le=1)] | Literal["random"] | None = None
@@ -151,17 +168,30 @@ class GridModel(Model, Landscape):
         bodies = [for_bodies] * (len(self.symbols()) - len(self.legend()))
         return np.array([0] * FIRST_ITEM + values + bodies, type(for_bodies))
 
-    def params(self) -> dict[str, Any]:
-        cycle = self.precipitation.cycle()
-        usual: Literal[0, "random"] = 0 if has_own_calendar(self.precipitation) else "random"
+    def starts(self, rain: Pattern) -> tuple[int, int]:
+        """The earliest step of some rain at which an episode begins, and how far they spread."""
+        usual: Literal[0, "random"] = 0 if has_own_calendar(rain) else "random"
         phase = usual if self.phase is None else self.phase
+        return (0, rain.cycle()) if phase == "random" else (round(phase * rain.cycle()), 0)
+
+    def chooses_climate(self) -> bool:
+        return isinstance(self.precipitation, Choice)
+
+    def params(self) -> dict[str, Any]:
+        first_step, random_steps = self.starts(self.precipitation)
+        climates = self.precipitation.climates() if self.chooses_climate() else ()
+        phases = np.array([self.starts(one) for one in climates], np.int64).reshape(-1, 2)
+        summarised = list(map(self.symbols().index, self.summarised_symbols()))
         not_own = {*Landscape.model_fields, "phase"}
         own = {name: value for name, value in super().params().items() if name not in not_own}
         if self.observation == "directions":
             own["direction_weights"] = Shared(direction_weights(self.view_radius))
         return own | {
-            "first_step": 0 if phase == "random" else round(phase * cycle),
-            "random_steps": cycle if phase == "random" else 0,
+            "first_step": first_step,
+            "random_steps": random_steps,
+            "climate_phases": Shared(phases),
+            "summarised": Shared(np.array(summarised, np.int64)),
+            "gauges": len(self.body_senses()) if self.observation == "image" else 0,
             "palette": np.array(self.palette(), np.uint8),
             "strokes": Shared(np.tile(np.array(self.palette(), np.uint8), STROKE // 3)),
             "worth": self.by_symbol("reward", 0.0),
@@ -196,7 +226,31 @@ class GridModel(Model, Landscape):
 
     def driven_rules(self) -> Rules:
         rules = super().driven_rules()
+        if self.chooses_climate():
+            rules = rules._replace(describe=bind(describe_with_climate, describe=rules.describe))
         return followed_by(self.tidy_up(), rules) if self.has_users_rules() else rules
+
+    def driven_info(self) -> Fields:
+        return {**super().driven_info(), **({"climate": 0} if self.chooses_climate() else {})}
+
+    def unaveraged(self) -> tuple[str, ...]:
+        return (*super().unaveraged(), *["climate"] * self.chooses_climate())
+
+    def can_mask(self) -> bool:
+        """A user's rules may make use of any action, and sums by direction hide single cells."""
+        return not self.has_users_rules() and self.observation != "directions"
+
+    def mask_actions(self) -> Kernel | None:
+        return (
+            mask_blocked_moves if self.can_mask() and self.actions[: len(MOVES)] == MOVES else None
+        )
+
+    def summarised_symbols(self) -> tuple[str, ...]:
+        return self.symbols()[1:]
+
+    def summary(self) -> Summary:
+        shares = (f"share of {name}" for name in self.summarised_symbols())
+        return Summary((*WEATHER, *shares), summarise_land)
 
     def region(self, world: Row, x: int, y: int, width: int, height: int) -> Region:
         return survey(self, world.land, x, y, width, height)

@@ -12,6 +12,7 @@ from ecoenvs.core.storage.logical_state import Stored, logical_arrays
 from ecoenvs.world.chunks.grid import SIDE
 from ecoenvs.world.chunks.land import Landscape, resize_pool
 from ecoenvs.world.chunks.patches import begin_land, catch_up_area, pass_time
+from ecoenvs.world.rain.kernels import choose_climate
 from ecoenvs.world.region import Region, check_rectangle, rain_gauge, survey
 
 TICKS_PER_CALL = 64  # between chances for Ctrl-C
@@ -19,6 +20,7 @@ TICKS_PER_CALL = 64  # between chances for Ctrl-C
 
 @large_kernel
 def create(land: Row, seed: Any) -> None:
+    choose_climate(land, seed, 0)
     begin_land(land, mix(episode_key(seed, 0), LAND), 0)
 
 

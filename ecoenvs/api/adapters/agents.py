@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from gymnasium.vector import AutoresetMode
 
+from ecoenvs.api.adapters.base import EnvAdapter
 from ecoenvs.api.adapters.vector import VectorEnv
 from ecoenvs.core.jit.kernel import entry_point, kernel
 from ecoenvs.core.jit.lowering import row_at
@@ -63,7 +64,8 @@ class AgentsEnv(VectorEnv):
         return self._lives["lengths"].ravel()
 
     def options(self) -> dict[str, Any]:
-        return {"num_worlds": self.batch.size, "threads": self.batch.pool.threads}
+        sizes = {"num_worlds": self.batch.size, "threads": self.batch.pool.threads}
+        return EnvAdapter.options(self) | sizes
 
     def resume(self) -> None:
         batch = self.batch

@@ -40,6 +40,7 @@ class EnvAdapter:
     """Whether the user has just the first agent of each world, leaving the rest to a script."""
     closed = False
     _window: Any = None
+    _global_state: Any = None
     _parameter_names: frozenset[str] = frozenset()
 
     def _open(
@@ -50,6 +51,10 @@ class EnvAdapter:
         render_mode: str | None,
         keywords: dict[str, Any],
     ) -> None:
+        reports_masks = keywords.pop("action_mask", False)
+        if not isinstance(reports_masks, bool):
+            allowed = 'True or False, or in PettingZoo "observation"'
+            raise ValueError(f"action_mask is {allowed}, not {reports_masks!r}")
         if render_mode not in (None, *RENDER_MODES):
             raise ValueError(f"render_mode is None or one of {RENDER_MODES}, not {render_mode!r}")
         self.env_id, self.render_mode = env_id, render_mode
@@ -63,9 +68,9 @@ class EnvAdapter:
                     "this interface gives you every agent, which leaves none for `others`: "
                     "leave it out, or play one agent with gym.make or gym.make_vec"
                 )
-        self.batch = Batch(model, size, threads)
+        self.batch = Batch(model, size, threads, reports_masks)
         self.metadata = {"render_modes": RENDER_MODES, "render_fps": self.model.render_fps}
-        self._parameter_names = frozenset([*type(model).model_fields, "threads"])
+        self._parameter_names = frozenset([*type(model).model_fields, "threads", "action_mask"])
 
     def __setattr__(self, name: str, value: Any) -> None:
         """An assignment takes effect or raises."""
@@ -126,7 +131,23 @@ class EnvAdapter:
 
     def options(self) -> dict[str, Any]:
         """The constructor's keywords, other than the model's."""
-        return {}
+        return {"action_mask": True} if self.batch.reports_masks else {}
+
+    def action_masks(self) -> np.ndarray:
+        """Which actions may be of use now, as booleans by row and action."""
+        return self.batch.action_masks()
+
+    def _call_for_rows(self, method: Any, *arguments: Any, **keywords: Any) -> list[Any]:
+        """Call a method once, and give each row the result, or its own part of the masks."""
+        result = method(*arguments, **keywords)
+        return list(result) if method == self.action_masks else [result] * self.batch.rows
+
+    def _compact_state(self) -> Any:
+        if self._global_state is None or self._global_state.batch is not self.batch:
+            from ecoenvs.api.adapters.global_state import GlobalState
+
+            self._global_state = GlobalState(self.batch)
+        return self._global_state
 
     def resume(self) -> None:
         """Called once the worlds have been restored from a snapshot."""
@@ -172,7 +193,7 @@ class EnvAdapter:
             self._window = None
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_window": None}
+        return vars(self) | {"_window": None, "_global_state": None}
 
 
 def adapter_of(env: Any) -> EnvAdapter:

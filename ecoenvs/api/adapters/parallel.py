@@ -4,7 +4,7 @@ import copy
 import functools
 from array import array
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pettingzoo
@@ -25,6 +25,9 @@ class ParallelEnv(EnvAdapter, pettingzoo.ParallelEnv):
 
     With `roster=True` they are named by slot instead, and all stay until the episode ends. While a
     slot is empty, it observes zeros, `info["alive"]` is False and `info["id"]` is -1.
+
+    With `action_mask="observation"`, an observation is a dict of `observation` and `action_mask`.
+    With `state="compact"`, `state()` is a few numbers in place of all the observations.
     """
 
     one_player = False
@@ -36,11 +39,23 @@ class ParallelEnv(EnvAdapter, pettingzoo.ParallelEnv):
         render_mode: str | None = None,
         max_cycles: int | None = None,
         roster: bool = False,
+        action_mask: bool | Literal["observation"] = False,
+        state: Literal["observations", "compact"] = "observations",
         **keywords: Any,
     ) -> None:
         if max_cycles is not None:
             keywords["max_episode_steps"] = max_cycles
+        if state not in ("observations", "compact"):
+            raise ValueError(f'state is "observations" or "compact", not {state!r}')
+        self._is_compact, self._observes_mask = state == "compact", action_mask == "observation"
+        keywords["action_mask"] = self._observes_mask or action_mask
         self._open(env_id, 1, 1, render_mode, keywords)
+        self._observation_space = self.batch.observation_space
+        if self._observes_mask:
+            mask = spaces.Box(0, 1, (self.batch.action_count,), np.int8)
+            self._observation_space = spaces.Dict(
+                observation=self._observation_space, action_mask=mask
+            )
         self.metadata |= {"name": env_id, "is_parallelizable": True}
         self.roster = bool(roster)
         self.agents = []
@@ -52,7 +67,10 @@ class ParallelEnv(EnvAdapter, pettingzoo.ParallelEnv):
         self._action_spaces: dict[str, spaces.Discrete] = {}
 
     def options(self) -> dict[str, Any]:
-        return {"roster": self.roster}
+        options = super().options() | {"roster": self.roster}
+        if self._observes_mask:
+            options["action_mask"] = "observation"
+        return options | ({"state": "compact"} if self._is_compact else {})
 
     @functools.cached_property
     def possible_agents(self) -> list[str]:
@@ -73,7 +91,7 @@ class ParallelEnv(EnvAdapter, pettingzoo.ParallelEnv):
         self.batch.worlds["params.max_episode_steps"][:] = self.max_cycles or -1
 
     def observation_space(self, agent: str) -> spaces.Space:
-        return self.batch.observation_space
+        return self._observation_space
 
     def action_space(self, agent: str) -> spaces.Discrete:
         """Listed agents have a space each, to seed apart. Those who are born share one."""
@@ -164,15 +182,31 @@ class ParallelEnv(EnvAdapter, pettingzoo.ParallelEnv):
             seen = one_each(batch.latest(), slots)
         elif isinstance(seen := batch.observations(), dict):
             seen = split_rows(seen, batch.slots)
+        if self._observes_mask:
+            pairs = zip(seen, columns["action_mask"].take(slots, 0), strict=True)
+            seen = [{"observation": one, "action_mask": mask} for one, mask in pairs]
         return by_name(names, seen), by_name(names, one_each(columns, slots))
+
+    def action_masks(self) -> dict[str, np.ndarray]:  # type: ignore[override]
+        """Which actions may be of use now to each of `agents`, as booleans."""
+        return dict(zip(self.agents, self.batch.action_masks()[self._slots], strict=True))
+
+    @property
+    def state_names(self) -> tuple[str, ...]:
+        """The name of each entry of the compact state."""
+        return self._compact_state().names
 
     @functools.cached_property
     def state_space(self) -> spaces.Space:
+        if self._is_compact:
+            return self._compact_state().space
         one = spaces.flatten_space(self.batch.observation_space)
         return spaces.flatten_space(batch_space(one, self.batch.slots))
 
     def state(self) -> np.ndarray:
-        """What every slot observes, flattened and end to end. Empty slots have zeros."""
+        """The compact state, or what every slot observes, end to end, with zeros if empty."""
+        if self._is_compact:
+            return self._compact_state()()[0]
         observations, space = self.batch.look(), self.batch.observation_space
         rows = [spaces.flatten(space, select(observations, row)) for row in range(self.batch.slots)]
         return np.array(rows, self.state_space.dtype).ravel()

@@ -42,7 +42,8 @@ class VecEnv(EnvAdapter, vec_env.VecEnv):
 
     def options(self) -> dict[str, Any]:
         seed = None if self._seeds[0] is None else int(self._seeds[0])  # for the next reset
-        return {"num_envs": self.batch.size, "threads": self.batch.pool.threads, "seed": seed}
+        sizes = {"num_envs": self.batch.size, "threads": self.batch.pool.threads}
+        return super().options() | sizes | {"seed": seed}
 
     def reset(self) -> Any:
         if len(set(map(repr, self._options))) > 1:
@@ -131,7 +132,7 @@ class VecEnv(EnvAdapter, vec_env.VecEnv):
         """Call a method of this object, once, on behalf of all the worlds."""
         method = getattr(self, method_name)
         self._require_all(indices)
-        return [method(*args, **kwargs)] * self.num_envs
+        return self._call_for_rows(method, *args, **kwargs)
 
     def _require_all(self, indices: VecEnvIndices) -> None:
         if sorted(self._get_indices(indices)) != list(range(self.num_envs)):

@@ -86,5 +86,9 @@ class Env(EnvAdapter, gymnasium.Env):
             batch.info_of(0),
         )
 
+    def action_masks(self) -> np.ndarray:
+        """Which actions may be of use now, as booleans."""
+        return self.batch.action_masks()[0]
+
     def render(self) -> np.ndarray | None:
         return self._render_one()

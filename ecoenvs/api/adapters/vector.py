@@ -39,11 +39,14 @@ class VectorEnv(EnvAdapter, gymnasium.vector.VectorEnv):
         self.single_action_space = self.batch.action_space
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
+        self._list_info_keys()
+
+    def _list_info_keys(self) -> None:
         self._info_keys = [key for name in self.batch.info for key in (name, f"_{name}")]
 
     def options(self) -> dict[str, Any]:
         sizes = {"num_envs": self.num_envs, "threads": self.batch.pool.threads}
-        return sizes | {"autoreset_mode": self.autoreset_mode.value}
+        return super().options() | sizes | {"autoreset_mode": self.autoreset_mode.value}
 
     def reset(
         self, *, seed: Seeds = None, options: dict[str, Any] | None = None
@@ -58,7 +61,9 @@ class VectorEnv(EnvAdapter, gymnasium.vector.VectorEnv):
                 raise ValueError(
                     f"reset_mask must be {self.num_envs} booleans, at least one True, not {mask!r}"
                 )
-        self._apply(options)
+        if options:
+            self._apply(options)
+            self._list_info_keys()
         observations = self.batch.reset(seed, mask)
         if isinstance(seed, int | np.integer):
             super().reset(seed=int(seed))
@@ -106,6 +111,22 @@ class VectorEnv(EnvAdapter, gymnasium.vector.VectorEnv):
             "_final_info": over.copy(),
         }
 
+    def state(self) -> np.ndarray:
+        """For each row, the compact global state of its world."""
+        return self._compact_state()().repeat(self.batch.slots, axis=0)
+
+    @property
+    def state_names(self) -> tuple[str, ...]:
+        return self._compact_state().names
+
+    @property
+    def single_state_space(self) -> gymnasium.spaces.Box:
+        return self._compact_state().space
+
+    @property
+    def state_space(self) -> gymnasium.Space:
+        return batch_space(self.single_state_space, self.num_envs)
+
     def render(self) -> tuple[np.ndarray, ...] | None:
         if self.render_mode == "rgb_array":
             return tuple(self.picture(index) for index in range(self.batch.size))
@@ -131,4 +152,6 @@ class VectorEnv(EnvAdapter, gymnasium.vector.VectorEnv):
             return self.render() or (None,) * self.num_envs
         found = self._attribute(name)
         is_method = inspect.ismethod(found) or inspect.isfunction(found)
-        return (found(*arguments, **keywords) if is_method else found,) * self.num_envs
+        if is_method:
+            return tuple(self._call_for_rows(found, *arguments, **keywords))
+        return (found,) * self.num_envs

@@ -1,5 +1,6 @@
 """The batch: many worlds of one model. Every interface is a thin layer over it."""
 
+import functools
 import secrets
 from collections.abc import Mapping, Sequence
 from typing import Any, cast
@@ -13,9 +14,10 @@ from ecoenvs.core.model import Model
 from ecoenvs.core.observations import observation_field
 from ecoenvs.core.parameters import whole_number
 from ecoenvs.core.population import Population
-from ecoenvs.core.random import check_seed, replicate_seeds
+from ecoenvs.core.random import check_seed
 from ecoenvs.core.resources import require_memory
 from ecoenvs.core.run import driver
+from ecoenvs.core.run.action_masks import ActionMasks
 from ecoenvs.core.run.buffer_pool import BufferPool
 from ecoenvs.core.run.python_others import PythonOthers
 from ecoenvs.core.run.threads import ThreadPool
@@ -30,8 +32,10 @@ LARGE_OUTPUT = 65_536
 class Batch:
     """Owns the worlds, their seeds and their threads. Outputs have one row per agent slot."""
 
-    def __init__(self, model: Model, size: int = 1, threads: int = 1) -> None:
-        self.model = model
+    def __init__(
+        self, model: Model, size: int = 1, threads: int = 1, reports_masks: bool = False
+    ) -> None:
+        self.model, self.reports_masks = model, reports_masks
         self.size = whole_number("the number of worlds", size)
         self.slots = model.players()
         self.rows = self.size * self.slots
@@ -62,6 +66,8 @@ class Batch:
         self.truncated = self.worlds["truncated"]  # by world, like `over`
         self.over = self.worlds["over"]
         self.info: dict[str, np.ndarray] = self.outputs["info"].fields
+        if reports_masks:
+            self.info = self.info | {"action_mask": self._masks.allowed.view(np.int8)}
         self._is_dict = isinstance(self.observation_space, spaces.Dict)
         self._is_discrete = isinstance(self.observation_space, spaces.Discrete)
         self._holder = self.outputs["observation"] if self._is_dict else self.outputs
@@ -71,6 +77,15 @@ class Batch:
             for part in parts
             if self._holder[part].nbytes > LARGE_OUTPUT
         }
+
+    @functools.cached_property
+    def _masks(self) -> ActionMasks:
+        return ActionMasks(self.model, self.worlds, self.pool)
+
+    def action_masks(self) -> np.ndarray:
+        """Which actions may be of use now, as new booleans by row and action."""
+        self.require_started()
+        return self._masks.update().copy()
 
     def run(self, order: int) -> bool:
         """Run the driver over all worlds, and say whether any episode has ended."""
@@ -83,6 +98,8 @@ class Batch:
             flags = self.pool.run(self._advance, *self._roots, order)
             if flags & driver.NEEDS_CARE:
                 self.model.care(self.worlds)
+            if self.reports_masks:
+                self._masks.update()
         except BaseException:  # a rule's error or Ctrl-C, which leaves the step half told
             self.started = False
             raise
@@ -99,7 +116,7 @@ class Batch:
         chosen = np.ones(self.size, bool) if mask is None else mask.copy()
         unseeded = self.worlds["episodes"] == 0  # drawn only now, so that earlier copies differ
         if unseeded.any():
-            self.worlds["seed"][unseeded] = replicate_seeds(secrets.randbits(64), unseeded.sum())
+            self._seed(secrets.randbits(52), unseeded)
         if seed is not None:
             self._seed(seed, chosen)
         self.fresh_buffers()
@@ -135,14 +152,17 @@ class Batch:
 
     def with_model(self, model: Model) -> "Batch":
         """These worlds under other parameters, awaiting a reset. They keep their seeds."""
-        batch = Batch(model, self.size, self.pool.threads)
+        batch = Batch(model, *self._settings())
         try:  # to keep what outlasts an episode, such as a log
             batch.restore(self.model.export(self.worlds), started=False)
         except ValueError:
-            batch = Batch(model, self.size, self.pool.threads)
+            batch = Batch(model, *self._settings())
             for name in ("seed", "episodes"):
                 batch.worlds[name][:] = self.worlds[name]
         return batch
+
+    def _settings(self) -> tuple[int, int, bool]:
+        return self.size, self.pool.threads, self.reports_masks
 
     def by_row(self, by_world: np.ndarray) -> np.ndarray:
         return by_world.repeat(self.slots)
@@ -234,7 +254,7 @@ class Batch:
     def __reduce__(self) -> Any:
         memories = None if self._others is None else self._others.memories()
         stored = self.model.export(self.worlds), self.started, memories
-        return Batch, (self.model, self.size, self.pool.threads), stored
+        return Batch, (self.model, *self._settings()), stored
 
     def __setstate__(self, stored: tuple[Mapping[str, np.ndarray], bool, Any]) -> None:
         arrays, started, memories = stored

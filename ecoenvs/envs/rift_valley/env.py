@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ecoenvs import kit
-from ecoenvs.envs.rift_valley import codes, events, rules, senses
+from ecoenvs.envs.rift_valley import codes, events, masks, rules, senses
 from ecoenvs.envs.rift_valley.life import burn, life_fields
 from ecoenvs.envs.rift_valley.parameters import TOOL_ITEMS
 from ecoenvs.envs.rift_valley.policies import HunterGatherer
@@ -80,6 +80,14 @@ class RiftValley(kit.Shaped, kit.Extensible, SwitchParameters):
     def rules(self) -> kit.Rules:
         observe = observer(self.observation, senses.feel, senses.see)
         return kit.Rules(rules.reset, rules.step, observe, senses.describe, rules.needs_care)
+
+    def mask_actions(self) -> kit.Kernel | None:
+        return masks.mask_actions if self.can_mask() else None
+
+    def summarised_symbols(self) -> tuple[str, ...]:
+        """Kin and strangers are so only to one who sees them."""
+        foragers = list(self.body_colours)[: codes.PREDATOR]
+        return tuple(name for name in super().summarised_symbols() if name not in foragers)
 
     def added_rules(self) -> list[kit.AddedRule]:
         return switched_on(self)

@@ -15,13 +15,14 @@ from pydantic import model_validator
 
 from ecoenvs.core.jit.errors import is_users, require_kernel
 from ecoenvs.core.jit.kernel import Kernel, bind, kernel, unbound
-from ecoenvs.core.jit.lowering import as_bytes
+from ecoenvs.core.jit.lowering import as_bytes, scratch
 from ecoenvs.core.jit.named_fields import field_writer
 from ecoenvs.core.jit.optional_fields import fields_before, optional_field
 from ecoenvs.core.model import Rules
 from ecoenvs.core.parameters import Parameters
 from ecoenvs.core.state import Declared, Fields, Row, Shared, blank, bounded, transient, undeclared
 from ecoenvs.world.agents.crowd import CrowdModel, is_active
+from ecoenvs.world.agents.image import MOST_GAUGES, paint_gauges
 from ecoenvs.world.agents.neighbours import NOBODY, cell_index_fields
 
 if TYPE_CHECKING:
@@ -193,6 +194,13 @@ def feel_in_body(world: Row, agent: int, out: Row) -> None:
 
 
 @kernel
+def feel_in_image(world: Row, agent: int, out: np.ndarray) -> None:
+    senses = scratch(MOST_GAUGES, np.float32)[: end_of_senses - first_sense]
+    feel(world, agent, senses)
+    paint_gauges(senses, world.params.gauges + first_sense, out)
+
+
+@kernel
 def without_additions_for(world: Row, agent: int, argument: Any) -> None:
     inner(without_additions(world), agent, argument)
 
@@ -337,12 +345,13 @@ class Extensible(Mixin):
     def observers(self, own: Kernel) -> Iterable[Kernel]:
         """Senses are found from the end of the body, with which a flat observation ends too."""
         yield bind(without_additions_for, inner=own)
-        senses, generic = self.body_senses(), (feel_in_body, feel_in_flat)
+        senses = self.body_senses()
+        generic = {"flat": feel_in_flat, "image": feel_in_image}.get(self.observation, feel_in_body)
         for rule in self.added_rules():
             if rule.senses:
                 start = senses.index(rule.senses[0]) - len(senses)
                 place = {"first_sense": start, "end_of_senses": start + len(rule.senses)}
-                yield bind(generic[self.observation == "flat"], feel=rule.feel, **place)
+                yield bind(generic, feel=rule.feel, **place)
 
     def describers(self, own: Kernel) -> Iterable[Kernel | None]:
         yield bind(without_additions_for, inner=own)

@@ -1,21 +1,22 @@
 """What an agent sees of the grid, in each kind of observation."""
 
-import math
 from collections import UserDict
 from typing import Any, Literal
 
 import numpy as np
 from gymnasium import spaces
 
-from ecoenvs.core.jit.blocks import lowest_bit, move_4, move_16, move_32, nonzero_among_64, prefetch
+from ecoenvs.core.jit.blocks import lowest_bit, move_4, move_16, nonzero_among_64, prefetch
 from ecoenvs.core.jit.kernel import Kernel, bind, kernel, large_kernel, unbound
 from ecoenvs.core.jit.lowering import as_bytes, flat, scratch
 from ecoenvs.core.observations import UnreadableObservation
 from ecoenvs.core.state import Row
+from ecoenvs.world.agents import image
+from ecoenvs.world.agents.image import MOST_GAUGES
 from ecoenvs.world.chunks.grid import PLOT, SIDE, in_frame, in_patch, wrap
 from ecoenvs.world.chunks.patches import find, plot_at, run_length
 
-ObservationKind = Literal["flat", "planes", "symbols", "rgb", "directions"]
+ObservationKind = Literal["flat", "planes", "symbols", "rgb", "image", "directions"]
 
 FARTHEST_SIGHT = 32  # cells
 WIDEST_VIEW = 2 * FARTHEST_SIGHT + 1
@@ -25,9 +26,6 @@ STRIDE = WIDEST_VIEW + 31
 STRIDED_ROOM = STRIDE * WIDEST_VIEW
 USUAL_SIDE = 11
 PLOT_BYTES = PLOT.itemsize  # of which `shown` comes first
-SMALLEST_IMAGE = 36  # pixels: what Stable-Baselines3's CNN needs
-STROKE = 48  # bytes of one colour: more than the widest cell's 12 pixels
-LINE_ROOM = 3 * (WIDEST_VIEW + SMALLEST_IMAGE) + STROKE
 
 DIRECTIONS = ((0, -1), (1, 0), (0, 1), (-1, 0))  # north, east, south and west
 NEXT_CELL = 4096  # the weight of a neighbouring cell. Those of a whole view add up to under 2**16
@@ -166,23 +164,20 @@ def observe_in_place(world: Row, agent: int, out: Row) -> None:
 
 @kernel
 def observe_rgb(world: Row, agent: int, out: Row) -> None:
-    """Paint a line of pixels, each stroke over the end of the last, and repeat it downwards."""
-    view, line = scratch(VIEW_ROOM, np.uint8), scratch(LINE_ROOM, np.uint8)
+    view = scratch(VIEW_ROOM, np.uint8)
     see(world, agent, view)
-    side, strokes = 2 * world.params.view_radius + 1, flat(world.params.strokes)
-    pixels, scale = flat(out["view"]), len(out["view"]) // side
-    width = 3 * scale * side
-    for row in range(side):
-        for column in range(side):
-            stroke = STROKE * np.int64(view[np.uint64(row * side + column)])
-            move_32(line, 3 * scale * column, strokes, stroke)
-            if 3 * scale > 32:
-                move_16(line, 3 * scale * column + 32, strokes, stroke + 32)
-        for start in range(0, width, 32):
-            within = min(start, width - 32)
-            for repeat in range(scale):
-                move_32(pixels, (row * scale + repeat) * width + within, line, within)
+    image.paint_view(world.params, view, out["view"])
     feel(world, agent, out.body)
+
+
+@kernel
+def observe_image(world: Row, agent: int, out: np.ndarray) -> None:
+    view = scratch(VIEW_ROOM, np.uint8)
+    body = scratch(MOST_GAUGES, np.float32)[: world.params.gauges]
+    body[:] = 0  # for those that added rules paint afterwards
+    see(world, agent, view)
+    feel(world, agent, body)
+    image.paint_image(world.params, view, body, out)
 
 
 def direction_weights(radius: int) -> np.ndarray:
@@ -233,6 +228,7 @@ OBSERVERS: dict[str, Kernel] = {
     "planes": observe_planes,
     "symbols": observe_symbols,
     "rgb": observe_rgb,
+    "image": observe_image,
     "directions": observe_directions,
 }
 
@@ -249,7 +245,9 @@ def grid_space(kind: ObservationKind, radius: int, symbols: int, body: int) -> s
     side = 2 * radius + 1
     if kind == "flat":
         return spaces.Box(0, 1, ((symbols - 1) * side * side + body,), np.float32)
-    pixels = side * math.ceil(SMALLEST_IMAGE / side)
+    if kind == "image":
+        return spaces.Box(0, 255, image.image_shape(radius, body), np.uint8)
+    pixels = image.view_pixels(radius)
     highest, shape = {
         "planes": (1, (symbols - 1, side, side)),
         "symbols": (symbols - 1, (side, side)),
@@ -301,15 +299,14 @@ def read_symbols(task: Row, observation: Any, view: np.ndarray, body: np.ndarray
 
 @kernel
 def read_rgb(task: Row, observation: Any, view: np.ndarray, body: np.ndarray) -> None:
-    side = 2 * task.view_radius + 1
-    scale = len(observation["view"]) // side
-    for i in range(side * side):
-        red, green, blue = observation["view"][i // side * scale, i % side * scale]
-        view[i] = 0
-        for symbol, colour in enumerate(task.palette):
-            if red == colour[0] and green == colour[1] and blue == colour[2]:
-                view[i] = symbol
+    image.read_view(task, observation["view"], view)
     copy_body(observation.body, body)
+
+
+@kernel
+def read_image(task: Row, observation: np.ndarray, view: np.ndarray, body: np.ndarray) -> None:
+    image.read_view(task, observation, view)
+    image.read_gauges(observation, body[: task.gauges])
 
 
 class Readers(UserDict[str, Kernel]):
@@ -320,4 +317,6 @@ class Readers(UserDict[str, Kernel]):
         )
 
 
-READERS = Readers(flat=read_flat, planes=read_planes, symbols=read_symbols, rgb=read_rgb)
+READERS = Readers(
+    flat=read_flat, planes=read_planes, symbols=read_symbols, rgb=read_rgb, image=read_image
+)

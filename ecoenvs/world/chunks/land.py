@@ -17,7 +17,7 @@ from ecoenvs.world.climate.equations import Hydrology
 from ecoenvs.world.items import PLANTS, Items, check_items, edited, item_tables, replayed_ticks
 from ecoenvs.world.rain.functions import CompiledRain
 from ecoenvs.world.rain.kernels import FAULT
-from ecoenvs.world.rain.patterns import Function, Precipitation, Pulse
+from ecoenvs.world.rain.patterns import Choice, Function, OneClimate, Precipitation, Pulse
 from ecoenvs.world.rain.tables import rain_tables
 from ecoenvs.world.static_items import layout
 
@@ -25,6 +25,11 @@ PATCHES_KEPT = 12  # for each agent, before idle ones are let go
 SPARE_SLOTS = 20  # as many as a lone forager comes to hold
 MOST_CHANGES = 500  # of rain, within what the land remembers
 LATEST = 2**60  # steps: beyond any phase and any run, and well short of overflowing
+
+BETWEEN_EPISODES = (
+    "a choice of climates is made as an episode begins, so it does not mix with set_precipitation: "
+    'use reset(options={"precipitation": ..., "past_precipitation": []})'
+)
 
 # What files hold of each patch in use.
 STORED = {
@@ -42,14 +47,15 @@ class Landscape(Hydrology):
     climate: bool = True
     """Without one there is no water and nothing grows: the land has only laid items."""
     precipitation: Precipitation = Pulse()
-    """The rain, from 0 to 1: a number, a pattern, an array, a record or a function."""
+    """The rain, from 0 to 1: a number, a pattern, an array, a record, a function, or a
+    choice of those for each episode."""
     size: Annotated[int, Field(ge=3, le=FARTHEST)] | None = None
     """The side of a torus, in cells. With None the land has no end."""
     items: Items = PLANTS
     """The types of plant and laid item. A table edits the standard ones; a list replaces them."""
     proposals: Annotated[float, Field(gt=0, le=10_000)] = 25.0
     """The sampler's proposals for each cell, in laying items that interact."""
-    past_precipitation: tuple[Precipitation, ...] = ()
+    past_precipitation: tuple[OneClimate, ...] = ()
     """Set by `set_precipitation`: earlier rain that the land still remembers, the oldest first."""
 
     @field_validator("items", mode="before")
@@ -60,6 +66,8 @@ class Landscape(Hydrology):
     @model_validator(mode="after")
     def _check_items(self) -> Self:
         check_items(self.items, self.tick_steps)
+        if self.past_precipitation and isinstance(self.precipitation, Choice):
+            raise ValueError(BETWEEN_EPISODES)
         if not self.climate:
             if grown := [item.name for item in self.items if not item.laid]:
                 raise ValueError(f"{grown} cannot grow with climate off: lay them, or turn it on")
@@ -78,11 +86,10 @@ class Landscape(Hydrology):
     def land_params(self, agents: int, patches_per_step: int) -> Fields:
         return {
             **{name: getattr(self, name) for name in Hydrology.model_fields},
-            **rain_tables([*self.past_precipitation, self.precipitation]),
+            **rain_tables(self.past_precipitation, self.precipitation),
             **item_tables(self.items, self.tick_steps),
             "size": self.size or 0,
             "across": math.isqrt(self.patches_in_all()) * self.kept_whole,
-            "uniform": not self.precipitation.varies_in_space(),
             "soil_memory": self.soil_memory(),
             **replayed_ticks(self.items, self.tick_steps),
             "first_body": FIRST_ITEM + len(self.items),
@@ -111,6 +118,7 @@ class Landscape(Hydrology):
             "tick": transient(0),
             "next_tick_at": transient(0),
             "uniform": False,
+            "climate": bounded(0, 0, len(self.precipitation.climates()) - 1),
             "fault": transient(blank(FAULT)),
             "era_ends": bounded(blank(np.int64, len(self.past_precipitation)), NEVER, LATEST),
             "soil_history": blank(record(soil=np.float32, rain=np.float32), self.horizon() + 1),
@@ -152,6 +160,8 @@ class Landscape(Hydrology):
 
     def with_precipitation(self, lands: State, precipitation: Any) -> Self:
         """Change the rain from the next step on, and return the parameters that say so."""
+        if isinstance(self.precipitation, Choice):
+            raise ValueError(BETWEEN_EPISODES)
         ends = np.column_stack([lands["era_ends"], lands["clock"] + 1])
         remembered = (ends > lands["clock"][:, None] - self.memory_steps()).any(axis=0)
         first = max(int(remembered.argmax()) - 1, 0)  # whose end is the next one's start
@@ -162,12 +172,11 @@ class Landscape(Hydrology):
                 "that the land remembers; for more, give an array or a function"
             )
         changed = self.replace(precipitation=precipitation, past_precipitation=past)
-        tables = State(rain_tables([*past, changed.precipitation]), lands.rows)
+        tables = State(rain_tables(past, changed.precipitation), lands.rows)
         for name, array in tables.arrays():
             lands.replace(f"params.{name}", array)
         lands.replace("era_ends", ends[:, first:])
-        lands["params.uniform"][:] = not changed.precipitation.varies_in_space()
-        lands["uniform"][:] &= lands["params.uniform"]
+        lands["uniform"][:] &= not changed.precipitation.varies_in_space()
         return changed
 
     def export_land(self, lands: State) -> dict[str, np.ndarray]:
@@ -182,7 +191,8 @@ class Landscape(Hydrology):
         """Take back what `export_land` gave, once the clock is set, and derive the rest."""
         lands["tick"][:] = lands["clock"] // self.tick_steps
         lands["next_tick_at"][:] = (lands["tick"] + 1) * self.tick_steps
-        lands["uniform"][:] &= lands["params.uniform"]
+        eras = len(self.past_precipitation) + lands["climate"]
+        lands["uniform"][:] &= lands["params.uniform"][0, eras]
         most = {"": (0, self.patches_in_all())}
         counts = stored.take("land.patch_counts", blank(np.int64, lands.rows), most)
         if counts.sum() != stored.length("land.plots"):

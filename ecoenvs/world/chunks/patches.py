@@ -20,6 +20,7 @@ from ecoenvs.world.chunks.grid import (
 )
 from ecoenvs.world.climate.catch_up import NEVER, catch_up, record_soil_history
 from ecoenvs.world.climate.tick import ticks_left
+from ecoenvs.world.rain.kernels import present_era
 from ecoenvs.world.static_items.layout import begin_layout, lay, layout_needs_care, take_if_laid
 
 NONE = -1
@@ -169,7 +170,7 @@ def pass_time(land: Row, steps: int) -> bool:
 def begin_land(land: Row, key: Any, clock: int) -> None:
     """A new landscape, none of which has been seen."""
     land.key, land.clock, land.tick = key, clock, NEVER
-    land.uniform, land.fault.happened = land.params.uniform, False
+    land.uniform, land.fault.happened = land.params.uniform[present_era(land)], False
     for era in range(len(land.era_ends)):
         land.era_ends[era] = NEVER
     for slot, patch in enumerate(land.patches):

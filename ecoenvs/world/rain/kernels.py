@@ -7,10 +7,14 @@ import numpy as np
 
 from ecoenvs.core.jit.kernel import kernel, large_kernel
 from ecoenvs.core.jit.lowering import call_address
-from ecoenvs.core.random import fraction, mix
+from ecoenvs.core.random import episode_key, fraction, mix
 from ecoenvs.core.state import Row, record
 
 STEADY, PULSE, SEASONS, NOISE, GRADIENT, VALLEY, FRONT, RECORD, FUNCTION = range(9)
+
+ORDERS = ("random", "by_world", "in_turn")  # of a choice of climates
+RANDOM, BY_WORLD, IN_TURN = range(len(ORDERS))
+CLIMATES = -1  # what a key is for, unlike any of those in `core.random`
 
 WET_REGIME = 0.5  # rain from here up is a wet spell
 
@@ -180,4 +184,31 @@ def rainfall(land: Row, t: int, steps: int, x: int, y: int) -> float:
     """The mean rain at a cell over the `steps` steps up to and including `t`."""
     if len(land.era_ends):
         return changed_rain(land, t, steps, x, y)
-    return era_rain(land, 0, t, steps, x, y)
+    return era_rain(land, land.climate, t, steps, x, y)
+
+
+@kernel
+def present_era(land: Row) -> int:
+    """The tables have a row for each earlier rain, or else for each climate of a choice."""
+    return len(land.era_ends) + land.climate
+
+
+@kernel
+def cycle_share(land: Row) -> float:
+    """How far through its cycle the rain is, or 0 if it has none."""
+    cycle = max(land.params.cycles[present_era(land)], 1)
+    start = max(land.era_ends[-1], 0) if len(land.era_ends) else 0
+    return (land.clock - start) % cycle / cycle
+
+
+@kernel
+def choose_climate(land: Row, seed: Any, episode: int) -> None:
+    """It draws from no stream, so the episode is the very one that this climate alone gives."""
+    up_to, order = land.params.climate_chances, land.params.climate_order
+    if order == RANDOM:
+        lot, land.climate = fraction(mix(episode_key(seed, episode), CLIMATES)), 0
+        while lot >= up_to[land.climate]:
+            land.climate += 1
+    else:
+        turn = np.uint64(seed) if order == BY_WORLD else np.uint64(episode)
+        land.climate = turn % np.uint64(len(up_to))

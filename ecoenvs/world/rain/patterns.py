@@ -8,6 +8,7 @@ from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 from pydantic import (
+    AfterValidator,
     BeforeValidator,
     Field,
     InstanceOf,
@@ -17,12 +18,15 @@ from pydantic import (
     model_validator,
 )
 
-from ecoenvs.core.parameters import LONGEST_TIME, Chance, Parameters, Steps
+from ecoenvs.core.parameters import LONGEST_TIME, Chance, Parameters, Steps, whole_number
 from ecoenvs.world.rain import kernels as rain
 from ecoenvs.world.rain.functions import CompiledRain
+from ecoenvs.world.rain.ranges import has_range, spread
 from ecoenvs.world.rain.records.readings import MILLENNIUM, Millennium, as_floats, is_labelled
 
 MOST_FACTORS = 256  # in a sum or product, once it is multiplied out
+MOST_CLIMATES = 4096  # in a choice
+SAMPLES = 256  # the climates that a range stands for
 
 Millennia = Annotated[float, Field(gt=0, le=1e6)]
 Cells = Annotated[float, Field(ge=1)]
@@ -37,6 +41,10 @@ class Pattern(Parameters):
     def terms(self) -> list[list["Pattern"]]:
         """The pattern as a sum of products of simple ones."""
         return [[self]]
+
+    def climates(self) -> tuple["Pattern", ...]:
+        """The rain that an episode may have."""
+        return (self,)
 
     def factors(self) -> Iterator["Pattern"]:
         return itertools.chain.from_iterable(self.terms())
@@ -231,7 +239,7 @@ class Array(Pattern):
     """The cells that each value of a grid covers, each way."""
     repeat: bool = True
     """Past its end it starts again, or else its last value holds."""
-    before: "Precipitation | None" = None
+    before: "OneClimate | None" = None
     """The rain before t = 0, which shapes the land at the start. With None, its first value."""
     full_rain: float | None = None
     """If it was made from a record, what 1 stands for in that record's units."""
@@ -290,6 +298,8 @@ def as_pattern(given: Any) -> Pattern:
         raise ValueError('for a file, write {"kind": "record", "path": ..., "column": ...}')
     if isinstance(given, str):
         given = {"kind": given}
+    elif has_range(given) and given.get("kind") != "choice":
+        given = {"kind": "choice", "of": [given]}
     elif callable(given):
         given = {"kind": "function", "function": given}
     elif isinstance(given, int | float | np.number) and not isinstance(given, bool):
@@ -319,8 +329,17 @@ def with_records_read(given: Any) -> Any:
 Precipitation = Annotated[SerializeAsAny[Pattern], BeforeValidator(as_pattern)]
 
 
+def one_climate(pattern: Pattern) -> Pattern:
+    if isinstance(pattern, Choice):
+        raise ValueError("a choice of climates cannot be part of other rain: put it outermost")
+    return pattern
+
+
+OneClimate = Annotated[Precipitation, AfterValidator(one_climate)]
+
+
 class Combination(Pattern):
-    of: Annotated[tuple[Precipitation, ...], Field(min_length=1, max_length=MOST_FACTORS)]
+    of: Annotated[tuple[OneClimate, ...], Field(min_length=1, max_length=MOST_FACTORS)]
     """The kinds of rain that are combined."""
 
     @model_validator(mode="after")
@@ -354,5 +373,62 @@ class Product(Combination):
         return [list(itertools.chain(*choice)) for choice in enough]
 
 
+class Choice(Pattern):
+    """Climates, of which each episode has one. `of[info["climate"]]` is the one that it has."""
+
+    kind: Literal["choice"] = "choice"
+    of: Annotated[tuple[OneClimate, ...], Field(min_length=1, max_length=MOST_CLIMATES)]
+    """The climates. One with a range, `{"low": ..., "high": ...}`, gives way to `samples` more."""
+    weights: tuple[Annotated[float, Field(ge=0)], ...] | None = None
+    """How likely each is. With None they are equally so."""
+    order: Literal["random", "by_world", "in_turn"] = "random"
+    """Drawn at each reset, kept by each world as its seed says, or each episode the next."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _spread_ranges(cls, given: Any) -> Any:
+        """Each climate with a range shares its weight among its samples."""
+        if not isinstance(given, Mapping) or not has_range({"of": given.get("of")}):
+            return given
+        given = dict(given)
+        samples = whole_number("samples", given.pop("samples", SAMPLES), 2, MOST_CLIMATES)
+        groups = [spread(one, samples, KINDS) for one in given["of"]]
+        if given.get("weights") is not None or (
+            groups[1:] and given.get("order") in (None, "random")
+        ):
+            weights = cls.checked(
+                {"of": [0] * len(groups), "weights": given.get("weights")}
+            ).chances()
+            sizes = list(map(len, groups))
+            given["weights"] = np.repeat(weights / sizes, sizes).tolist()
+        return given | {"of": list(itertools.chain(*groups))}
+
+    @model_validator(mode="after")
+    def _check_weights(self) -> "Choice":
+        if self.weights is not None and self.order != "random":
+            raise ValueError(f'weights do nothing with order = "{self.order}"')
+        if self.weights is not None and (
+            len(self.weights) != len(self.of) or not any(self.weights)
+        ):
+            raise ValueError(f"{len(self.of)} climates need as many weights, not all of them 0")
+        return self
+
+    def chances(self) -> np.ndarray:
+        weights = np.array(self.weights or [1.0] * len(self.of))
+        return weights / weights.sum()
+
+    def climates(self) -> tuple[Pattern, ...]:
+        return self.of
+
+    def terms(self) -> list[list[Pattern]]:
+        """Those of all its climates."""
+        return [term for climate in self.of for term in climate.terms()]
+
+    def cycle(self) -> int:
+        return max(climate.cycle() for climate in self.of)
+
+
 SIMPLE = Steady, Pulse, Seasons, Orbital, Noise, Gradient, Valley, Front, Array, Function
-KINDS: dict[str, Any] = {one.model_fields["kind"].default: one for one in (*SIMPLE, Sum, Product)}
+KINDS: dict[str, Any] = {
+    one.model_fields["kind"].default: one for one in (*SIMPLE, Sum, Product, Choice)
+}

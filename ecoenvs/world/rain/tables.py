@@ -7,7 +7,7 @@ import numpy as np
 
 from ecoenvs.core.state import Fields, Shared
 from ecoenvs.world.rain import kernels as rain
-from ecoenvs.world.rain.patterns import Array, Function, Pattern
+from ecoenvs.world.rain.patterns import Array, Choice, Function, Pattern
 
 
 def has_own_calendar(pattern: Pattern) -> bool:
@@ -15,8 +15,11 @@ def has_own_calendar(pattern: Pattern) -> bool:
     return any(isinstance(factor, Array | Function) for factor in pattern.factors())
 
 
-def rain_tables(eras: Sequence[Pattern]) -> Fields:
-    """What kernels need to compute the rain of each era."""
+def rain_tables(past: Sequence[Pattern], present: Pattern) -> Fields:
+    """What kernels need to compute the rain of each era, and of each climate of a choice."""
+    eras = [*past, *present.climates()]
+    choice = present if isinstance(present, Choice) else Choice(of=(present,))
+    up_to = choice.chances().cumsum()
     rows: list[dict[str, Any]] = []
     records: list[np.ndarray] = []
     era_starts = [0]
@@ -35,4 +38,12 @@ def rain_tables(eras: Sequence[Pattern]) -> Fields:
         [tuple(row.get(name, 0) for name in rain.FACTOR_FIELDS) for row in rows], rain.FACTOR
     )
     values = Shared(np.concatenate([*records, [0.0]]))
-    return {"factors": factors, "era_starts": np.array(era_starts), "rain_records": values}
+    return {
+        "factors": Shared(factors),
+        "era_starts": Shared(np.array(era_starts)),
+        "rain_records": values,
+        "uniform": Shared(np.array([not era.varies_in_space() for era in eras])),
+        "cycles": Shared(np.array([era.cycle() for era in eras])),
+        "climate_chances": Shared(up_to / up_to[-1]),
+        "climate_order": rain.ORDERS.index(choice.order),
+    }
