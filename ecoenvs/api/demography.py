@@ -70,7 +70,7 @@ class Census:
         times = range(every, steps + every, every)
         columns = 6 + len(model.events()) + len(ACHIEVEMENTS) + len(model.added_names("deeds"))
         require_memory(8 * worlds * len(times) * columns, f"A census at {len(times):,} times")
-        self.model = model.replace(max_episode_steps=None, others=None)
+        self.model = model.replace(max_episode_steps=None, others=None, num_focal=None)
         if isinstance(policy, Sequence) and not isinstance(policy, str):
             policy = team(self.model, as_players(self.model, policy))
         player = as_player(self.model, policy)

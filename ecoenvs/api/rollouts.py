@@ -13,7 +13,7 @@ from ecoenvs.core.model import Model
 from ecoenvs.core.observations import select
 from ecoenvs.core.parameters import whole_number
 from ecoenvs.core.policy import Policy
-from ecoenvs.core.random import replicate_seeds
+from ecoenvs.core.random import mix, replicate_seeds
 from ecoenvs.core.resources import require_memory
 from ecoenvs.core.run import driver
 from ecoenvs.core.run.batch import Batch
@@ -21,6 +21,7 @@ from ecoenvs.core.run.compiled_runner import CompiledRunner, lives_at_once
 from ecoenvs.core.run.python_others import checked_actions
 from ecoenvs.core.run.threads import thread_count
 from ecoenvs.core.state import Row, blank, row_bytes
+from ecoenvs.learners.others import as_predictor
 from ecoenvs.learners.player import Player, as_player
 from ecoenvs.learners.teams import distinct, team
 
@@ -61,6 +62,8 @@ def rollout(
     threads = thread_count(threads)
     if isinstance(policy, Sequence) and not isinstance(policy, str):
         policy = team(model, as_players(model, policy))
+    if not callable(policy) and (predictor := as_predictor(policy)):
+        policy, batched = predictor, True
     is_ours = isinstance(policy, str | Policy | Player)
     if not is_ours and not callable(policy):
         raise TypeError(f"a policy is a name, a Policy, a function or a list, not {policy!r}")
@@ -149,11 +152,17 @@ def play_compiled(model: Model, player: Player, table: np.ndarray, threads: int)
 
 
 class PlayerCopies:
-    """A compiled player in each world of a batch, for worlds that have to step from Python."""
+    """A compiled player in each row of a batch, for worlds that have to step from Python."""
 
     def __init__(self, model: Model, player: Player, seeds: np.ndarray) -> None:
-        mind = {**player.minds.example(), "species": model.founder_species()[0]}
-        self.players = [Player(model, player.policy, seed, mind) for seed in seeds.tolist()]
+        self.model, self.inborn = model, player
+        slots = list(enumerate(model.founder_species()[: model.players()]))
+        self.players = [self.born(seed, *slot) for seed in seeds for slot in slots]
+        self.ids = [slot for _ in seeds for slot, _species in slots]
+
+    def born(self, seed: Any, slot: int, species: int) -> Player:
+        mind = {**self.inborn.minds.example(), "species": species}
+        return Player(self.model, self.inborn.policy, int(seed), mind, slot)
 
     def reset(self) -> None:
         """They are new. Having this method, they are shown every row."""
@@ -163,7 +172,13 @@ class PlayerCopies:
 
     def learn(self, batch: Batch) -> None:
         for row, player in enumerate(self.players):
-            player.learn(batch.reward[row], batch.observation_of(row), batch.terminated[row])
+            if batch.id[row] == self.ids[row]:
+                player.learn(batch.reward[row], batch.observation_of(row), batch.terminated[row])
+            else:
+                world, slot = batch.worlds.row(row // batch.slots), row % batch.slots
+                self.ids[row] = batch.id[row]
+                seed = mix(world.key, batch.id[row])
+                self.players[row] = self.born(seed, slot, world.species[slot])
 
 
 def steps_of(batch: Batch, act: Callable[[Any], Any], batched: bool) -> Iterator[np.ndarray]:

@@ -1,12 +1,12 @@
-"""Models with many agents: births, and leaving all but one of them to other policies."""
+"""Models with many agents: births, and leaving some of them to other policies."""
 
 import os
 import pkgutil
 from collections.abc import Callable, Sequence
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Annotated, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
-from pydantic import field_serializer, field_validator, model_validator
+from pydantic import Field, field_serializer, field_validator, model_validator
 
 from ecoenvs.core.jit.kernel import Kernel, bind, kernel, large_kernel, unbound
 from ecoenvs.core.jit.lowering import index_of, row_at
@@ -30,7 +30,7 @@ def is_file_name(given: Any) -> bool:
 
 
 class OtherAgents(NamedTuple):
-    """How the agents after the first are played."""
+    """How the agents that are not focal are played."""
 
     policy: Policy
     mind: Fields
@@ -48,8 +48,11 @@ class Population(Model):
     """The names of the values of `info["death"]`, from 1 on."""
 
     others: Any = None
-    """Who plays every agent but the first: a policy or its name, an agent, a genome, a file of
+    """Who plays the agents that are not focal: a policy or its name, an agent, a genome, a file of
     either, a batched function, or a list with one for each slot. With None, all are the user's."""
+    num_focal: Annotated[int, Field(ge=1)] | None = None
+    """How many slots, from the first, are the user's, whoever is born in them. With None it is one
+    if there are `others`. Given alone, it leaves the rest to "reference"."""
 
     @field_validator("others")
     @classmethod
@@ -60,6 +63,11 @@ class Population(Model):
 
     @model_validator(mode="after")
     def _check_others(self) -> Self:
+        if self.num_focal is not None:
+            if self.num_focal > (slots := self.agent_slots()):
+                raise ValueError(f"num_focal is {self.num_focal}, but there are {slots} slots")
+            if self.others is None:
+                vars(self)["others"] = "reference"
         if isinstance(self.others, str) and self.others not in self.scripts():
             self.other_agents()
         return self
@@ -105,7 +113,10 @@ class Population(Model):
         return ()
 
     def players(self) -> int:
-        return self.agent_slots() if self.others is None else 1
+        return self.agent_slots() if self.others is None else self.num_focal or 1
+
+    def params(self) -> dict[str, Any]:
+        return {name: one for name, one in super().params().items() if name != "num_focal"}
 
     def calls_python(self) -> bool:
         is_named = isinstance(self.others, str)
@@ -168,7 +179,7 @@ def reset_with_others(world: Row) -> None:
 def step_with_others(world: Row) -> None:
     """An agent learns from its last step just before its next, so that it is observed only once."""
     others, slots = world.others, len(world.alive)
-    for agent in range(1, slots):
+    for agent in range(world.params.players, slots):
         if world.alive[agent] and (not any_in_python or others.is_compiled[agent]):
             mind = row_at(others.minds, index_of(world) * slots + agent)
             observe(world, agent, others.observation)

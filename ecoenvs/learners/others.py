@@ -75,13 +75,23 @@ class RecurrentPredictor(Predictor):
     memory: Any = None
     starts: Any = None
 
-    def reset(self, rows: np.ndarray) -> None:
+    def reset(self, rows: np.ndarray | None = None) -> None:
         self.starts = rows
+        if rows is None:
+            self.memory = None
 
     def __call__(self, observations: Any) -> np.ndarray:
         actions, self.memory = self.policy.predict(observations, self.memory, self.starts)
         self.starts = None
         return actions
+
+
+def as_predictor(given: Any) -> Predictor | None:
+    """None unless it is a Stable-Baselines3 agent, model or policy."""
+    if not hasattr(learner := getattr(given, "algorithm", given), "predict"):
+        return None
+    policy = getattr(learner, "policy", learner)
+    return (RecurrentPredictor if hasattr(policy, "lstm_actor") else Predictor)(policy)
 
 
 Member = str | Script | Callable[[Any], Any]
@@ -100,9 +110,8 @@ def as_member(given: Any) -> Member:
         if isinstance(given.policy, TrainedNetwork):  # which begins each life with a blank memory
             return Script(given.policy)
         return Script(given.policy, memory_of(given), given.model)
-    if hasattr(learner := getattr(given, "algorithm", given), "predict"):
-        policy = getattr(learner, "policy", learner)
-        return (RecurrentPredictor if hasattr(policy, "lstm_actor") else Predictor)(policy)
+    if predictor := as_predictor(given):
+        return predictor
     if isinstance(given, type) or not callable(given):
         raise ValueError(
             "it takes a policy's name, a Policy, a player, an agent, a genome, the .npz file of "
@@ -119,7 +128,7 @@ class Others:
     def __init__(self, members: Sequence[Member], by_slot: Sequence[int] | None = None) -> None:
         self.members = tuple(members)
         self.by_slot = by_slot
-        """For each slot from the second on, the number of its member. None if there is just one."""
+        """For each slot that is not focal, the number of its member. None if there is just one."""
 
     @classmethod
     def of(cls, given: Any) -> "Others":
@@ -133,13 +142,13 @@ class Others:
         return cls([as_member(given)])
 
     def for_model(self, model: Model) -> OtherAgents:
-        count = model.agent_slots() - 1
+        count = model.agent_slots() - model.players()
         numbers = np.array([0] * count if self.by_slot is None else self.by_slot)
         if len(numbers) != count:
             raise ValueError(f"{count} other slots need as many policies, not {len(numbers)}")
         scripts, functions = [], []
         for number, member in enumerate(self.members):
-            slots = 1 + np.flatnonzero(numbers == number)
+            slots = model.players() + np.flatnonzero(numbers == number)
             if isinstance(member, str):
                 member = Script(find_policy(model, member))
             if isinstance(member, Script):
@@ -175,7 +184,7 @@ class Others:
                 for one in stored["members"]
             ]
             numbers = stored["by_slot"]
-            is_whole = set(numbers or [0]) == set(range(len(members)))
+            is_whole = set(numbers or [0]) <= set(range(len(members)))
         except (KeyError, TypeError):
             is_whole = False
         if not is_whole:

@@ -33,10 +33,12 @@ class Player:
     It is newborn, or else a copy of the memory `like`.
     """
 
+    slot = 0
+
     def __init__(
-        self, model: Model, policy: Policy, seed: int = 0, like: Fields | None = None
+        self, model: Model, policy: Policy, seed: int = 0, like: Fields | None = None, slot: int = 0
     ) -> None:
-        self.model, self.policy = model, policy
+        self.model, self.policy, self.slot = model, policy, slot
         self.space = model.observation_space()
         self.minds = policy.minds(model, 1) if like is None else State(like, 1)
         self._seen = State({"observation": observation_field(self.space)}, 1)
@@ -55,7 +57,7 @@ class Player:
     def reset(self, seed: int | None = None) -> None:
         """Begin an episode, and restart its random choices if a seed is given."""
         if seed is not None:
-            seed_mind(self.mind, np.uint64(check_seed(seed)), 0)
+            seed_mind(self.mind, np.uint64(check_seed(seed)), self.slot)
         self.behaviour.begin(self.mind)
 
     def __call__(self, observation: Any) -> int:

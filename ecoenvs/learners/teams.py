@@ -102,7 +102,7 @@ def team(model: Model, players: Sequence[Player]) -> Player:
     if len(players) != model.players():
         raise ValueError(
             f"{model.players()} agents need as many policies, not {len(players)}. "
-            "An id or a many-agent env gives you every agent, and gym.make only the first"
+            "An id or a many-agent env gives you every focal agent, and gym.make only the first"
         )
     members = [
         (one.policy, one.minds.example(), [n for n, player in enumerate(players) if player is one])

@@ -12,6 +12,7 @@ from stable_baselines3.common import torch_layers
 from stable_baselines3.common.utils import LinearSchedule
 from stable_baselines3.common.vec_env import VecNormalize
 
+from ecoenvs.api.adapters.base import for_one_player
 from ecoenvs.api.adapters.sb3_env import AgentsVecEnv, VecEnv
 from ecoenvs.core.model import Model
 from ecoenvs.core.parameters import whole_number
@@ -41,7 +42,7 @@ class Recipe:
         """Unless the learner is shared, it plays one agent among others, as in `gym.make`."""
         env_id, model = full_id(env_id), build_model(env_id, **keywords)
         if not find_learner(learner).shared:
-            model = model.replace(others="reference") if model.players() > 1 else model
+            model = for_one_player(model)
         elif model.players() == 1:
             raise ValueError(f"{learner} needs many agents, and this {env_id} has one: use ppo")
         is_dict = isinstance(model.observation_space(), spaces.Dict)

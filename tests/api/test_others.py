@@ -187,6 +187,69 @@ def test_rollout_is_the_same_among_python_others(policy):
     assert one.tobytes() == other.tobytes() and one["return"].all()
 
 
+SEVERAL = {"seats": 4, "num_focal": 2, "others": [Saver(), "reference"]}
+
+
+@pytest.mark.parametrize("others", [SEVERAL["others"], [PythonSaver(), age]])
+def test_several_focal_agents_have_rows_in_each_world(others):
+    rows = ecoenvs.make_vec_agents(TABLE, 3, **SEVERAL | {"others": others})
+    assert rows.reset(seed=0)[1]["id"].tolist() == [0, 1] * 3
+    for t, saved in enumerate([1, 2, 4]):
+        rows = copy.deepcopy(rows)
+        _, rewards, _, _, info = rows.step(np.arange(6))
+        assert rewards.tolist() == [0, 1, 2, 3, 4, 5] and info["alive"].all()
+        assert info["last"][::2].tolist() == [[n, n + 1, saved, t] for n in (0, 2, 4)]
+
+
+def test_pettingzoo_and_sb3_give_only_the_focal_agents(tmp_path):
+    env = ecoenvs.parallel_env(TABLE, **SEVERAL | {"others": "reference"})
+    env.reset(seed=0)
+    ecoenvs.save(env, tmp_path / "a.npz")
+    env = ecoenvs.load(tmp_path / "a.npz")
+    for _ in range(8):  # in which a partner dies, and another is born
+        assert env.agents == ["agent_0", "agent_1"]
+        assert env.step({"agent_0": 3, "agent_1": 5})[1] == {"agent_0": 3, "agent_1": 5}
+    assert not env.agents
+    rows = ecoenvs.sb3.make_vec_agents(TABLE, 2, seats=4, num_focal=2)
+    rows.reset()
+    infos = [rows.step(np.arange(4))[3] for _ in range(8)][-1]
+    assert [info["episode"]["r"] for info in infos] == [0, 8, 16, 24]
+
+
+@pytest.mark.parametrize("policy", ["random", Saver(), lambda seen: 3])
+def test_several_focal_agents_score_the_same_among_python_others(policy):
+    one, other = (
+        ecoenvs.rollout(Table(seats=4, num_focal=2, others=others), policy, 3)
+        for others in ("reference", age)
+    )
+    assert one.tobytes() == other.tobytes() and one["returns"].shape == (3, 2)
+
+
+def test_several_focal_agents_train_among_others():
+    agent = ecoenvs.train(TABLE, parameters={"seats": 4, "num_focal": 2}, steps=300_000, threads=1)
+    table = ecoenvs.rollout(agent.model, agent, 10)
+    assert table["returns"].min() > 55 and (table["last"][:, 2] == 7).all()
+
+
+def test_the_number_of_focal_agents_must_suit_the_interface():
+    for make, keywords, message in (
+        (gym.make, {"num_focal": 2}, "plays one agent"),
+        (gym.make, {"num_focal": 4}, "there are 3 slots"),
+        (ecoenvs.make_vec_agents, {"others": "random"}, "num_focal"),
+        (ecoenvs.make_vec_agents, {"num_focal": 2, "others": [age, age]}, "1 other slots"),
+    ):
+        with pytest.raises(ValueError, match=message):
+            make(TABLE, **keywords)
+
+
+def test_rollout_takes_a_stable_baselines_model():
+    from sb3_contrib import RecurrentPPO
+
+    model = RecurrentPPO("MlpLstmPolicy", gym.make(TABLE), device="cpu")
+    model.policy.action_net.bias.data[7] = 100
+    assert (ecoenvs.rollout(Table(seats=4, num_focal=2), model, 3)["returns"] == 56).all()
+
+
 def test_compiled_calls_refuse_python_others():
     env = gym.make(TABLE, others=age)
     for call in (ecoenvs.learn, ecoenvs.train):

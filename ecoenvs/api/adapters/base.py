@@ -61,12 +61,12 @@ class EnvAdapter:
         model = keywords.get("stored_model")  # which `load` has built already
         if not isinstance(model, Model):
             model = build_model(env_id, **keywords)
-            if self.one_player and model.players() > 1:
-                model = model.replace(others="reference")
-            if not self.one_player and model.players() < model.agent_slots():
+            if self.one_player:
+                model = for_one_player(model)
+            elif model.players() < model.agent_slots() and not vars(model).get("num_focal"):
                 raise ValueError(
                     "this interface gives you every agent, which leaves none for `others`: "
-                    "leave it out, or play one agent with gym.make or gym.make_vec"
+                    "say how many are yours with num_focal, or play one with gym.make"
                 )
         self.batch = Batch(model, size, threads, reports_masks)
         self.metadata = {"render_modes": RENDER_MODES, "render_fps": self.model.render_fps}
@@ -194,6 +194,15 @@ class EnvAdapter:
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_window": None, "_global_state": None}
+
+
+def for_one_player(model: Model) -> Model:
+    if model.players() > 1 and vars(model).get("num_focal"):
+        raise ValueError(
+            f"this plays one agent, but num_focal is {model.players()}: "
+            "use PettingZoo or make_vec_agents"
+        )
+    return model.replace(others="reference") if model.players() > 1 else model
 
 
 def adapter_of(env: Any) -> EnvAdapter:

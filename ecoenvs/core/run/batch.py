@@ -59,10 +59,16 @@ class Batch:
         if model.calls_python():
             self._others = PythonOthers(cast(Population, model), self.worlds, self.pool)
 
-        self.action, self.reward, self.terminated, self.alive, self.id = (
-            self.worlds[name][:, : self.slots].reshape(-1, copy=False)
-            for name in ("action", "reward", "terminated", "alive", "id")
-        )
+        names = "action", "reward", "terminated", "alive", "id"
+        focal = {name: self.worlds[name][:, : self.slots] for name in names}
+        rows = {name: part.reshape(-1) for name, part in focal.items()}
+        self.action, self.reward, self.terminated, self.alive, self.id = rows.values()
+        # Several slots of each world, but not all, cannot be one view, so those rows are copies.
+        self._copies = {
+            name: (rows[name].reshape(part.shape), part)
+            for name, part in focal.items()
+            if not np.may_share_memory(rows[name], part)
+        }
         self.truncated = self.worlds["truncated"]  # by world, like `over`
         self.over = self.worlds["over"]
         self.info: dict[str, np.ndarray] = self.outputs["info"].fields
@@ -95,7 +101,11 @@ class Batch:
         try:
             if self._others is not None and order == driver.STEP:
                 self._others.choose()
+            if self._copies:
+                np.copyto(*reversed(self._copies["action"]))
             flags = self.pool.run(self._advance, *self._roots, order)
+            if self._copies:
+                self._refresh_copies()
             if flags & driver.NEEDS_CARE:
                 self.model.care(self.worlds)
             if self.reports_masks:
@@ -105,6 +115,10 @@ class Batch:
             raise
         self.ended = bool(flags & driver.ENDED)
         return self.ended
+
+    def _refresh_copies(self) -> None:
+        for copy, original in self._copies.values():
+            copy[:] = original
 
     def reset(self, seed: Seeds = None, mask: np.ndarray | None = None) -> Any:
         """Start new episodes, where `mask` says or everywhere, and return all observations.
@@ -247,6 +261,7 @@ class Batch:
 
     def restore(self, stored: Mapping[str, np.ndarray], started: bool) -> None:
         self.model.restore(self.worlds, stored)
+        self._refresh_copies()
         if started and not self.worlds["episodes"].all():
             raise ValueError("it is under way in a world that was never reset")
         self.started = started

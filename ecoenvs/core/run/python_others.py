@@ -21,7 +21,7 @@ observe = unbound
 def observe_others(worlds: Row, seen: Row, start: int, stop: int) -> int:
     for index in range(start, stop):
         world = row_at(worlds, index)
-        for agent in range(1, len(world.alive)):
+        for agent in range(world.params.players, len(world.alive)):
             row = row_at(seen, index * len(world.alive) + agent)
             if not world.alive[agent]:
                 clear_row(row)

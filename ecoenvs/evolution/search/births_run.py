@@ -56,7 +56,7 @@ def check_breeding(decoder: GenomeDecoder) -> None:
         )
     if min(costs.values(), default=0) < 0:
         raise ValueError("with births a cost is energy burnt in each step, and cannot be negative")
-    for name in ("others", "max_episode_steps"):
+    for name in ("others", "num_focal", "max_episode_steps"):
         unused += [f"parameters.{name}"] * (experiment.parameters.get(name) is not None)
     if unused:
         raise ValueError(f"with births the world alone selects, so leave out {', '.join(unused)}")
