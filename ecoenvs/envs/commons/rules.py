@@ -49,6 +49,17 @@ def forage(world: Row, agent: int) -> None:
 
 
 @kernel
+def regrow(world: Row) -> None:
+    regrown = advance_land(world)
+    if regrown:
+        sense_all(world)
+    else:
+        update_views(world)
+    if regrown or world.t + 1 == world.params.max_episode_steps:
+        update_social_metrics(world, world.t + 1)
+
+
+@kernel
 def step(world: Row) -> None:
     foragers = range(len(world.alive))
     for agent in foragers:
@@ -57,13 +68,7 @@ def step(world: Row) -> None:
     for agent in foragers:
         sense_cell(world, agent)
         forage(world, agent)
-    regrown = advance_land(world)
-    if regrown:
-        sense_all(world)
-    else:
-        update_views(world)
-    if regrown or world.t + 1 == world.params.max_episode_steps:
-        update_social_metrics(world, world.t + 1)
+    regrow(world)
 
 
 @kernel
