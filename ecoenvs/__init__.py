@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from ecoenvs.api.snapshots import save as save
     from ecoenvs.api.step_records import step_record as step_record
     from ecoenvs.api.sweeps import sweep as sweep
+    from ecoenvs.benchmark.scenarios import scenario as scenario
     from ecoenvs.conformance.suite import check as check
     from ecoenvs.evolution.genes.genome import load_genome as load_genome
     from ecoenvs.evolution.loop import evolve as evolve
@@ -62,6 +63,7 @@ _HOMES = {
     "reference_policy": "api.policies",
     "rollout": "api.rollouts",
     "save": "api.snapshots",
+    "scenario": "benchmark.scenarios",
     "solve": "api.learning",
     "step_record": "api.step_records",
     "sweep": "api.sweeps",

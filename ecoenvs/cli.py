@@ -29,6 +29,7 @@ console = Console(markup=False, highlight=False, emoji=False)
 USES = {  # of the shipped configs, by name or else by folder
     "baselines": "baselines/train.py --plan",
     "training": "each id's defaults in ecoenvs train",
+    "scenarios": "the table behind ecoenvs.scenario",
     "evolution": "ecoenvs evolve NAME",
     "jelly-bean": "ecoenvs watch JellyBean --config NAME",
     "rainfall": "ecoenvs watch Climate --config NAME",

@@ -121,7 +121,7 @@ def play_compiled(model: Model, player: Player, table: np.ndarray, threads: int)
     size = row_bytes(driver.world_fields(model)) + row_bytes(memory) * slots
     sizes = [np.size(one) for one in model.driven_info().values()]
     hooks: dict[str, Any] = {}
-    if slots > 1:
+    if slots > 1 or vars(model).get("num_focal"):  # so that any number compiles the same code
         totals = blank(float, sum(sizes))
         hooks["more"] = {"last_info": model.driven_info(), "info_totals": totals, "endings": 0}
         hooks["after_step"] = bind(note_endings, describe=model.driven_rules().describe)

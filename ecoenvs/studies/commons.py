@@ -15,12 +15,13 @@ from pydantic import Field
 
 from ecoenvs.api.policies import policy
 from ecoenvs.api.rollouts import rollout
+from ecoenvs.benchmark.schelling import SchellingDiagram
 from ecoenvs.core.parameters import Chance
 from ecoenvs.display.charts import BLUE, GREEN, ORANGE, PINK, YELLOW, panels
 from ecoenvs.envs.commons.env import Commons
 from ecoenvs.studies.helpers.claims import Claims, all_of, calibration, difference, prediction
 from ecoenvs.studies.helpers.estimates import estimate
-from ecoenvs.studies.helpers.figures import draw_band, draw_error_bars
+from ecoenvs.studies.helpers.figures import draw_band
 from ecoenvs.studies.helpers.job import Count, Job, Replicates, StudyDesign
 
 DISCUSSION = """
@@ -34,7 +35,7 @@ CLIMATES = {"wet": 0.9, "middling": 0.5, "dry": 0.2}
 COLOURS = {"wet": BLUE, "middling": YELLOW, "dry": ORANGE}
 EXTREMES = ("wet", "dry")
 AGENTS = 16
-GREEDY = (0, 1, 2, 4, 8, 12, 15, 16)  # how many of the band
+GREEDY = range(AGENTS + 1)  # how many of the band
 MEASURES = ("return", "efficiency", "equality", "sustainability")
 
 
@@ -131,12 +132,7 @@ def draw(
     curves.legend(frameon=False, loc="upper left")
     diagrams[1].sharey(diagrams[0])
     for axes, climate in zip(diagrams, EXTREMES, strict=True):
-        greedy = {n - 1: mixed[climate, n][:, :n].mean(axis=1) for n in GREEDY[1:]}
-        sparing = {n: mixed[climate, n][:, n:].mean(axis=1) for n in GREEDY[:-1]}
-        for label, pay, colour in (("greedy", greedy, PINK), ("restrained", sparing, GREEN)):
-            by_seed = np.transpose(list(pay.values()))
-            draw_error_bars(axes, list(pay), by_seed, color=colour, label=label)
-        axes.set(title=f"A mixed band, {climate}", xlabel=f"greedy among the other {AGENTS - 1}")
-        axes.set(ylabel="return of one forager", xticks=range(0, AGENTS, 3))
-        axes.legend(frameon=False)
+        bands = [mixed[climate, n] for n in GREEDY]
+        SchellingDiagram.of(("greedy", "restrained"), bands).plot(axes, (PINK, GREEN))
+        axes.set(title=f"A mixed band, {climate}")
     return figure

@@ -12,11 +12,12 @@ waits up to 100 steps for help. Comparisons are paired by seed.
 
 import itertools
 from collections.abc import Callable
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 import numpy as np
 from matplotlib.figure import Figure
 
+from ecoenvs.benchmark.schelling import SchellingDiagram
 from ecoenvs.core.run.compiled_runner import CompiledRunner
 from ecoenvs.display.charts import GREEN, ORANGE, panels
 from ecoenvs.envs.rift_valley.env import RiftValley
@@ -30,7 +31,6 @@ from ecoenvs.studies.helpers.claims import (
     prediction,
 )
 from ecoenvs.studies.helpers.estimates import estimate
-from ecoenvs.studies.helpers.figures import draw_band
 from ecoenvs.studies.helpers.job import Count, Job, Replicates, StudyDesign
 
 DISCUSSION = """
@@ -55,15 +55,9 @@ class StagHuntDesign(StudyDesign):
     QUICK: ClassVar = {"bands": 2, "steps": 150, "settling": 50}
 
 
-class Game(NamedTuple):
-    """Payoffs [seed, how many of the others hunt]."""
-
-    hunt: np.ndarray
-    gather: np.ndarray
-
-    def risk(self) -> np.ndarray:
-        """What the one hunter among gatherers loses."""
-        return self.gather[:, 0] - self.hunt[:, 0]
+def risk(game: SchellingDiagram) -> np.ndarray:
+    """What the one hunter among gatherers loses."""
+    return -game.gain()[:, 0]
 
 
 def run(design: StagHuntDesign, job: Job) -> Claims:
@@ -71,14 +65,11 @@ def run(design: StagHuntDesign, job: Job) -> Claims:
     for script, (climate, rain) in itertools.product(SCRIPTS, CLIMATES.items()):
         cases = [(design, job.seed, rain, script, hunters) for hunters in range(BAND + 1)]
         payoffs = job.map(band_payoffs, cases, f"{SCRIPTS[script]}, {climate}")
-        games[script, climate] = Game(
-            np.transpose([payoffs[n + 1][:, : n + 1].mean(axis=1) for n in range(BAND)]),
-            np.transpose([payoffs[n][:, n:].mean(axis=1) for n in range(BAND)]),
-        )
+        games[script, climate] = SchellingDiagram.of(("hunt", "gather"), payoffs)
     rows = [
         (script, climate, CLIMATES[climate], choice, others, *estimate(payoffs))
         for (script, climate), game in games.items()
-        for choice, by_others in game._asdict().items()
+        for choice, by_others in game.by_name().items()
         for others, payoffs in enumerate(by_others.T)
     ]
     names = ("script", "climate", "rain", "choice", "other_hunters", "payoff", "error")
@@ -103,27 +94,27 @@ def band_payoffs(
     return (runner.total_reward - before) * 1000 / design.steps
 
 
-def judge(games: dict[tuple[str, str], Game]) -> Claims:
-    def everywhere(gain: Callable[[Game], np.ndarray]) -> Finding:
+def judge(games: dict[tuple[str, str], SchellingDiagram]) -> Claims:
+    def everywhere(gain: Callable[[SchellingDiagram], np.ndarray]) -> Finding:
         return all_of({", ".join(case): above(gain(one), 0) for case, one in games.items()})
 
     yield prediction(
         "hunting-is-stable",
         "Among hunters, one gains by hunting too",
-        everywhere(lambda game: game.hunt[:, -1] - game.gather[:, -1]),
+        everywhere(lambda game: game.gain()[:, -1]),
     )
     yield calibration(
         "gathering-is-stable",
         "Among gatherers, one gains by gathering too, since a kill takes two",
-        everywhere(Game.risk),
+        everywhere(risk),
     )
     yield calibration(
         "hunting-is-better",
         "At the worth that we gave to game, all hunting beats all gathering",
-        everywhere(lambda game: game.hunt[:, -1] - game.gather[:, 0]),
+        everywhere(lambda game: game.first[:, -1] - game.second[:, 0]),
     )
     risks = {
-        climate: difference(games["hunter", climate].risk(), games["reference", climate].risk())
+        climate: difference(risk(games["hunter", climate]), risk(games["reference", climate]))
         for climate in CLIMATES
     }
     yield calibration(
@@ -134,17 +125,17 @@ def judge(games: dict[tuple[str, str], Game]) -> Claims:
     )
 
 
-def draw(games: dict[tuple[str, str], Game]) -> Figure:
+def draw(games: dict[tuple[str, str], SchellingDiagram]) -> Figure:
     figure, axes = panels(len(SCRIPTS), len(CLIMATES), sharex=True, sharey="col", size=(13, 7.2))
     for panel, ((script, climate), game) in zip(axes.flat, games.items(), strict=True):
-        for (choice, payoffs), colour in zip(game._asdict().items(), (ORANGE, GREEN), strict=True):
-            draw_band(panel, range(BAND), payoffs, color=colour, marker="o", label=choice)
-        panel.set(title=f"{SCRIPTS[script]}, {climate} (rain {CLIMATES[climate]})")
-        loss = f"a lone hunter loses {estimate(game.risk())}"
+        game.plot(panel, (ORANGE, GREEN))
+        panel.set(
+            xlabel="", ylabel="", title=f"{SCRIPTS[script]}, {climate} (rain {CLIMATES[climate]})"
+        )
+        loss = f"a lone hunter loses {estimate(risk(game))}"
         panel.text(0.97, 0.05, loss, ha="right", transform=panel.transAxes)
     for panel in axes[-1]:
         panel.set(xlabel=f"hunters among the other {BAND - 1}", ylim=0)
     for panel in axes[:, 0]:
         panel.set(ylabel="energy in 1,000 steps")
-    axes[0, 0].legend(frameon=False, loc="lower left")
     return figure

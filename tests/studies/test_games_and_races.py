@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from study_runs import by_id, confirm, stored_verdicts
 
+from ecoenvs.benchmark.schelling import SchellingDiagram
 from ecoenvs.evolution.experiment import merged
 from ecoenvs.studies import arms_race, stag_hunt
 from ecoenvs.studies import variability_selection as variability
@@ -23,7 +24,8 @@ def test_the_commons(tmp_path):
 @EITHER_WAY
 def test_the_stag_hunts_claims_go_either_way(sign, verdict):
     def game(risk):
-        return stag_hunt.Game(sign * np.linspace(-risk, 1, 8) + noise(5, 8), np.zeros((5, 8)))
+        hunt = sign * np.linspace(-risk, 1, 8) + noise(5, 8)
+        return SchellingDiagram(("hunt", "gather"), hunt, np.zeros((5, 8)))
 
     risks = {"reference": 1, "hunter": 2}
     games = {(one, climate): game(risks[one]) for one in risks for climate in stag_hunt.CLIMATES}

@@ -1,0 +1,1 @@
+"""The benchmark: held-out scenarios, and the protocol that scores an agent."""
