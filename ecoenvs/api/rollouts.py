@@ -44,7 +44,7 @@ def rollout(
     The columns are `seed`, `return`, `steps`, `terminated` and the last `info`. An episode is the
     one that `env.reset(seed=int(row["seed"]))` starts. Our own policies run compiled, each episode
     with a copy of the mind as it is now. Any other function is called from Python, with one
-    observation or, if `batched`, with those of many agents and episodes.
+    observation or, if `batched`, with those of many agents and episodes, as an SB3 model always is.
 
     The policy plays the agents that `env` gives you: one for `gym.make`, and all for an id or a
     many-agent interface. Then it may be a list with one of ours for each slot, `return` is the
@@ -62,12 +62,12 @@ def rollout(
     threads = thread_count(threads)
     if isinstance(policy, Sequence) and not isinstance(policy, str):
         policy = team(model, as_players(model, policy))
-    if not callable(policy) and (predictor := as_predictor(policy)):
-        policy, batched = predictor, True
     is_ours = isinstance(policy, str | Policy | Player)
-    if not is_ours and not callable(policy):
-        raise TypeError(f"a policy is a name, a Policy, a function or a list, not {policy!r}")
     act: Any = as_player(model, policy) if is_ours else policy
+    if not callable(act):
+        act, batched = as_predictor(policy), True
+    if act is None:
+        raise TypeError(f"a policy is a name, a Policy, a function or a list, not {policy!r}")
     if is_ours and not model.calls_python():
         play_compiled(model, act, table, threads)
         return table

@@ -51,7 +51,7 @@ class ExclusionDesign(StudyDesign):
 def run(design: ExclusionDesign, job: Job) -> Claims:
     def play(policy: Any, **changes: Any) -> list[float]:
         table = rollout(COMMONS.model(**changes), policy, design.episodes, job.seed, job.threads)
-        return [table[name].mean() if name in table.dtype.fields else 0 for name in MEASURES]
+        return [table[name].mean() if name in (table.dtype.names or ()) else 0 for name in MEASURES]
 
     scripts = {name: play(COMMONS.policy(name))[0] for name in ("restrained", "greedy")}
     results, curves = {}, {}

@@ -69,8 +69,8 @@ def run(design: SocialDilemmasDesign, job: Job) -> Claims:
         for others, payoffs in enumerate(by_others.T)
     ]
     job.write_rows("payoffs", ("game", "script", "others_on_first", "payoff", "error"), rows)
-    rows = [(name, *estimate(gain)) for name, gain in gains.items()]
-    job.write_rows("scenarios", ("scenario", "gain_from_holding_back", "error"), rows)
+    means = [(name, *estimate(gain)) for name, gain in gains.items()]
+    job.write_rows("scenarios", ("scenario", "gain_from_holding_back", "error"), means)
     job.write_figure("social-dilemmas", draw(games, gains))
     yield from judge(games, gains)
 

@@ -52,6 +52,13 @@ def test_two_can_exclude_each_other_and_a_try_out_of_reach_is_free():
     assert rewards.tolist() == [-0.5, -0.5, 0] and info["steps_excluded"].tolist() == [1, 1, 0]
 
 
+def test_masks_leave_out_what_would_do_nothing():
+    env = scene([(5, 5), (8, 8), (12, 8)])
+    assert env.action_masks().sum(axis=1).tolist() == [6, 6, 5]
+    env.step(np.array([EXCLUDE, STAY, STAY]))
+    assert env.action_masks().astype(int).tolist() == [[1] * 5 + [0], [1] + [0] * 5, [1] * 5 + [0]]
+
+
 def test_lots_settle_a_tie():
     env = scene([(5, 5), (5, 3), (6, 6), (3, 5), (5, 8)], worlds=600)
     info = env.step(np.tile([EXCLUDE, STAY, STAY, STAY, STAY], 600))[4]

@@ -100,6 +100,9 @@ class Commons(TorusModel):
         observe = kit.observer(self.observation, sensed.feel, see, overruns=not has_map)
         return kit.Rules(acts.reset, acts.step, observe, sensed.describe, kit.land_needs_care)
 
+    def mask_actions(self) -> kit.Kernel | None:
+        return exclusion.mask_actions if self.exclusion else None
+
     def tidy_up(self) -> kit.Kernel:
         return rules.remove_terminated
 

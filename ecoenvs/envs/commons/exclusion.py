@@ -99,6 +99,17 @@ def step(world: Row) -> None:
 
 
 @kernel
+def mask_actions(world: Row, agent: int, allowed: np.ndarray) -> None:
+    """The excluded can only stay, and it is no use excluding with no one to be seen in reach."""
+    reach = world.params.exclusion_reach
+    allowed[EXCLUDE] = reach > world.params.view_radius
+    for other in neighbours(world, agent, reach):
+        allowed[EXCLUDE] |= is_free(world, other)
+    if world.excluded_for[agent]:
+        allowed[STAY + 1 : EXCLUDE + 1] = False
+
+
+@kernel
 def feel(world: Row, agent: int, body: np.ndarray) -> None:
     senses.feel(world, agent, body)
     body[1] = world.excluded_for[agent] / world.params.exclusion_steps
