@@ -68,7 +68,10 @@ def test_lots_settle_a_tie():
 
 @given(st.integers(2, 60), st.integers(1, 30), st.integers(0, 99))
 def test_rewards_are_berries_less_costs_and_all_see_who_has_eaten(count, steps, seed):
-    env, rng = band(count, exclusion_steps=steps, tick_steps=5), np.random.default_rng(seed)
+    env, rng = (
+        band(count, size=32, exclusion_steps=steps, tick_steps=5),
+        np.random.default_rng(seed),
+    )
     paid, meals, last_meal = np.zeros(count), np.zeros(count), np.full(count, -99)
     before = env.reset(seed=seed)[1]
     for t in range(40):
@@ -76,12 +79,7 @@ def test_rewards_are_berries_less_costs_and_all_see_who_has_eaten(count, steps, 
         seen, rewards, _, _, info = env.step(rng.integers(6, size=count))
         held, ate = info["steps_excluded"] > before["steps_excluded"], info["eaten"] > 0
         assert (info["position"] == before["position"])[held].all() and not ate[held].any()
-        paid, meals, last_meal, before = (
-            paid + rewards,
-            meals + ate,
-            np.where(ate, t, last_meal),
-            info,
-        )
+        paid, meals, last_meal[ate], before = paid + rewards, meals + ate, t, info
         looks = np.where(seen["body"][:, 1] > 0, EXCLUDED, FORAGER + (t - last_meal < 5))
         x, y = ((info["position"] - info["position"][0] + 5) % 32).T
         in_view = (x < 11) & (y < 11) & (np.arange(count) > 0)
