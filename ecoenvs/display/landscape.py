@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image
 
-from ecoenvs.display.canvas import PAPER, Canvas, Colour, pygame, to_array, to_surface, write
+from ecoenvs.display.canvas import PAPER, Canvas, Colour, pygame, to_array, write
+from ecoenvs.display.pixels import cover, enlarged
 from ecoenvs.display.sprites import Painter, item_look, sprite
 from ecoenvs.world.chunks.grid import FIRST_ITEM
 from ecoenvs.world.items import Item
@@ -36,23 +36,20 @@ def ramp(values: np.ndarray, stops: Sequence[float], colours: np.ndarray) -> np.
     return np.stack([np.interp(values, stops, channel) for channel in colours.T], axis=-1)
 
 
-def enlarge(cells: np.ndarray, pixels: int) -> Image.Image:
-    image = Image.fromarray(np.clip(cells, 0, 255).astype(np.uint8))
-    return image.resize((image.width * pixels, image.height * pixels), Image.Resampling.BICUBIC)
-
-
 def draw_terrain(region: Region, pixels: int) -> pygame.Surface:
     down, across = np.gradient(np.pad(region.elevation, 1, mode="edge"))
     facing_north_west = (down + across)[1:-1, 1:-1]
     sunlight = 1 + 0.22 * facing_north_west + 0.02 * region.elevation
-    image = enlarge(ramp(region.humidity, HUMIDITIES, GROUND) * sunlight[..., None], pixels)
-    wetness, edge = enlarge(40 + region.water * 175, pixels), max(2, 160 // pixels)
-    if pixels >= 8:
-        shore = wetness.point(lambda wet: (wet - 98) * 150 // edge if wet < 98 + edge else 150)
-        image.paste(SHORE, mask=shore)
-    water = enlarge(ramp(region.depth, DEPTHS, WATER), pixels)
-    image.paste(water, mask=wetness.point(lambda wet: 128 + (wet - 122) * 255 // edge))
-    return to_surface(np.asarray(image))
+    image = enlarged(ramp(region.humidity, HUMIDITIES, GROUND) * sunlight[..., None], pixels)
+    if region.water.any():
+        wetness, edge = enlarged(40 + region.water * 175, pixels), max(2, 160 // pixels)
+        wet = np.arange(256)
+        if pixels >= 8:
+            shore = np.broadcast_to(np.array(SHORE, np.uint8), image.shape)
+            cover(image, shore, wetness, ((wet - 98) * 150 // edge).clip(0, 150))
+        water = enlarged(ramp(region.depth, DEPTHS, WATER), pixels)
+        cover(image, water, wetness, (128 + (wet - 122) * 255 // edge).clip(0, 255))
+    return pygame.image.frombuffer(image.data, (image.shape[1], image.shape[0]), "RGB")
 
 
 def draw_land(
