@@ -17,7 +17,8 @@ from ecoenvs.cli import app
 from ecoenvs.conformance.subject import play, same
 from ecoenvs.core.policy import Random
 from ecoenvs.core.run.compiled_runner import CompiledRunner
-from ecoenvs.envs.jelly_bean.env import ACTIONS
+from ecoenvs.envs.jelly_bean.env import ACTIONS, USUAL_ACTIONS
+from ecoenvs.envs.jelly_bean.policies import NO_WAY, first_action
 from ecoenvs.world.chunks.grid import in_frame, in_patch
 from ecoenvs.world.rewards import (
     Action,
@@ -247,6 +248,42 @@ def test_what_is_eaten_never_comes_back_and_the_rest_is_as_it_was():
     assert not any(back)
     expected[20:3020, 20] = 0
     assert np.array_equal(env.unwrapped.region(*area).items, expected)
+
+
+def searched(model, view, goals):
+    """The first action of a breadth-first search through poses, round what blocks or costs."""
+    shunned = [model.symbols().index(name) for name in ("onion", "wall", "tree")]
+    radius, ways = model.view_radius, [(0, -1), (1, 0), (0, 1), (-1, 0)]
+    queue, seen = [(radius, radius, 0, None)], set()
+    for x, y, heading, first in queue:
+        for action, (step, turn, _) in enumerate(map(ACTIONS.get, model.action_set)):
+            dx, dy = ways[(heading + step) % 4] if step >= 0 else (0, 0)
+            pose = x + dx, y + dy, (heading + turn) % 4
+            inside = min(pose[:2]) >= 0 and max(pose[:2]) < len(view)
+            if inside and pose not in seen and view[y + dy, x + dx] not in shunned:
+                seen.add(pose)
+                queue.append((*pose, action if first is None else first))
+                if goals[y + dy, x + dx]:
+                    return queue[-1][-1]
+    return None
+
+
+@pytest.mark.parametrize(
+    ("radius", "actions"),
+    [(5, USUAL_ACTIONS), (1, tuple(ACTIONS)), (3, ("turn_right", "backward")), (32, USUAL_ACTIONS)],
+)
+def test_the_script_takes_the_shortest_way_to_food_or_else_to_the_edge(radius, actions):
+    model = gym.make(ID, view_radius=radius, action_set=actions).unwrapped.model
+    mind, rng = model.policies()["reference"].minds(model, 1).row(), np.random.default_rng(radius)
+    codes = [model.symbols().index(name) for name in ("ground", "jelly_bean", "onion", "wall")]
+    side = 2 * radius + 1
+    for way in rng.integers(4, size=600 // side).tolist():
+        view = rng.choice(codes, (side, side), p=[0.65 - 1 / side**2, 1 / side**2, 0.15, 0.2])
+        view[radius, radius] = codes[0]
+        edge = np.rot90(np.indices(view.shape)[0] == 0, -way)
+        found = [searched(model, view, goals) for goals in (view == codes[1], edge)]
+        expected = next((one for one in found if one is not None), NO_WAY)
+        assert first_action(mind, view.astype(np.uint8).ravel(), way, True) == expected
 
 
 def test_memory_hardly_grows_on_a_straight_walk():

@@ -6,31 +6,44 @@ import numpy as np
 
 from ecoenvs import kit
 from ecoenvs.kit import GROUND, NORTH, Row, chance, flat, integer, kernel, large_kernel, scratch
-from ecoenvs.world.agents.bodies import DX, DY
+from ecoenvs.world.agents.bodies import DX, DY, STAY
 from ecoenvs.world.agents.navigation import acting
-from ecoenvs.world.agents.senses import READERS, VIEW_ROOM, view_cells
+from ecoenvs.world.agents.senses import READERS, WIDEST_VIEW, view_cells
 from ecoenvs.world.rewards import stage_at
 
-POSES = 4 * VIEW_ROOM
+u64 = np.uint64
+
+MAP_ROOM = (WIDEST_VIEW + 2) ** 2 + 32
+POSES = 4 * MAP_ROOM + 2 * (WIDEST_VIEW + 2)  # a map for each heading, and a row before and after
 NO_WAY = -1
 DETOUR = 12  # steps for which it holds another course when its own is barred
 PATIENCE = 100  # steps of pursuing food without a meal, after which it takes a detour
 RESTLESSNESS = 0.001  # the chance in any step of taking one, which ends any other dithering
 
 
+@large_kernel
+def nearest_hue(looks: np.ndarray, colours: np.ndarray, cell: int) -> int:
+    nearest, best = GROUND, 0.0
+    for symbol in range(len(looks) - 1):
+        along = length = 0.0
+        for channel in range(looks.shape[1]):
+            along += colours[cell * looks.shape[1] + channel] * looks[symbol, channel]
+            length += looks[symbol, channel] ** 2
+        if along * abs(along) > best * length:
+            nearest, best = symbol, along * along / length
+    return nearest
+
+
 @kernel
 def read_colours(task: Row, colours: np.ndarray, view: np.ndarray, body: np.ndarray) -> None:
-    """Take each cell for the symbol that is nearest in hue, however dim it is."""
-    looks = task.eye.appearances
-    for cell in range(view_cells(task)):
-        view[cell], best = GROUND, 0.0
-        for symbol in range(len(looks) - 1):
-            along = length = 0.0
-            for channel in range(looks.shape[1]):
-                along += colours[cell * looks.shape[1] + channel] * looks[symbol, channel]
-                length += looks[symbol, channel] ** 2
-            if along * abs(along) > best * length:
-                view[cell], best = symbol, along * along / length
+    """Take each cell for the symbol that is nearest in hue, however dim it is. Most are black."""
+    looks, cell = task.eye.appearances, -1
+    for black in range(u64(view_cells(task))):
+        view[black] = GROUND
+    for place in range(view_cells(task) * looks.shape[1]):
+        if colours[u64(place)] and place // looks.shape[1] != cell:
+            cell = place // looks.shape[1]
+            view[cell] = nearest_hue(looks, colours, cell)
 
 
 @kernel
@@ -38,35 +51,75 @@ def read_senses(task: Row, observation: Any, view: np.ndarray, body: np.ndarray)
     read_colours(task, flat(observation.vision), view, body)
 
 
+@kernel
+def map_size(task: Row) -> tuple[int, int]:
+    """A map is the view inside a border of closed cells. These are its width and its cells."""
+    width = 2 * task.view_radius + 3
+    return width, width * width + 31 & ~31  # whole vectors
+
+
+@kernel
+def pose_after(task: Row, heading: int, action: int) -> int:
+    """Where an action leads from the first cell of a map. There is a map for each heading."""
+    width, cells = map_size(task)
+    move = STAY if task.steps[action] < 0 else NORTH + (heading + task.steps[action] & 3)
+    return width + (heading + task.turns[action] & 3) * cells + DY[move] * width + DX[move]
+
+
+@large_kernel
+def way_to(task: Row, goals: np.ndarray, is_open: np.ndarray) -> tuple[int, int]:
+    """The first action that begins a shortest path to a goal, or NO_WAY, and that path's length.
+
+    `near` marks the poses from which a goal can be reached. It spreads by one action at a time.
+    """
+    (width, cells), actions = map_size(task), len(task.steps)
+    near, wider = scratch(POSES, np.uint8), scratch(POSES, np.uint8)
+    for pose in range(u64(4 * cells + 2 * width)):
+        near[pose] = wider[pose] = 0
+    for heading in range(4):
+        for cell in range(u64(cells)):
+            wider[u64(width + heading * cells) + cell] = goals[cell]
+    for length in range(1, 4 * cells):
+        newly = np.uint8(0)
+        for pose in range(u64(width), u64(width + 4 * cells)):
+            newly, near[pose] = np.uint8(newly | wider[pose] ^ near[pose]), wider[pose]
+        if not newly:
+            break
+        for action in range(actions):
+            if near[pose_after(task, 0, action) + width * width // 2]:
+                return action, length
+        for heading in range(4):
+            for action in range(actions):
+                before, after = u64(width + heading * cells), u64(pose_after(task, heading, action))
+                for cell in range(u64(cells)):
+                    wider[before + cell] |= near[after + cell] & is_open[cell]
+    return NO_WAY, 0
+
+
 @large_kernel
 def first_action(mind: Row, view: np.ndarray, way: int, hungry: bool) -> int:
     """The start of the shortest harmless path to food, or else to the view's edge in some `way`."""
-    task, radius = mind.task, mind.task.view_radius
+    task, radius, (width, cells) = mind.task, mind.task.view_radius, map_size(mind.task)
     side, worth = 2 * radius + 1, task.schedule.worth[stage_at(task.schedule, mind.t)]
-    queue, first = scratch(POSES, np.int32), scratch(POSES, np.int8)  # poses: cell and heading
-    for pose in range(4 * side * side):
-        first[pose] = NO_WAY
-    queue[0], done, found, onward = 4 * (side * side // 2), 0, 1, NO_WAY
-    while done < found:
-        cell, heading = divmod(queue[done], 4)
-        for action in range(len(task.steps)):
-            move = 0 if task.steps[action] < 0 else NORTH + (heading + task.steps[action] & 3)
-            x, y = cell % side + DX[move], cell // side + DY[move]
-            pose = 4 * (y * side + x) + (heading + task.turns[action] & 3)
-            if not (0 <= x < side and 0 <= y < side) or first[pose] != NO_WAY:
-                continue
-            there = GROUND if x == y == radius else view[y * side + x]
-            if task.blocks[there] or (mind.params.forages and worth[there] < 0):
-                continue
-            queue[found], first[pose] = pose, first[queue[done]] if done else action
-            found += 1
-            if hungry and worth[there] > 0 and mind.is_free[there]:
-                mind.pursuit = mind.pursuit + 1 if done else 0
-                return first[pose]
-            ahead = (x - radius) * DX[NORTH + way] + (y - radius) * DY[NORTH + way]
-            onward = first[pose] if onward == NO_WAY and ahead == radius else onward
-        done += 1
-    return onward
+    is_open, food = scratch(MAP_ROOM, np.uint8), scratch(MAP_ROOM, np.uint8)
+    edge, blocks, is_free = scratch(MAP_ROOM, np.uint8), task.blocks, mind.is_free
+    for cell in range(u64(cells)):
+        is_open[cell] = food[cell] = edge[cell] = 0
+    view[side * side // 2] = GROUND
+    for y in range(side):
+        for x in range(side):
+            there, cell = view[u64(y * side + x)], u64((y + 1) * width + x + 1)
+            is_open[cell] = not (blocks[there] | (mind.params.forages & (worth[there] < 0)))
+            food[cell] = is_open[cell] & is_free[there] & (worth[there] > 0)
+    action, length = way_to(task, food, is_open) if hungry else (NO_WAY, 0)
+    if action != NO_WAY:
+        mind.pursuit = mind.pursuit + 1 if length > 1 else 0
+        return action
+    dx, dy = DX[NORTH + way], DY[NORTH + way]
+    for along in range(-radius, radius + 1):
+        cell = u64(width * width // 2 + radius * (dy * width + dx) + along * (dx * width + dy))
+        edge[cell] = is_open[cell]
+    return way_to(task, edge, is_open)[0]
 
 
 @kernel
