@@ -8,7 +8,7 @@ from ecoenvs.envs.rift_valley.life import achieve, nourish
 from ecoenvs.envs.rift_valley.neighbours import RING, neighbour
 from ecoenvs.kit import NOBODY, STAY, WATER, Row, chance, kernel, large_kernel
 from ecoenvs.world.agents.bodies import ahead, humidity_at, underfoot
-from ecoenvs.world.agents.crowd import ABSENT, remove, shown_at
+from ecoenvs.world.agents.crowd import ABSENT, list_bodies, listed_body, remove, shown_at
 
 GRAZING = 0.05  # the chance in each step of ambling on
 FLIGHT = 8  # steps that it runs from a failed attack
@@ -18,15 +18,16 @@ MEAN_STAY_UNFED = 100  # the mean steps before it leaves such ground
 
 @large_kernel
 def act(world: Row, anyone_hunts: bool) -> None:
-    for body in range(world.params.first_game, len(world.symbol)):
-        if world.symbol[body] != ABSENT:
-            if anyone_hunts:
-                resolve_hunt(world, body)
-            if world.busy[body]:  # fleeing
-                world.busy[body] -= 1
-                world.move[body] = world.heading[body]
-            else:
-                world.move[body] = amble(world, body) if chance(world.rng, GRAZING) else STAY
+    count = list_bodies(world, world.params.first_game, len(world.symbol))
+    for place in range(count):
+        body = listed_body(world, place, count)
+        if anyone_hunts:
+            resolve_hunt(world, body)
+        if world.busy[body]:  # fleeing
+            world.busy[body] -= 1
+            world.move[body] = world.heading[body]
+        else:
+            world.move[body] = amble(world, body) if chance(world.rng, GRAZING) else STAY
 
 
 @kernel

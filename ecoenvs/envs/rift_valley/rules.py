@@ -59,35 +59,35 @@ def step(world: Row) -> None:
 def apply_actions(world: Row) -> bool:
     """Set each forager to move, hunt or call. True if any of them hunts."""
     params, anyone_hunts = world.params, False
-    for agent in range(len(world.alive)):
-        if world.symbol[agent] != ABSENT:
-            world.age[agent] += 1
-            action = world.action[agent]
-            world.move[agent] = action if action < HUNT else STAY
-            if params.bodies and not chance(world.rng, world.traits[agent, PACE]):
-                world.move[agent] = STAY
-            world.hunting[agent] = hunts = (action == HUNT) & params.game
-            if hunts:
-                life.burn(world, agent, params.hunt_cost)
-                anyone_hunts = True
-            calls = (action == CALL) & params.calls
-            world.calling[agent] = params.call_steps if calls else max(world.calling[agent] - 1, 0)
-            if life.forager_symbol(world, agent) != world.symbol[agent]:
-                crowd.appear(world, agent, life.forager_symbol(world, agent))
+    for agent in world.listed_bodies[: crowd.list_bodies(world, 0, len(world.alive))]:
+        world.age[agent] += 1
+        action = world.action[agent]
+        world.move[agent] = action if action < HUNT else STAY
+        if params.bodies and not chance(world.rng, world.traits[agent, PACE]):
+            world.move[agent] = STAY
+        world.hunting[agent] = hunts = (action == HUNT) & params.game
+        if hunts:
+            life.burn(world, agent, params.hunt_cost)
+            anyone_hunts = True
+        calls = (action == CALL) & params.calls
+        world.calling[agent] = params.call_steps if calls else max(world.calling[agent] - 1, 0)
+        if life.forager_symbol(world, agent) != world.symbol[agent]:
+            crowd.appear(world, agent, life.forager_symbol(world, agent))
     return anyone_hunts
 
 
 @large_kernel
 def forage_and_metabolise(world: Row) -> None:
-    for agent in range(len(world.alive)):
-        if world.symbol[agent] != ABSENT:
-            item = item_at(world, world.x[agent], world.y[agent])
-            if world.params.edible[item]:
-                life.eat_plant(world, agent)
-            if world.params.tools:
-                tools.gather(world, agent, item)
-                tools.craft(world, agent)
-            life.metabolise(world, agent)
+    count = crowd.list_bodies(world, 0, len(world.alive))
+    for place in range(count):
+        agent = crowd.listed_body(world, place, count)
+        item = item_at(world, world.x[agent], world.y[agent])
+        if world.params.edible[item]:
+            life.eat_plant(world, agent)
+        if world.params.tools:
+            tools.gather(world, agent, item)
+            tools.craft(world, agent)
+        life.metabolise(world, agent)
 
 
 @large_kernel

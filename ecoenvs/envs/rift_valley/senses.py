@@ -9,6 +9,7 @@ from ecoenvs.envs.rift_valley import codes
 from ecoenvs.envs.rift_valley.codes import ACHIEVEMENTS, BIRTH, FORAGER, KIN, MOST_TAGS, STRANGER
 from ecoenvs.envs.rift_valley.neighbours import item_at
 from ecoenvs.kit import Row, blank, kernel
+from ecoenvs.world.agents.crowd import fetch_next_view
 from ecoenvs.world.agents.senses import see_surroundings, view_cells
 from ecoenvs.world.chunks.grid import in_frame
 from ecoenvs.world.chunks.patches import plot_at
@@ -37,13 +38,14 @@ def distance(params: Row, cell: int) -> int:
 def see(world: Row, agent: int, view: np.ndarray) -> None:
     """Other foragers are kin if they bear its tag. At night, what is far off looks like ground."""
     params, first_body = world.params, world.land.params.first_body
+    fetch_next_view(world, agent)
     see_surroundings(world, agent, view)
     view[np.uint64(view_cells(params) >> 1)] = item_at(world, world.x[agent], world.y[agent])
     own = u8(FORAGER // 2 + world.tag[agent] if params.kin else FORAGER // 2 + MOST_TAGS)
     kin, stranger = u8(first_body + KIN), u8(first_body + STRANGER)
     for i in range(np.uint64(view_cells(params) + 31 & ~31)):  # whole vectors, as there is room
-        symbol = view[i]
-        forager = u8((kin if u8(symbol >> 1) == own else stranger) + (symbol & 1))
+        symbol, calling = view[i], u8(view[i] & 1)
+        forager = u8(kin + calling) if u8(symbol >> 1) == own else u8(stranger + calling)
         view[i] = forager if symbol >= u8(FORAGER) else symbol
     if world.is_night:
         seen = params.seen_at_night

@@ -10,18 +10,21 @@ from typing import Any
 
 import numpy as np
 
+from ecoenvs.core.jit.blocks import lowest_bit, nonzero_among_64, prefetch
 from ecoenvs.core.jit.kernel import Kernel, kernel, large_kernel
 from ecoenvs.core.jit.lowering import row_at
 from ecoenvs.core.population import Population
 from ecoenvs.core.random import integer, mix, mix32
 from ecoenvs.core.state import Fields, Row, State, blank, bounded, transient
 from ecoenvs.world.agents.bodies import MOVES, STAY, ahead, arrive, look_round, settle, underfoot
-from ecoenvs.world.agents.senses import see_surroundings, view_cells
-from ecoenvs.world.chunks.grid import WATER, in_frame, in_patch, on_land
+from ecoenvs.world.agents.senses import USUAL_SIDE, see_surroundings, view_cells
+from ecoenvs.world.chunks.grid import FRAME, SIDE, WATER, in_frame, in_patch, on_land, wrap
 from ecoenvs.world.chunks.patches import NONE, find, plot_at
 from ecoenvs.world.model import GridModel
 
 ABSENT = 0
+CACHED_PATCHES = 500  # in less land than this, fetching ahead costs more than it saves
+FETCHED_AHEAD = 8  # bodies
 
 
 class CrowdModel(GridModel, Population):
@@ -41,6 +44,7 @@ class CrowdModel(GridModel, Population):
             "symbol": bounded(blank(np.uint8, bodies), ABSENT, self.last_symbol()),
             "move": bounded(blank(np.uint8, bodies), STAY, len(MOVES) - 1),
             "turn": transient(blank(np.uint32, bodies)),
+            "listed_bodies": transient(blank(np.uint32, bodies)),
         }
 
     def params(self) -> dict[str, Any]:
@@ -145,6 +149,32 @@ def is_active(world: Row, agent: int) -> bool:
     return world.alive[agent] and not world.terminated[agent]
 
 
+@kernel
+def list_bodies(world: Row, start: int, stop: int) -> Any:
+    """Put in `listed_bodies` the slots of a range that have one, and count them.
+
+    Empty slots lie at random, so a loop over the list is quicker than one that tests each slot.
+    """
+    listed, symbols, count = world.listed_bodies, world.symbol, np.uint64(0)
+    for body in range(np.uint64(start), np.uint64(stop)):
+        listed[count] = body
+        count += np.uint64(symbols[body] != ABSENT)
+    return np.int64(count)
+
+
+@kernel
+def listed_body(world: Row, place: int, count: int) -> Any:
+    """One of the `count` listed bodies. The ground round a later one is fetched meanwhile."""
+    land, later = world.land, np.uint64(place + FETCHED_AHEAD)
+    if land.resident > CACHED_PATCHES and place + FETCHED_AHEAD < count:
+        x, y = world.x[world.listed_bodies[later]], world.y[world.listed_bodies[later]]
+        plot = plot_at(land, x, y)
+        for south in range(-1, 2):
+            prefetch(plot.shown, in_patch(x, y) + south * SIDE)
+            prefetch(plot.cell, in_frame(x, y) + south * FRAME)
+    return world.listed_bodies[np.uint64(place)]
+
+
 @large_kernel
 def require_in_place(world: Row) -> None:
     land = world.land
@@ -189,24 +219,29 @@ def move_crowd(world: Row) -> None:
         earlier = np.uint64(mix32(key + body)) * np.uint64(body + 1) >> np.uint64(32)
         turn[body] = turn[earlier]
         turn[earlier] = body
-    for body in turn:  # each claims the cell ahead
+    listed = np.uint64(0)
+    for body in turn:
+        world.listed_bodies[listed] = body
+        listed += np.uint64(symbols[body] != ABSENT)
+    count = np.int64(listed)
+    for place in range(count):  # each claims the cell ahead
+        body = listed_body(world, place, count)
         symbol, move = symbols[body], moves[body]
-        if symbol != ABSENT:
-            x, y = ahead(world, body, move)
-            shown, cell = plot_at(land, x, y).shown, np.uint64(in_patch(x, y))
-            there = shown[cell]
-            bogged = (there == WATER) & (mix32(key - body - 1) >> 16 >= wading)
-            goes = np.uint8(1 - (blocks[there] | bogged))  # as a number, it costs no branch
-            shown[cell], moves[body] = there + goes * (symbol - there), goes * move
-    for body in range(np.uint64(len(symbols))):  # and then leaves its old one
-        if symbols[body] != ABSENT:
-            x, y, move = world.x[body], world.y[body], moves[body]
-            plot = plot_at(land, x, y)
-            left_behind = plot.cell[np.uint64(in_frame(x, y))]
-            left_behind += np.uint8(move == STAY) * (symbols[body] - left_behind)
-            plot.shown[np.uint64(in_patch(x, y))] = left_behind
-            x, y = ahead(world, body, move)
-            arrive(world, body, x, y)
+        x, y = ahead(world, body, move)
+        shown, cell = plot_at(land, x, y).shown, np.uint64(in_patch(x, y))
+        there = shown[cell]
+        bogged = (there == WATER) & (mix32(key - body - 1) >> 16 >= wading)
+        goes = np.uint8(1 - (blocks[there] | bogged))  # as a number, it costs no branch
+        shown[cell], moves[body] = there + goes * (symbol - there), goes * move
+    for place in range(list_bodies(world, 0, len(symbols))):  # and then leaves its old one
+        body = listed_body(world, place, count)
+        x, y, move = world.x[body], world.y[body], moves[body]
+        plot = plot_at(land, x, y)
+        left_behind = plot.cell[np.uint64(in_frame(x, y))]
+        left_behind += np.uint8(move == STAY) * (symbols[body] - left_behind)
+        plot.shown[np.uint64(in_patch(x, y))] = left_behind
+        x, y = ahead(world, body, move)
+        arrive(world, body, x, y)
 
 
 @large_kernel
@@ -215,6 +250,27 @@ def settle_crowd(world: Row) -> None:
     for body in range(len(world.symbol)):
         if world.symbol[body] != ABSENT:
             settle(world, body)
+
+
+@kernel
+def fetch_next_view(world: Row, agent: int) -> None:
+    """While one agent looks, fetch the land that the next will see."""
+    land, radius, after = world.land, world.params.view_radius, np.int64(agent) + 1
+    if land.resident <= CACHED_PATCHES or after + 64 > len(world.symbol):
+        return
+    bodies = nonzero_among_64(world.symbol, after)
+    if bodies:
+        coming = np.uint64(after) + lowest_bit(bodies)
+        x, y = world.x[coming], world.y[coming]
+        plot = plot_at(land, x, y)
+        prefetch(plot.cell, in_frame(x, y))
+        prefetch(plot.humidity, in_frame(x, y))
+        for corner in range(4):
+            east, south = 2 * (corner & 1) - 1, (corner & 2) - 1
+            column, row = wrap(land, x + east * radius), wrap(land, y + south * radius)
+            shown = plot_at(land, column, row).shown
+            for rows in range(0, USUAL_SIDE, 2):  # two to a line of the cache
+                prefetch(shown, in_patch(column, row) - south * rows * SIDE)
 
 
 @kernel

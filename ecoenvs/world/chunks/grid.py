@@ -56,6 +56,8 @@ PADDED = PAD + CELLS + PAD
 def wrap(land: Row, coordinate: int) -> int:
     """Bring a coordinate back onto a torus from less than one turn away."""
     size = land.params.size  # 0 when the land has no end
+    if not size:
+        return coordinate
     return coordinate + size * ((coordinate < 0) - (coordinate >= size))
 
 
