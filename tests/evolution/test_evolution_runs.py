@@ -8,6 +8,7 @@ import subprocess
 import sys
 import threading
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import psutil
@@ -18,6 +19,7 @@ from typer.testing import CliRunner
 import ecoenvs
 from ecoenvs.cli import app
 from ecoenvs.core.storage.archive import read_archive, write_archive
+from ecoenvs.evolution.evaluate import workers
 from ecoenvs.evolution.search.generational_run import Extinction
 
 STORED = Path(__file__).parents[1] / "stored"
@@ -48,6 +50,13 @@ def interrupted(folder, generation=3, **settings):
 @pytest.mark.parametrize("threads", [2, 5])
 def test_threads_change_nothing(whole, threads):
     assert outcome(evolve(NICHES, threads=threads)) == outcome(whole[0])
+
+
+def test_a_thread_builds_one_evaluator_for_a_whole_run(monkeypatch):
+    built = mock.Mock(wraps=workers.evaluator_for)
+    monkeypatch.setattr(workers, "evaluator_for", built)
+    evolve(NICHES)
+    assert built.call_count == 1
 
 
 def test_the_seed_changes_the_run(whole):

@@ -5,10 +5,12 @@ import re
 import shutil
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 from experiments import evolve, outcome
 from PIL import Image
@@ -51,7 +53,9 @@ def valley(tmp_path_factory):
 
 def everything(run):
     tables = run.history_by_world, run.individuals, run.genomes(1), run.genomes()
-    return outcome(run), [table.tobytes() for table in tables], run.newick(0), run.newick(1)
+    with np.load(run.folder / "checkpoints" / "0000005.npz") as last:
+        stored = {name: array.tobytes() for name, array in last.items()}
+    return outcome(run), [table.tobytes() for table in tables], run.newick(0), run.newick(1), stored
 
 
 def test_the_individuals_account_for_every_census(valley):
@@ -117,13 +121,23 @@ ecoenvs.evolve("rift-valley-brains", {str(tmp_path)!r}, threads=1, **{SHORT_LIVE
     assert everything(resumed) == everything(valley)
 
 
-def test_a_dask_cluster_leaves_the_same_records(valley, tmp_path):
+def test_dask_leaves_the_same_records_though_its_worker_is_killed(valley, tmp_path):
     distributed = pytest.importorskip("distributed")
     local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     local |= {"worker_dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}
     with distributed.LocalCluster(n_workers=1, threads_per_worker=2, **local) as cluster:
         address = cluster.scheduler_address
-        run = evolve("rift-valley-brains", tmp_path, scheduler=address, **SHORT_LIVED)
+        victim = psutil.Process(cluster.workers[0].pid)
+
+        def report(row):
+            if row["generation"] == 1:
+                victim.suspend()  # so that it dies holding the next census's worlds
+                threading.Timer(0.3, victim.kill).start()
+
+        run = evolve(
+            "rift-valley-brains", tmp_path, scheduler=address, report=report, **SHORT_LIVED
+        )
+        assert cluster.workers[0].pid != victim.pid
     assert everything(run) == everything(valley)
 
 

@@ -19,7 +19,7 @@ import ecoenvs
 from ecoenvs.core.files import read_json
 from ecoenvs.core.model import Model
 from ecoenvs.core.registry import register
-from ecoenvs.evolution.evaluate.births import BirthsEvaluator
+from ecoenvs.evolution.evaluate.births import BirthsEvaluator, CensusTask, Stored
 from ecoenvs.evolution.evaluate.compiled import BINDING, CompiledEvaluator
 from ecoenvs.evolution.evaluate.python import PythonEvaluator
 from ecoenvs.evolution.evaluate.trials import Trials
@@ -36,9 +36,26 @@ WORKERS_DIED = (
     "Finished generations are in the run's folder, if it has one: rerun to resume"
 )
 
-Evaluator = CompiledEvaluator | PythonEvaluator | BirthsEvaluator
-
 here = threading.local()
+
+
+@dataclass
+class CensusTaker:
+    """Runs each world in new memory, so that no trace of another reaches its checkpoint."""
+
+    decoder: GenomeDecoder
+    check: Callable[[], object]
+    seconds: float = 0.0
+
+    def measure(self, task: CensusTask) -> Stored:
+        with BINDING:
+            evaluator = BirthsEvaluator(self.decoder, self.check)
+        world = evaluator.measure(task)
+        self.seconds += evaluator.seconds
+        return world
+
+
+Evaluator = CompiledEvaluator | PythonEvaluator | CensusTaker
 
 
 @dataclass
@@ -63,7 +80,7 @@ class RemoteEvaluator:
 
 def evaluator_for(decoder: GenomeDecoder, check: Callable[[], object]) -> Evaluator:
     if isinstance(decoder.experiment.optimiser, Births):
-        return BirthsEvaluator(decoder, check)
+        return CensusTaker(decoder, check)
     return CompiledEvaluator(decoder, check) if decoder.is_compiled else PythonEvaluator(decoder)
 
 
@@ -116,7 +133,7 @@ def on_threads(decoder: GenomeDecoder, threads: int) -> Iterator[Workers]:
             raise CancelledError
 
     def run(trials: Trials) -> tuple[np.ndarray, float]:
-        if not hasattr(mine, "cohort"):
+        if not hasattr(mine, "evaluator"):
             with BINDING:
                 mine.evaluator = evaluator_for(decoder, check)
         return timed(mine.evaluator, trials)
