@@ -15,6 +15,7 @@ from typing import Annotated, Any
 import pettingzoo
 import typer
 from measure import (
+    brains,
     climate,
     crowds,
     jelly_bean,
@@ -103,6 +104,8 @@ ROWS = [
     ),
     Row("Climate, train on two threads", given(training.ours, "Climate", 2), "train on one", 1.7),
     Row("RiftValley, everything on", rift_valley.living_rate, "snake-many", 0.25),
+    Row("Evolving brains, as shipped", brains.evolving_rate, "snake-many", 0.33),
+    Row("Evolving brains, one world of 10,000", brains.large_world_rate, "snake-many", 0.17),
     Row("JellyBean, random walk", jelly_bean.random_walk, "snake-solo", 0.15),
     Row("JellyBean, straight line", jelly_bean.straight_walk, "snake-solo", 0.0008),
 ]
