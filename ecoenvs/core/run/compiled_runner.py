@@ -19,7 +19,7 @@ from ecoenvs.core.run.threads import ThreadPool
 from ecoenvs.core.state import Fields, Row, State, blank, row_bytes
 
 begin_episode = take_step = observe = describe = needs_care = begin = act = learn = unbound
-after_step = renew = unbound
+before_act = after_step = renew = unbound
 solitary = False  # bound to True for a model that never has more than one agent
 
 UNFINISHED, BAD_ACTION = 4, 8  # flags, beside the driver's
@@ -33,6 +33,11 @@ def lives_at_once(bytes_each: int, threads: int) -> int:
 
 @kernel
 def nothing_more(life: Row, minds: Row, first: int) -> None:
+    pass
+
+
+@kernel
+def nothing_first(life: Row, agent: int) -> None:
     pass
 
 
@@ -59,6 +64,7 @@ def live(
                 return driver.NEEDS_CARE
         for agent in range(slots):
             if world.alive[agent] and not world.terminated[agent]:
+                before_act(life, agent)
                 mind, seen = row_at(minds, first + agent), row_at(outputs, first + agent)
                 if life.known_id[agent] != world.id[agent]:  # new to the episode, or newborn
                     life.known_id[agent] = world.id[agent]
@@ -141,7 +147,8 @@ class CompiledRunner:
     Unless they have `heredity`, the newborn begin with the mind that the founders began with.
 
     A life may hold `more` fields, for a kernel `after_step(life, minds, first)` that is called
-    between a step and what is learned from it. That is how genes pass to the newborn.
+    between a step and what is learned from it. That is how genes pass to the newborn. A kernel
+    `before_act(life, agent)` is called as each agent's turn comes.
     """
 
     def __init__(
@@ -154,6 +161,7 @@ class CompiledRunner:
         like: State | None = None,
         more: Fields | None = None,
         after_step: Kernel = nothing_more,
+        before_act: Kernel = nothing_first,
     ) -> None:
         self.model, self.policy = model, policy
         self.count = whole_number("the number of lives", count)
@@ -195,7 +203,8 @@ class CompiledRunner:
         """The part of `total_reward` that came from finished episodes."""
 
         kernels = driver.episode_kernels(model)
-        hooks = {"after_step": after_step, "renew": renew_mind if self._renews else keep_mind}
+        renew = renew_mind if self._renews else keep_mind
+        hooks = {"before_act": before_act, "after_step": after_step, "renew": renew}
         one = bind(live, **kernels, **policy.behaviour(model)._asdict(), **hooks)
         self._live_all = bind(live_all, live_one=one, describe=kernels["describe"])
 

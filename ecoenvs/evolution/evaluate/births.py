@@ -20,7 +20,7 @@ from ecoenvs.evolution import pedigree
 from ecoenvs.evolution.genes.bounds import may_vary
 from ecoenvs.evolution.genes.decoder import IN_MIND, GenomeDecoder, blaming
 from ecoenvs.evolution.search import births
-from ecoenvs.evolution.search.births import LAST_DEAD, NOT_KNOWN
+from ecoenvs.evolution.search.births import CACHE_LINE, LAST_DEAD, NOT_KNOWN
 
 Stored = dict[str, np.ndarray]
 """A world and, for each of its living, their genes and all that they have learned."""
@@ -28,7 +28,6 @@ Stored = dict[str, np.ndarray]
 PER_AGENT = ("alleles", "mutations", "depth", "offspring", "individual")
 COUNTERS = ("births", "next_id", "deaths", "agent_steps", "refoundings", "first_id")
 TALLIES = ("known_id", "episodes", "steps", *(f"heredity.{name}" for name in COUNTERS))
-CACHE_LINE = 64  # bytes
 NEWBORNS_EACH = 256  # room in the list of the newborn, for each slot
 # What a checkpoint lacks if it was made before individuals were recorded.
 MIGRATIONS = [storage.Added(f"heredity.{name}", 0) for name in COUNTERS[2:]]
@@ -145,6 +144,7 @@ class BirthsEvaluator:
             "params": self.settings.params(),
             "rng": blank(STREAM),
             "minds": blank(np.uint8, slots, layout.itemsize),
+            "next_living": blank(np.uint32, slots),
             "upkeep": blank(float, slots),
             "alleles": blank(np.uint16, rows, decoder.size),
             "mutations": blank(np.uint32, rows, decoder.size),
@@ -168,7 +168,12 @@ class BirthsEvaluator:
             spend=model.spend_energy() if has_costs else births.spend_nothing,
         )
         self.runner = runner = CompiledRunner(
-            model, policy or organism.mind(), 1, more={"heredity": heredity}, after_step=after_step
+            model,
+            policy or organism.mind(),
+            1,
+            more={"heredity": heredity},
+            after_step=after_step,
+            before_act=births.fetch_next_mind,
         )
         self.heredity: State = runner.state["heredity"]
         self.develop = entry_point(births.develop, self.heredity.row(), 0)

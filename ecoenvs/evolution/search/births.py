@@ -13,6 +13,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import Field
 
+from ecoenvs.core.jit.blocks import move_4, prefetch
 from ecoenvs.core.jit.kernel import kernel, large_kernel, unbound
 from ecoenvs.core.jit.lowering import row_at
 from ecoenvs.core.parameters import Chance, Parameters
@@ -24,6 +25,8 @@ from ecoenvs.core.state import Row, record
 mate_of = observe = describe = spend = inherit_all = record_all = embody = read_traits = unbound
 
 MOST_BITS = 16
+CACHE_LINE = 64  # bytes
+LARGEST_FETCHED = 12_000  # bytes. A larger mind seldom reads all of itself in one step
 LAST_DEAD = 20  # whose mutants found an extinct world again
 NOT_KNOWN = -1  # a step of birth or death
 CROSSOVERS = ("none", "uniform", "one-point")
@@ -132,6 +135,9 @@ def develop(heredity: Row, agent: int) -> None:
         mind[byte] = unlearned[byte]
     for effect in heredity.effects:
         start = effect.table + effect.width * heredity.alleles[agent, effect.column]
+        if effect.width == 4:  # as one move, the look-ups of many weights overlap
+            move_4(mind, effect.offset, table, start)
+            continue
         for byte in range(effect.width):
             mind[effect.offset + byte] = table[start + byte]
     upkeep = heredity.life_cost
@@ -190,7 +196,7 @@ def pass_genes_on(life: Row, minds: Row, first: int) -> None:
     world, heredity = life.world, life.heredity
     heredity.next_id = world.next_id
     for child in range(len(world.alive)):
-        if world.alive[child] and life.known_id[child] != world.id[child]:
+        if world.alive[child] & (life.known_id[child] != world.id[child]):
             key, parent, mate = (
                 key_of(world, child),
                 world.parent_slot[child],
@@ -218,7 +224,7 @@ def record_deaths(life: Row) -> None:
     """Each death since the last census is equally likely to be in the sample, a reservoir."""
     world, heredity, slots = life.world, life.heredity, len(life.known_id)
     for agent in range(slots):
-        if world.alive[agent] and world.terminated[agent]:
+        if world.alive[agent] & world.terminated[agent]:
             heredity.individual[agent].death = life.steps + 1
             if heredity.params.refound:
                 copy_individual(heredity, slots + heredity.deaths % LAST_DEAD, agent)
@@ -230,6 +236,14 @@ def record_deaths(life: Row) -> None:
                 describe(world, agent, row_at(heredity.deeds, slots + LAST_DEAD + place))
             heredity.deaths += 1
             heredity.recent_deaths += 1
+
+
+@large_kernel
+def link_living(alive: np.ndarray, terminated: np.ndarray, next_living: np.ndarray) -> None:
+    coming = 0
+    for agent in range(len(alive) - 1, -1, -1):
+        next_living[np.uint64(agent)] = coming
+        coming += (agent - coming) * (alive[np.uint64(agent)] > terminated[np.uint64(agent)])
 
 
 @kernel
@@ -244,16 +258,29 @@ def keep_records(life: Row, minds: Row, first: int) -> None:
     alive, terminated, upkeep = world.alive, world.terminated, heredity.upkeep
     if heredity.next_id != world.next_id:
         inherit_all(life, minds, first)
+        link_living(alive, terminated, heredity.next_living)
     present = dying = 0
     for agent in range(len(alive)):
         present += alive[agent]
         dying += alive[agent] & terminated[agent]
     if dying:
         record_all(life)
+        link_living(alive, terminated, heredity.next_living)
     heredity.agent_steps += present - dying
     for agent in range(len(alive)):
         if alive[agent] and not terminated[agent]:
             spend(world, agent, upkeep[agent])
+
+
+@kernel
+def fetch_next_mind(life: Row, agent: int) -> None:
+    """A crowd's minds outgrow the cache, so each is fetched while the two before it act."""
+    minds, next_living = life.heredity.minds, life.heredity.next_living
+    lines = minds.shape[1] // CACHE_LINE if minds.shape[1] <= LARGEST_FETCHED else 0
+    for line in range(lines // 3, lines):
+        prefetch(minds[next_living[agent]], line * CACHE_LINE)
+    for line in range(lines // 3):
+        prefetch(minds[next_living[next_living[agent]]], line * CACHE_LINE)
 
 
 @kernel

@@ -17,7 +17,6 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
-from ecoenvs.core.jit.blocks import prefetch
 from ecoenvs.core.jit.kernel import kernel, large_kernel
 from ecoenvs.core.jit.lowering import flat, scratch
 from ecoenvs.core.model import Model
@@ -110,8 +109,6 @@ def follow_others(mind: Row, body: np.ndarray) -> None:
 @kernel
 def act(mind: Row, observation: Any) -> int:
     chances, moves, others, pulls = mind.chances, mind.moves, mind.others, scratch(4, np.float32)
-    for weight in range(0, mind.output_weights.size, LANES):  # a crowd's brains outgrow the cache
-        prefetch(flat(mind.output_weights), weight)
     think(mind, observation, NOW)
     for cell in range(len(mind.cells)):
         mind.cells[cell] = mind.activations.memory_after[NOW, cell]
