@@ -103,8 +103,8 @@ def first_action(mind: Row, view: np.ndarray, way: int, hungry: bool) -> int:
     side, worth = 2 * radius + 1, task.schedule.worth[stage_at(task.schedule, mind.t)]
     is_open, food = scratch(MAP_ROOM, np.uint8), scratch(MAP_ROOM, np.uint8)
     edge, blocks, is_free = scratch(MAP_ROOM, np.uint8), task.blocks, mind.is_free
-    for cell in range(u64(cells)):
-        is_open[cell] = food[cell] = edge[cell] = 0
+    for i in range(u64(cells)):
+        is_open[i] = food[i] = edge[i] = 0
     view[side * side // 2] = GROUND
     for y in range(side):
         for x in range(side):

@@ -223,7 +223,7 @@ def move_crowd(world: Row) -> None:
     for body in turn:
         world.listed_bodies[listed] = body
         listed += np.uint64(symbols[body] != ABSENT)
-    count = np.int64(listed)
+    count: Any = np.int64(listed)
     for place in range(count):  # each claims the cell ahead
         body = listed_body(world, place, count)
         symbol, move = symbols[body], moves[body]
