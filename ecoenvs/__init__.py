@@ -27,8 +27,11 @@ if TYPE_CHECKING:
     from ecoenvs.api.rollouts import rollout as rollout
     from ecoenvs.api.snapshots import load as load
     from ecoenvs.api.snapshots import save as save
-    from ecoenvs.api.step_records import step_record as step_record
     from ecoenvs.api.sweeps import sweep as sweep
+    from ecoenvs.api.trajectories.lives import life_record as life_record
+    from ecoenvs.api.trajectories.metrics import achievement_score as achievement_score
+    from ecoenvs.api.trajectories.metrics import social_metrics as social_metrics
+    from ecoenvs.api.trajectories.steps import step_record as step_record
     from ecoenvs.benchmark.scenarios import scenario as scenario
     from ecoenvs.conformance.suite import check as check
     from ecoenvs.evolution.genes.genome import load_genome as load_genome
@@ -45,11 +48,13 @@ __version__ = "0.1.0"
 _HOMES = {
     "Census": "api.demography",
     "World": "world.world",
+    "achievement_score": "api.trajectories.metrics",
     "check": "conformance.suite",
     "event_record": "api.event_records",
     "evolve": "evolution.loop",
     "learn": "api.learning",
     "life_events": "api.demography",
+    "life_record": "api.trajectories.lives",
     "load": "api.snapshots",
     "make_vec_agents": "api.adapters.agents",
     "load_agent": "training.agent",
@@ -64,8 +69,9 @@ _HOMES = {
     "rollout": "api.rollouts",
     "save": "api.snapshots",
     "scenario": "benchmark.scenarios",
+    "social_metrics": "api.trajectories.metrics",
     "solve": "api.learning",
-    "step_record": "api.step_records",
+    "step_record": "api.trajectories.steps",
     "sweep": "api.sweeps",
 }
 

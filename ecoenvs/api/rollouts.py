@@ -1,5 +1,7 @@
 """Scoring a policy: a table with a row for each episode."""
 
+import contextlib
+import inspect
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -32,7 +34,7 @@ ROWS_AT_ONCE = 8192  # shown to a batched function
 
 def rollout(
     env: Any,
-    policy: str | Policy | Callable[[Any], Any] | Sequence[Any] | Solution = "reference",
+    policy: str | Policy | Callable[..., Any] | Sequence[Any] | Solution = "reference",
     episodes: int = 100,
     seed: int = 0,
     threads: int | None = None,
@@ -45,6 +47,7 @@ def rollout(
     one that `env.reset(seed=int(row["seed"]))` starts. Our own policies run compiled, each episode
     with a copy of the mind as it is now. Any other function is called from Python, with one
     observation or, if `batched`, with those of many agents and episodes, as an SB3 model always is.
+    If it has a parameter called `action_masks`, it is given those too.
 
     The policy plays the agents that `env` gives you: one for `gym.make`, and all for an id or a
     many-agent interface. Then it may be a list with one of ours for each slot, `return` is the
@@ -52,7 +55,6 @@ def rollout(
     is a mean over lives.
     """
     model, episodes = model_of(env), whole_number("episodes", episodes)
-    policy = playable(policy)
     if model.max_episode_steps is None and model.endless:
         raise ValueError("these episodes never end: make the env with max_episode_steps")
     dtype = columns(model)
@@ -60,23 +62,33 @@ def rollout(
     table = np.zeros(episodes, dtype)
     table["seed"] = replicate_seeds(seed, episodes)
     threads = thread_count(threads)
-    if isinstance(policy, Sequence) and not isinstance(policy, str):
-        policy = team(model, as_players(model, policy))
-    is_ours = isinstance(policy, str | Policy | Player)
-    act: Any = as_player(model, policy) if is_ours else policy
-    if not callable(act):
-        act, batched = as_predictor(policy), True
-    if act is None:
-        raise TypeError(f"a policy is a name, a Policy, a function or a list, not {policy!r}")
+    act, batched = as_actor(model, policy, batched)
+    is_ours = isinstance(act, Player)
     if is_ours and not model.calls_python():
         play_compiled(model, act, table, threads)
         return table
-    at_once = max(ROWS_AT_ONCE // model.agent_slots(), 1) if batched or is_ours else 1
+    at_once = max(ROWS_AT_ONCE // model.agent_slots(), 1) if batched else 1
     for start in range(0, episodes, at_once):
         rows = table[start : start + at_once]
         plays = PlayerCopies(model, act, rows["seed"]) if is_ours else act
-        play_in_python(model, plays, rows, batched or is_ours)
+        play_in_python(model, plays, rows, batched)
     return table
+
+
+def as_actor(model: Model, policy: Any, batched: bool) -> tuple[Any, bool]:
+    """A player, which runs compiled, or else a function; and whether it plays many at once."""
+    policy = playable(policy)
+    if isinstance(policy, Sequence) and not isinstance(policy, str):
+        policy = team(model, as_players(model, policy))
+    if isinstance(policy, str | Policy | Player):
+        return as_player(model, policy), True
+    if callable(policy):
+        return policy, batched
+    if (predictor := as_predictor(policy)) is None:
+        raise TypeError(f"a policy is a name, a Policy, a function or a list, not {policy!r}")
+    if takes_masks(predict := predictor.policy.predict):
+        return lambda seen, action_masks: predict(seen, action_masks=action_masks)[0], True
+    return predictor, True
 
 
 def columns(model: Model) -> np.dtype:
@@ -181,21 +193,29 @@ class PlayerCopies:
                 self.players[row] = self.born(seed, slot, world.species[slot])
 
 
-def steps_of(batch: Batch, act: Callable[[Any], Any], batched: bool) -> Iterator[np.ndarray]:
+def takes_masks(act: Callable[..., Any]) -> bool:
+    with contextlib.suppress(ValueError):  # for a function with no signature
+        return "action_masks" in inspect.signature(act).parameters
+    return False
+
+
+def steps_of(batch: Batch, act: Callable[..., Any], batched: bool) -> Iterator[np.ndarray]:
     """Play until each world's episode has ended. After each step, yield the rows that acted.
 
     A batched function is shown those rows alone, unless it has a memory to `reset`, by row.
     """
     getattr(act, "reset", lambda: None)()
     running, actions = np.ones(batch.size, bool), np.zeros(batch.rows, np.int64)
+    is_masked = takes_masks(act)
     while running.any():
         acting = batch.acting() & batch.by_row(running)
+        more = {"action_masks": batch.action_masks()} if is_masked else {}
         if batched:
             shown = np.arange(batch.rows) if hasattr(act, "reset") else np.flatnonzero(acting)
-            chosen = act(select(batch.latest(), shown))
+            chosen = act(select(batch.latest(), shown), **select(more, shown))
         else:
             shown = np.flatnonzero(acting)
-            chosen = [act(batch.observation_of(row)) for row in shown.tolist()]
+            chosen = [act(batch.observation_of(row), **select(more, row)) for row in shown.tolist()]
         actions[shown] = checked_actions(chosen, len(shown))
         batch.step(actions)
         if isinstance(act, PlayerCopies):

@@ -175,6 +175,22 @@ def check_agent_copies_carry_on(subject: Subject) -> None:
         require_same(play_parallel(twin, EPISODE), expected, f"{way} lost part of the episode")
 
 
+def check_masks_and_state_only_look(subject: Subject) -> None:
+    """Asking for them changes nothing, and the compact state keeps within its space."""
+    asked, left = (make_vec_agents(subject.env_id, 2, **subject.all_agents()) for _ in range(2))
+    asked.reset(seed=38), left.reset(seed=38)
+    for actions in subject.actions(EPISODE + 2, asked.num_envs):
+        masks, state = asked.action_masks(), asked.state()
+        space = asked.single_state_space
+        outside = ~((space.low <= state) & (state <= space.high)).all(axis=0)
+        wrong = np.array(asked.state_names)[outside].tolist()
+        require(not wrong, f"the global state's {wrong} left the range that its space allows")
+        again = asked.action_masks(), asked.state()
+        require_same((masks, state), again, "mask_actions or summary draws, or changes the world")
+        outcomes = asked.step(actions), left.step(actions)
+        require_same(*outcomes, "mask_actions or summary changed the run")
+
+
 def check_rows_report_each_life(subject: Subject) -> None:
     """A model with fixed agents must keep its promise."""
     rows = make_vec_agents(subject.env_id, **subject.all_agents())

@@ -121,6 +121,12 @@ def test_maskable_ppo_takes_no_masked_action():
     masks = agent.rollout_buffer.action_masks.reshape(-1, 5)
     assert not masks.all()
     assert masks[np.arange(256), agent.rollout_buffer.actions.ravel().astype(int)].all()
+    given, predict = [], agent.policy.predict
+    agent.policy.predict = lambda seen, action_masks: (
+        given.append(action_masks) or predict(seen, action_masks=action_masks)
+    )
+    ecoenvs.rollout(envs.model.replace(max_episode_steps=10), agent, episodes=16)
+    assert np.shape(given) == (10, 16, 5) and not np.all(given)
 
 
 def test_pettingzoo_tests_pass_with_masks_and_the_compact_state():

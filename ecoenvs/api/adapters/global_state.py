@@ -42,7 +42,7 @@ def fill_states(worlds: Row, works: Row, start: int, stop: int) -> int:
 
 def as_observed(model: Model) -> tuple[Model, tuple[str, ...] | None]:
     """The model that is quickest to observe, and the names of any senses that follow its view."""
-    seen: Any = model.replace(others=None) if model.players() < model.agent_slots() else model
+    seen: Any = model.replace(others=None, num_focal=None) if hasattr(model, "others") else model
     if not hasattr(model, "body_senses"):
         return seen, None
     seen = seen.replace(observation="symbols")

@@ -101,7 +101,7 @@ class Commons(TorusModel):
         return kit.Rules(acts.reset, acts.step, observe, sensed.describe, kit.land_needs_care)
 
     def mask_actions(self) -> kit.Kernel | None:
-        return exclusion.mask_actions if self.exclusion else None
+        return exclusion.mask_actions if self.exclusion else super().mask_actions()
 
     def tidy_up(self) -> kit.Kernel:
         return rules.remove_terminated

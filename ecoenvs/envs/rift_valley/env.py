@@ -89,6 +89,14 @@ class RiftValley(kit.Shaped, kit.Extensible, SwitchParameters):
         foragers = list(self.body_colours)[: codes.PREDATOR]
         return tuple(name for name in super().summarised_symbols() if name not in foragers)
 
+    def achievements(self) -> tuple[str, ...]:
+        """The entries of `info` that its score counts: those whose part is switched on."""
+        needs = dict.fromkeys(
+            codes.ACHIEVEMENTS[codes.GATHERED_STONE : codes.HUNTED_GAME], self.tools
+        )
+        needs |= {"drank": self.thirst, "hunted_game": self.game, "gave_birth": self.births}
+        return tuple(name for name in codes.ACHIEVEMENTS if needs.get(name, True))
+
     def added_rules(self) -> list[kit.AddedRule]:
         return switched_on(self)
 
