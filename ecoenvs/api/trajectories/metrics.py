@@ -39,7 +39,8 @@ def social_metrics(
     rows = [metrics_of(group, limit, achievements) for group in by_episode]
     columns = {"seed": replicate_seeds(seed, episodes)}
     columns |= {name: np.array([row[name] for row in rows]) for name in rows[0]}
-    return np.asarray(np.rec.fromarrays(list(columns.values()), names=list(columns)))
+    dtype = [(name, column.dtype) for name, column in columns.items()]
+    return np.asarray(np.rec.fromarrays(list(columns.values()), dtype))
 
 
 def metrics_of(lives: np.ndarray, limit: int | None, achievements: Any) -> dict[str, Any]:

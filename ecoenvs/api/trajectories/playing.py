@@ -44,7 +44,8 @@ class Episodes:
         lives.reseed(seeds)
         self.worlds, self.info = lives.worlds, lives.outputs["info"]
         while True:
-            yield lives.run(episodes=1, steps=self.taken + 1)
+            lives.run(episodes=1, steps=self.taken + 1)
+            yield
 
     def __getitem__(self, name: str) -> np.ndarray:
         """A field that the driver keeps for each agent, by episode and slot."""
