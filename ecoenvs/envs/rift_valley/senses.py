@@ -20,12 +20,13 @@ u8 = np.uint8
 def sight_tables(radius: int, night_sight: int) -> dict[str, Any]:
     """For each cell of a view: where it lies, the sight it takes, and if it is seen at night."""
     south, east = np.indices((2 * radius + 1,) * 2).reshape(2, -1) - radius
-    return {
+    tables = {
         "offsets": np.column_stack([east, south]),
         "near_to_far": np.argsort(abs(east) + abs(south), kind="stable").astype(np.uint16),
-        "remoteness": kit.Shared(np.hypot(east, south) / np.hypot(radius, radius)),
+        "remoteness": np.hypot(east, south) / np.hypot(radius, radius),
         "seen_at_night": (np.maximum(abs(east), abs(south)) <= night_sight).astype(np.uint8),
     }
+    return {name: kit.Shared(table) for name, table in tables.items()}
 
 
 @kernel
