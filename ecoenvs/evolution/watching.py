@@ -1,14 +1,19 @@
 """Pictures of an evolved population as it lives on, coloured by lineage or by a trait."""
 
 import itertools
-from collections.abc import Callable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
 from ecoenvs.api.frames import plain_columns
+from ecoenvs.display.canvas import MIST, NIGHT, PAPER, SLATE, pygame, to_array, write
 from ecoenvs.display.legend import DISTINCT, LOW_TO_HIGH, with_key
 from ecoenvs.evolution import pedigree
 from ecoenvs.evolution.living import LivingWorld
+
+CHART_HEIGHT, MARGIN = 64, 14  # pixels
+MOST_CHARTED = 300  # frames
 
 Grouping = Callable[[], np.ndarray]
 """Gives the number of the group of each of the living."""
@@ -49,6 +54,23 @@ def by_trait(world: LivingWorld, name: str) -> tuple[Grouping, list[str]]:
     return lambda: np.searchsorted(edges, trait(world, name)), names
 
 
+def chart(counts: Sequence[np.ndarray], room: int, palette: np.ndarray, width: int) -> np.ndarray:
+    """The number in each group, stacked, in the frames so far. There is `room` for so many."""
+    surface, tops = pygame.Surface((width, CHART_HEIGHT + MARGIN)), np.cumsum(counts, axis=1)
+    box, most = pygame.Rect(MARGIN, 0, width - 2 * MARGIN - 110, CHART_HEIGHT), int(tops.max())
+    surface.fill(NIGHT)
+    surface.fill(SLATE, box)
+    edges = np.linspace(box.left, box.right, room + 1).round().tolist()
+    for frame, heights in enumerate(np.rint(tops * box.height / max(most, 1)).tolist()):
+        left, right = edges[frame : frame + 2]
+        for height, colour in reversed(list(zip(heights, palette.tolist(), strict=False))):
+            surface.fill(colour, (left, box.bottom - height, right - left, height))
+    write(surface, f"{most:,}", 18, MIST, topleft=(box.right + 8, box.top))
+    write(surface, "number alive", 20, PAPER, midleft=(box.right + 8, box.centery))
+    write(surface, "0", 18, MIST, bottomleft=(box.right + 8, box.bottom))
+    return to_array(surface)
+
+
 def frames(
     world: LivingWorld, colour: str | None, steps: int | None, every: int
 ) -> Iterator[np.ndarray]:
@@ -61,6 +83,8 @@ def frames(
     palette = np.array(DISTINCT, np.uint8)
     if names[0].startswith("up to"):
         palette = np.array(LOW_TO_HIGH, np.uint8)[np.linspace(0, 4, len(names)).round().astype(int)]
+    room = MOST_CHARTED if steps is None else min(steps // every + 1, MOST_CHARTED)
+    counts: deque[np.ndarray] = deque(maxlen=room)
     for frame in itertools.count() if steps is None else range(steps // every + 1):
         if frame:
             world.step(every)
@@ -69,7 +93,8 @@ def frames(
             continue
         group, colours = groups(), np.zeros((world.model.agent_slots(), 3), np.uint8)
         colours[world.slots] = palette[group]
-        counts = np.bincount(group, minlength=len(names))
-        labels = [f"{name}: {count:,}" for name, count in zip(names, counts, strict=True)]
-        title = f"By {colour}, in step {world.steps:,} of the run"
-        yield with_key(paint(world.state, colours), title, labels, palette.tolist())
+        counts.append(np.bincount(group, minlength=len(names)))
+        labels = [f"{name}: {count:,}" for name, count in zip(names, counts[-1], strict=True)]
+        title = f"The living, coloured by {colour}, in step {world.steps:,} of the run"
+        picture = with_key(paint(world.state, colours), title, labels, palette.tolist())
+        yield np.vstack([picture, chart(counts, room, palette, picture.shape[1])])

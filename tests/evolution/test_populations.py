@@ -24,7 +24,7 @@ from ecoenvs.core.registry import build_model
 from ecoenvs.display.legend import DISTINCT
 from ecoenvs.evolution import pedigree
 from ecoenvs.evolution.knock_out import KnockedOut
-from ecoenvs.evolution.watching import frames
+from ecoenvs.evolution.watching import CHART_HEIGHT, chart, frames
 from ecoenvs.learners.player import Player
 
 pytestmark = pytest.mark.slow
@@ -255,6 +255,13 @@ def test_watch_shows_the_population_in_its_colours(valley, tmp_path):
             assert image.n_frames == 3
     refused = CliRunner().invoke(app, ["watch", str(valley.folder), "--colour", "wings"])
     assert "there is no trait 'wings'" in str(refused.exception)
+
+
+def test_the_chart_of_the_living_stacks_each_group_in_proportion():
+    picture = chart([np.array([10, 30]), np.array([20, 0])], 4, np.array(DISTINCT), 538)
+    heights = [(picture == colour).all(axis=2).sum(axis=0) for colour in DISTINCT[:2]]
+    shares = np.array(heights)[:, [60, 160, 260]] / CHART_HEIGHT
+    assert shares.tolist() == [[0.25, 0.5, 0], [0.75, 0, 0]]
 
 
 OPENABLE = ["1-genetic", "1-cma-es", "1-gene-called-mean", "1-world-al", "1-rift-valley"]
