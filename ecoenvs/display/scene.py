@@ -42,7 +42,7 @@ def draw_scene(
             for x in range(region.x + (figure.x - region.x) % size, centre[0] + columns + 1, size)
             for y in range(region.y + (figure.y - region.y) % size, centre[1] + rows + 1, size)
         ]
-    land = draw_land(region, model.items, pixels, figures)
+    land = draw_land(region, model.items_in(world), pixels, figures)
     surface = pygame.Surface((WIDTH, HEIGHT + STRIP))
     surface.blit(land, land.get_rect(center=(WIDTH // 2, HEIGHT // 2)))
 

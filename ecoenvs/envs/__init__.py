@@ -2,12 +2,24 @@
 
 CATALOGUE = {
     "Climate-v0": ("climate:Climate", "One forager in an endless world ruled by rain"),
+    "ClimateReversal-v0": (
+        "changing_food.env:ClimateReversal",
+        "One endless life, in which food and poison swap unseen",
+    ),
+    "ClimateTurnover-v0": (
+        "changing_food.env:ClimateTurnover",
+        "One endless life, in which new species keep arriving",
+    ),
     "Commons-v0": ("commons.env:Commons", "A band of foragers and food that can be over-harvested"),
     "RiftValley-v0": ("rift_valley.env:RiftValley", "Breed, hunt and outlast the droughts"),
     "WorldAL-v0": ("world_al.env:WorldAL", "Evolve and learn among plants and carnivores"),
     "JellyBean-v0": (
         "jelly_bean.env:JellyBean",
         "Never-ending learning, by scent and colour vision",
+    ),
+    "JellyBeanCyclical-v0": (
+        "jelly_bean.env:JellyBeanCyclical",
+        "The same, while food and poison swap every 100,000 steps",
     ),
     "BirdForaging-v0": (
         "bird_foraging.env:BirdForaging",

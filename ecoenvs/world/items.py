@@ -23,8 +23,10 @@ GENERATIONS_REPLAYED = 6  # of plants that affect one another
 BLOCK = 8  # seeds fall on each square of this side at a steady rate
 ONE_SEED = 1 << 16  # the fixed-point unit of that rate
 MOST_CHANNELS = 256  # of a scent or an appearance
-GROWTH = ("humidity", "lake", "elevation", "near", "densest", "lifetime", "wilting")
+GROWTH = ("humidity", "lake", "elevation", "near", "densest", "lifetime", "wilting", "turnover")
 
+Worth = Annotated[float, Field(ge=-1e9, le=1e9)]
+ByState = Annotated[tuple[Worth, ...], Field(min_length=2, max_length=256)]
 Byte = Annotated[int, Field(ge=0, le=255)]
 Count = Annotated[int, Field(ge=0, le=2**53)]
 Channels = Annotated[tuple[Response, ...], Field(max_length=MOST_CHANNELS)]
@@ -42,6 +44,19 @@ SPECIES = record(
 )
 
 
+class Turnover(Parameters):
+    """The ranges from which each new species draws. Where there is none, it is like its item."""
+
+    reward: tuple[Worth, Worth] | None = None
+    """The least and the most that it can be worth."""
+    humidity: tuple[Response, Response] | None = None
+    """Of its response to humidity. Its density at a humidity of a half is that of its item."""
+    lake: tuple[Response, Response] | None = None
+    """Of its response to lakes."""
+    elevation: tuple[Response, Response] | None = None
+    """Of its response to height."""
+
+
 class Item(Parameters):
     """A kind of plant, or of thing that is `laid` once and for all.
 
@@ -50,8 +65,12 @@ class Item(Parameters):
 
     name: Annotated[str, Field(pattern=r"^\w[\w -]{0,39}$")]
     """What the legend, `near` and `rewards` call it."""
-    reward: Annotated[float, Field(ge=-1e9, le=1e9)] = 1.0
+    reward: Worth = 1.0
     """The reward for eating one."""
+    rewards_by_state: ByState | None = None
+    """Its reward in each hidden state of the climate, in the place of `reward`."""
+    turnover: Turnover | None = None
+    """With this it is a succession of species, each with a new colour, worth and habitat."""
     edible: bool = True
     """Whether an agent can eat it or pick it up."""
     blocks: bool = False
@@ -100,7 +119,18 @@ class Item(Parameters):
             if getattr(self, name) != Item.model_fields[name].default:
                 needed = "false" if self.laid else "true"
                 raise ValueError(f"{self.name} can have `{name}` only with laid = {needed}")
+        if self.rewards_by_state and self.turnover:
+            raise ValueError(f"{self.name} can have rewards_by_state or a turnover, but not both")
         return self
+
+    def trait_ranges(self) -> list[tuple[float, float]]:
+        """Those of its `turnover`, with its own value where that gives none."""
+        ranges = dict(self.turnover or Turnover())
+        return [ends or (getattr(self, name),) * 2 for name, ends in ranges.items()]
+
+    def possible_rewards(self) -> tuple[float, ...]:
+        """All that it can be worth, or the ends of their range."""
+        return self.rewards_by_state or self.trait_ranges()[0]
 
     def life_ticks(self, tick_steps: int) -> int:
         return 0 if self.laid else math.ceil(self.lifetime / tick_steps)

@@ -24,9 +24,9 @@ from ecoenvs.world.agents.senses import (
     direction_weights,
     grid_space,
 )
+from ecoenvs.world.changing_items import ChangingItems, update_all_params, with_changes
 from ecoenvs.world.chunks import patches
 from ecoenvs.world.chunks.grid import FARTHEST, FIRST_ITEM, SIDE
-from ecoenvs.world.chunks.land import Landscape
 from ecoenvs.world.items import colour_of
 from ecoenvs.world.rain.functions import CompiledRain, notes_a_function, put_functions_back
 from ecoenvs.world.rain.kernels import choose_climate
@@ -97,7 +97,7 @@ def check_views(
                 patches.catch_up_area(land, west, north, side, side)
 
 
-class GridModel(Model, Landscape):
+class GridModel(Model, ChangingItems):
     """A model whose world has `land`, and an `x` and a `y` for each agent."""
 
     actions: ClassVar[tuple[str, ...]] = MOVES
@@ -182,10 +182,13 @@ class GridModel(Model, Landscape):
         climates = self.precipitation.climates() if self.chooses_climate() else ()
         phases = np.array([self.starts(one) for one in climates], np.int64).reshape(-1, 2)
         summarised = list(map(self.symbols().index, self.summarised_symbols()))
-        not_own = {*Landscape.model_fields, "phase"}
+        not_own = {*ChangingItems.model_fields, "phase"}
         own = {name: value for name, value in super().params().items() if name not in not_own}
         if self.observation == "directions":
             own["direction_weights"] = Shared(direction_weights(self.view_radius))
+        strokes = np.tile(np.array(self.palette(), np.uint8), STROKE // 3)
+        if self.items_change():
+            own["changes"] = self.change_params()
         return own | {
             "first_step": first_step,
             "random_steps": random_steps,
@@ -193,7 +196,7 @@ class GridModel(Model, Landscape):
             "summarised": Shared(np.array(summarised, np.int64)),
             "gauges": len(self.body_senses()) if self.observation == "image" else 0,
             "palette": np.array(self.palette(), np.uint8),
-            "strokes": Shared(np.tile(np.array(self.palette(), np.uint8), STROKE // 3)),
+            "strokes": strokes if self.items_change() else Shared(strokes),
             "worth": self.by_symbol("reward", 0.0),
             "edible": self.by_symbol("edible", False),
             "blocks": self.by_symbol("blocks", True),
@@ -224,17 +227,26 @@ class GridModel(Model, Landscape):
         """What follows a user's reset or step, which may have moved or terminated any agent."""
         return look_round_all
 
+    def driven_state(self) -> Fields:
+        changes = {"changes": self.change_state()} if self.items_change() else {}
+        return {**super().driven_state(), **changes}
+
+    def driven_info(self) -> Fields:
+        return {**super().driven_info(), **dict.fromkeys(self.climate_info(), 0)}
+
+    def climate_info(self) -> list[str]:
+        changes = ["hidden_state", "changes"] * self.items_change()
+        return ["climate"] * self.chooses_climate() + changes
+
     def driven_rules(self) -> Rules:
         rules = super().driven_rules()
         if self.chooses_climate():
             rules = rules._replace(describe=bind(describe_with_climate, describe=rules.describe))
+        rules = with_changes(rules) if self.items_change() else rules
         return followed_by(self.tidy_up(), rules) if self.has_users_rules() else rules
 
-    def driven_info(self) -> Fields:
-        return {**super().driven_info(), **({"climate": 0} if self.chooses_climate() else {})}
-
     def unaveraged(self) -> tuple[str, ...]:
-        return (*super().unaveraged(), *["climate"] * self.chooses_climate())
+        return (*super().unaveraged(), *self.climate_info())
 
     def can_mask(self) -> bool:
         """A user's rules may make use of any action, and sums by direction hide single cells."""
@@ -286,6 +298,8 @@ class GridModel(Model, Landscape):
 
     def rebuild(self, worlds: State) -> None:
         super().rebuild(worlds)
+        if self.items_change():
+            update_all_params(worlds.row(), have_begun(worlds))
         seeing = self.bodies_on_land(worlds)
         dying = np.zeros_like(seeing)
         dying[:, : self.agent_slots()] = worlds["terminated"]

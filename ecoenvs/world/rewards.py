@@ -112,7 +112,8 @@ def reward_rate(rewards: Any, window: int = 100_000) -> np.ndarray:
 class Rewarded(GridModel):
     """Call `clear_scores` in `reset`, and `pay` for each agent in each step.
 
-    In the stage that `stage_at` gives, an item is worth `params.schedule.worth[stage, code]`.
+    In the stage that `stage_at` gives, an item is worth `params.schedule.worth[stage, code]`,
+    unless the schedule `follows_climate`, which keeps `params.worth` up to date.
     """
 
     rewards: RewardSchedule | None = None
@@ -122,6 +123,8 @@ class Rewarded(GridModel):
 
     @model_validator(mode="after")
     def _check_rewards(self) -> Self:
+        if self.rewards and self.items_change():
+            raise ValueError("give either rewards, or items with rewards_by_state or a turnover")
         foods = [item.name for item in self.items if item.edible]
         for stage in self.rewards.stages if self.rewards else ():
             if unknown := sorted((stage.collect | stage.avoid).keys() - set(foods)):
@@ -140,6 +143,7 @@ class Rewarded(GridModel):
         return super().params() | {
             "schedule": {
                 "ends": Shared(ends),
+                "follows_climate": self.items_change(),
                 "cycle": int(ends[-1]) * (schedule.schedule == "cyclical"),
                 "worth": Shared(np.array(worth, float)),
                 "action": Shared(np.array([stage.action for stage in stages])),

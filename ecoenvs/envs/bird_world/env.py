@@ -65,10 +65,12 @@ class BirdForagingWorld(kit.Shaped, Habitat):
             limits = f"critical + 1 = {self.critical + 1} to capacity = {self.capacity}"
             raise ValueError(f"start = {self.start} must be from {limits}")
         for item in self.items:
-            if item.edible and not (item.reward >= 0 and item.reward.is_integer()):
+            meals = item.possible_rewards()
+            is_whole = all(meal >= 0 and meal.is_integer() for meal in meals)
+            if item.edible and not (is_whole and (item.rewards_by_state or len(set(meals)) == 1)):
                 raise ValueError(
-                    f"{item.name} has reward {item.reward}, but here that is its food: "
-                    "a whole number of reserves, 0 or more"
+                    f"{item.name} has reward {' or '.join(map(str, set(meals)))}, but here that "
+                    "is its food: a whole number of reserves, 0 or more"
                 )
         return self
 

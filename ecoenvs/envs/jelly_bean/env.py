@@ -19,7 +19,17 @@ from ecoenvs.world.agents.senses import ObservationKind
 from ecoenvs.world.agents.vision import Sighted, see_ahead, see_colours
 from ecoenvs.world.chunks.grid import wrap
 from ecoenvs.world.items import Items
-from ecoenvs.world.rewards import Rewarded, clear_scores, pay, rate_of, stage_at
+from ecoenvs.world.rewards import (
+    Avoid,
+    Collect,
+    Cyclical,
+    Rewarded,
+    RewardSchedule,
+    clear_scores,
+    pay,
+    rate_of,
+    stage_at,
+)
 
 # Each action's step, in quarter turns clockwise from the heading (-1 for none), turn and keys.
 ACTIONS = {
@@ -63,10 +73,11 @@ def step(world: Row) -> None:
         world.last_x[agent], world.last_y[agent] = world.x[agent], world.y[agent]
     crowd.move_crowd(world)
     stage = stage_at(params.schedule, world.t)
+    worth = params.worth if params.schedule.follows_climate else params.schedule.worth[stage]
     for agent in range(agents):
         world.collected[agent] = 0
         if crowd.is_active(world, agent):
-            world.collected[agent], gain = pick_up(world, agent, params.schedule.worth[stage])
+            world.collected[agent], gain = pick_up(world, agent, worth)
             leave_scent(world, agent, world.collected[agent])
             pay(world, agent, stage, gain, world.last_x[agent], world.last_y[agent])
     if pass_time(world.land, 1):
@@ -212,3 +223,20 @@ class JellyBean(Inventory, Rewarded, Scented, Sighted, crowd.CrowdModel):
         from ecoenvs.envs.jelly_bean.render import draw_jelly_world
 
         return draw_jelly_world(self, world)
+
+
+class JellyBeanCyclical(JellyBean):
+    """Jelly Bean World's non-stationary task, in which jelly beans and onions swap roles.
+
+    Observation: colour vision, scent and whether it moved, with no sign of the swaps.
+    Actions: forward, turn left and turn right.
+    Reward: 1 for a jelly bean and -1 for an onion for 100,000 steps, then the reverse, and so on.
+    Episode: never ends, unless `max_episode_steps` is given.
+    """
+
+    fixed_agents = True
+
+    rewards: RewardSchedule | None = Cyclical(
+        (Collect(good) + Avoid(bad), 100_000)
+        for good, bad in (("jelly_bean", "onion"), ("onion", "jelly_bean"))
+    )

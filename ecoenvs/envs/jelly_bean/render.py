@@ -55,7 +55,7 @@ def draw_map(surface: pygame.Surface, model: Any, world: Row) -> None:
         Figure(ARROWS[heading & 3], x, y, model.body_colours["agent"])
         for heading, x, y in zip(world.heading.tolist(), xs.tolist(), ys.tolist(), strict=True)
     ]
-    land = draw_land(region, model.items, pixels, agents)
+    land = draw_land(region, model.items_in(world), pixels, agents)
     surface.blit(land, land.get_rect(center=(MAP // 2, MAP // 2)))
     sight = pygame.Rect(0, 0, *[(2 * model.view_radius + 1) * pixels] * 2)
     pygame.draw.rect(surface, PAPER, sight.move_to(center=(MAP // 2, MAP // 2)), 2, border_radius=8)
