@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from ecoenvs.api.adapters.base import model_of
 from ecoenvs.api.lifetimes import Learning, learned_policy
@@ -83,7 +84,8 @@ def learn(
     seeds, minds = replicate_seeds(seed, lives), []
     at_once = lives_at_once(row_bytes(driver.world_fields(model)) + mind_bytes, threads)
 
-    with progress("Learning", float(lives) * points[-1]) as show:
+    # Lives are what threads share, so a learner's matrix products must not start more.
+    with progress("Learning", float(lives) * points[-1]) as show, threadpool_limits(1, "blas"):
 
         def report() -> None:
             show(float(start) * points[-1] + getattr(runner, unit).sum(dtype=float))

@@ -5,7 +5,9 @@ from typing import Any
 from ecoenvs.core.model import Model
 from ecoenvs.core.policy import Policy, Random
 from ecoenvs.learners.network.brain import Brain
+from ecoenvs.learners.network.lifelong import LifelongPPO
 from ecoenvs.learners.network.policy import Network
+from ecoenvs.learners.network.streaming import StreamingActorCritic
 from ecoenvs.learners.q_learning import QLearning
 from ecoenvs.learners.solver.following import Solved
 from ecoenvs.learners.solver.outcomes import Solvable
@@ -14,6 +16,10 @@ from ecoenvs.learners.switch import Switch
 LEARNERS: dict[str, Policy] = {
     "q-learning": QLearning(),
     "network": Network(),
+    "ppo": LifelongPPO(),
+    "ppo-memory": LifelongPPO(recurrent=True),
+    "ppo-l2-init": LifelongPPO(l2_init=0.0001),
+    "streaming": StreamingActorCritic(),
     "switch": Switch(),
     "fixed": Switch(cue=0, levels=1),
     "brain": Brain(),

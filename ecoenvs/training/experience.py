@@ -1,81 +1,51 @@
 """Gathering a rollout: the worlds step, and the network chooses for all who act in them.
 
-A shard is one thread's worlds and their experience. That has a column for each step and a row for
-each agent slot, and is indexed by `sample = column * rows + row`. The last column is only valued,
-and is observed again as the first of the next rollout.
+A shard is one thread's worlds and their rollout, which has a row for each of their agent slots.
 """
 
 from typing import Any
 
 import numpy as np
 
-from ecoenvs.core.jit import blas
 from ecoenvs.core.jit.kernel import bind, kernel, large_kernel, unbound
 from ecoenvs.core.jit.lowering import row_at
 from ecoenvs.core.random import STREAM, uniform
 from ecoenvs.core.run.driver import AT_ONCE, NEEDS_CARE
 from ecoenvs.core.state import Fields, Row, blank, bounded, transient
-from ecoenvs.learners.network import layers
 from ecoenvs.learners.network.inputs import NO_ACTION, list_feedback
-from ecoenvs.learners.network.layers import activation_fields, memory_size, pick_action, softmax
+from ecoenvs.learners.network.layers import memory_size, pick_action, softmax
+from ecoenvs.learners.network.rollout import (
+    ACTS,
+    BLOCK,
+    DIES,
+    EMPTY,
+    ROLLOUT_SETTINGS,
+    VALUED,
+    evaluate,
+    rollout_fields,
+    stage,
+)
 from ecoenvs.training.settings import TrainingSettings
 
 begin_episode = take_step = observe = needs_care = fetch = list_inputs = true_reward = unbound
 solitary = False
 
-# What a sample is. An agent whose episode is truncated is VALUED once more, but does not act.
-EMPTY, ACTS, DIES, VALUED = 0, 1, 2, 3
 NEEDS_ROOM = 4  # a flag, beside the driver's
-BLOCK = 128  # rows that go through the network together, and stay in the processor's cache
-
-PRODUCTS = ("add_product", "add_transposed_product", "add_outer_product")
-hidden_layers, output_layer, backward = (
-    bind(one, **{name: getattr(blas, name) for name in PRODUCTS})
-    for one in (layers.hidden_layers, layers.output_layer, layers.backward)
-)
 
 
 def shard_fields(
     settings: TrainingSettings, worlds: int, slots: int, inputs: int, actions: int
 ) -> Fields:
     rows, cells = worlds * slots, memory_size(settings.hidden, settings.memory)
-    samples = (settings.n_steps + 1) * rows
-    block = max(BLOCK, settings.n_steps * settings.memory)
     shape = actions, settings.hidden, settings.layers, settings.memory
-    by_sample = {
-        "status": np.uint8,
-        "group": np.int32,
-        "action": np.int32,
-        "log_chance": np.float32,
-        "value": np.float32,
-        "reward": np.float32,
-        "advantage": np.float32,
-        "order": np.int32,
-    }
-    lists = {"indices": blank(np.uint32, rows * inputs), "values": blank(np.float32, rows * inputs)}
-    rollout = {
-        **{name: blank(dtype, samples) for name, dtype in by_sample.items()},
-        "first_input": blank(np.int64, samples + 1),
-        "inputs": lists,
-        "activations": activation_fields(block, *shape),
-        "chances": blank(np.float32, actions),
-        "first_memory": blank(np.float32, rows, cells),
-        "shuffled": blank(np.int32, rows),
-        "column": 0,
-        "ordered": 0,
-        "totals": dict.fromkeys(TOTALS, 0.0),
-    }
+    rollout = rollout_fields(settings.n_steps, rows, rows * inputs, *shape)
     return {
         "params": {
-            "n_steps": settings.n_steps,
+            **{name: getattr(settings, name) for name in ROLLOUT_SETTINGS},
             "inputs": inputs,
             "observed": inputs - 2 * actions * settings.feedback,
             "by_slot": settings.sharing == "slot",
             "by_species": settings.sharing == "species",
-            **{
-                name: getattr(settings, name)
-                for name in ("gamma", "gae_lambda", "clip_range", "vf_coef")
-            },
         },
         "rng": blank(STREAM),
         "first_limit": blank(np.int64, worlds),
@@ -87,18 +57,6 @@ def shard_fields(
         "discounted_return": blank(float, rows),
         **{name: transient(field) for name, field in rollout.items()},
     }
-
-
-TOTALS = (
-    "steps",
-    "reward",
-    "lives",
-    "life_return",
-    "squared_return",
-    "advantage",
-    "squared_advantage",
-    "entropy",
-)
 
 
 @kernel
@@ -150,27 +108,6 @@ def observe_world(shard: Row, world: Row, seen: Row, first_row: int, first: int)
                 last = shard.last_action[row], shard.last_reward[row]
                 count = list_feedback(*last, params.observed, shard.inputs, count)
         shard.first_input[sample + np.uint64(1)] = count
-
-
-@kernel
-def stage(shard: Row, samples: np.ndarray, memory: np.ndarray) -> None:
-    """Point the activations at some samples. Each row's `memory` is that of its agent's slot."""
-    activations, first_input = shard.activations, shard.first_input
-    for place in range(len(samples)):
-        sample = np.uint64(samples[place])
-        activations.first_input[place] = first_input[sample]
-        activations.end_of_inputs[place] = first_input[sample + np.uint64(1)]
-    for place in range(len(samples) if memory.shape[1] else 0):
-        activations.follows[place] = False
-        into, out_of = activations.memory_before[place], memory[samples[place] % len(memory)]
-        for cell in range(len(into)):
-            into[cell] = out_of[cell]
-
-
-@large_kernel
-def evaluate(network: Row, shard: Row, count: int) -> None:
-    hidden_layers(network, shard.inputs, shard.activations, 0, count)
-    output_layer(network, shard.activations, 0, count)
 
 
 @kernel

@@ -16,15 +16,15 @@ from ecoenvs.core.run.threads import ThreadPool
 from ecoenvs.core.shaping import reward_before_shaping
 from ecoenvs.core.state import State, aligned_zeros, blank, row_bytes, transient
 from ecoenvs.core.storage.logical_state import Stored, logical_arrays
+from ecoenvs.learners.network import ppo
 from ecoenvs.learners.network.inputs import Encoding, encoding_of
 from ecoenvs.learners.network.layers import LANES, initial_weights, weight_shapes
 from ecoenvs.learners.network.policy import group_count
-from ecoenvs.training import experience, ppo
+from ecoenvs.training import experience, updates
 from ecoenvs.training.settings import TrainingSettings
 
 TRAINING_WORLDS = 2**40  # the first replicate, so that no `rollout` meets a world it was trained in
 CACHE_LINES = 256  # bytes
-RETURNS_KEPT = 0.99  # the share of the estimate of returns' size that a rollout leaves
 
 
 class Diverged(ValueError):
@@ -123,11 +123,7 @@ class Trainer:
                 "centre": blank(np.float32, self.encoding.size),
                 "scale": np.ones(self.encoding.size, np.float32),
                 "rescaled": transient(blank(np.int64, 0)),
-                **dict.fromkeys(("learning_rate", "ent_coef", "sample_weight"), 0.0),
-                **dict.fromkeys(("advantage_centre", "advantage_scale"), 0.0),
-                "max_grad_norm": settings.max_grad_norm,
-                "squared_return": 0.0,
-                "returns_seen": 0.0,
+                **ppo.update_fields(settings.max_grad_norm),
             },
             1,
         )
@@ -149,13 +145,13 @@ class Trainer:
         )
         roots = shards, self.worlds.row(), self.seen.row(), network, self.groups
         self._gather = entry_point(gather, *roots, 0, 0), *roots
-        self._measure = entry_point(ppo.measure_returns, shards, 0, 0), shards
-        self._estimate = entry_point(ppo.estimate_advantages, shards, 0.0, 0, 0), shards
-        self._order = entry_point(ppo.order_samples, shards, 0, 0, 0), shards
+        self._measure = entry_point(updates.measure_returns, shards, 0, 0), shards
+        self._estimate = entry_point(updates.estimate_advantages, shards, 0.0, 0, 0), shards
+        self._order = entry_point(updates.order_samples, shards, 0, 0, 0), shards
         self._gradients = entry_point(
-            ppo.minibatch_gradients, shards, network, grads, update, *[0] * 4
+            updates.minibatch_gradients, shards, network, grads, update, *[0] * 4
         )
-        self._adam = entry_point(ppo.adam_step, self.optimisers.row(), grads, 0, update)
+        self._adam = entry_point(updates.adam_step, self.optimisers.row(), grads, 0, update)
 
     def begin(self) -> None:
         """Seed the worlds, and draw weights to suit the inputs that a random rollout meets."""
@@ -236,13 +232,10 @@ class Trainer:
         self.pool.run(*self._measure)
         if not (steps := self.total("steps")):
             return
-        update.squared_return = RETURNS_KEPT * update.squared_return + self.total("squared_return")
-        update.returns_seen = RETURNS_KEPT * update.returns_seen + steps
-        size = math.sqrt(update.squared_return / update.returns_seen)
+        size = ppo.size_of_returns(update, self.total("squared_return"), steps)
         self.pool.run(*self._estimate, 1 / size if settings.normalize and size else 1.0)
-        update.advantage_centre = centre = self.total("advantage") / steps
-        variance = max(self.total("squared_advantage") / steps - centre**2, 0)
-        update.advantage_scale = 1 / (math.sqrt(variance) + 1e-4)
+        sums = self.total("advantage"), self.total("squared_advantage")
+        ppo.standardise_advantages(update, *sums, steps)
         update.learning_rate = settings.learning_rate * (1 - progress * settings.anneal)
         update.ent_coef = settings.ent_coef * settings.ent_decay**progress
         for _ in range(settings.n_epochs):

@@ -8,7 +8,7 @@ from stable_baselines3.common.buffers import RolloutBuffer
 
 from ecoenvs.core.registry import build_model
 from ecoenvs.learners.network.layers import exp
-from ecoenvs.training.experience import ACTS, DIES, VALUED
+from ecoenvs.learners.network.rollout import ACTS, DIES, VALUED
 from ecoenvs.training.settings import TrainingSettings
 from ecoenvs.training.torch_module import TorchNetwork
 from ecoenvs.training.trainer import Trainer

@@ -308,6 +308,7 @@ def test_a_stored_run_opens_and_goes_on(tmp_path):
     ("name", "steps"),
     [
         ("Climate", 2000),
+        ("ClimateReversal", 2000),
         ("JellyBean", 2000),
         ("RiftValley", 2000),
         ("FeederWorld", 500),

@@ -101,6 +101,21 @@ def activation_fields(rows: int, actions: int, hidden: int, layers: int, memory:
 
 
 @kernel
+def weight_arrays_of(net: Row) -> tuple[np.ndarray, ...]:
+    """Each of a network's arrays, flat, for a kernel to loop over."""
+    return (
+        flat(net.input_weights),
+        net.hidden_bias,
+        flat(net.memory_weights),
+        net.memory_bias,
+        flat(net.deep_weights),
+        flat(net.deep_bias),
+        flat(net.output_weights),
+        net.output_bias,
+    )
+
+
+@kernel
 def exp(x: np.float32) -> np.float32:
     """Good to a few parts in ten million. Unlike `math.exp`, it vectorises."""
     x = min(max(x, np.float32(-80)), np.float32(80))
@@ -112,15 +127,32 @@ def exp(x: np.float32) -> np.float32:
 
 
 @kernel
+def add_span(total: np.ndarray, left: np.ndarray, right: np.ndarray, unit: int) -> None:
+    """One row's product for a SPAN of units, which are held in registers meanwhile."""
+    held, weights = scratch(SPAN, np.float32), flat(right)
+    for lane in range(0, SPAN, LANES):
+        move_16(held, lane, total, unit + lane)
+    for inner in range(len(left)):
+        for lane in range(0, SPAN, LANES):
+            add_16_scaled(held, lane, weights, inner * len(total) + unit + lane, left[inner])
+    for lane in range(0, SPAN, LANES):
+        move_16(total, unit + lane, held, lane)
+
+
+add_pair, add_wide = (bind(add_span, SPAN=span) for span in (PAIR, WIDE))
+
+
+@kernel
 def add_product(total: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:
     """`total += left @ right`"""
-    width, into, out_of = total.shape[1], flat(total), flat(right)
+    width = total.shape[1]
     for row in range(len(left)):
-        for unit in range(0, width, LANES):
-            for inner in range(left.shape[1]):
-                add_16_scaled(
-                    into, row * width + unit, out_of, inner * width + unit, left[row, inner]
-                )
+        for unit in range(0, width & -WIDE, WIDE):
+            add_wide(total[row], left[row], right, unit)
+        if width & PAIR:
+            add_pair(total[row], left[row], right, width & -WIDE)
+        if width & LANES:
+            add_span(total[row], left[row], right, width - LANES)
 
 
 @kernel

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field, PlainValidator
 
 from ecoenvs.core.jit.blocks import rows_of
-from ecoenvs.core.jit.kernel import bind, kernel, unbound
+from ecoenvs.core.jit.kernel import Kernel, bind, kernel, unbound
 from ecoenvs.core.model import Model
 from ecoenvs.core.parameters import Chance
 from ecoenvs.core.policy import Behaviour, Policy
@@ -140,27 +140,69 @@ def value_of(mind: Row, row: int) -> float:
 
 
 @kernel
-def learn(mind: Row, reward: float, observation: Any, terminated: bool) -> None:
-    """Climb the gradient of value + log chance of the action, in proportion to the TD error."""
-    params, now, critic = mind.params, mind.now, len(mind.chances)
-    mind.reward = reward
-    if params.step_size == 0:
-        return
-    td_error = reward - mind.activations.outputs[now, critic]
+def td_error_of(mind: Row, observation: Any, terminated: bool) -> float:
+    td_error = mind.reward - mind.activations.outputs[mind.now, len(mind.chances)]
     if not terminated:
-        perceive(mind, observation, 1 - now, len(mind.input_weights))
-        activate(mind, mind, 1 - now)
+        perceive(mind, observation, 1 - mind.now, len(mind.input_weights))
+        activate(mind, mind, 1 - mind.now)
         count_changes(mind, observation)
         mind.has_looked_ahead = True
-        td_error += params.discount * value_of(mind, 1 - now)
-    step, output_grad = np.float32(params.step_size * td_error), mind.activations.output_grad[now]
+        td_error += mind.params.discount * value_of(mind, 1 - mind.now)
+    return td_error
+
+
+@kernel
+def differentiate_outputs(mind: Row, scale: np.float32) -> None:
+    """Set `output_grad` to a multiple of that of: value + log chance of the action."""
+    output_grad, critic = mind.activations.output_grad[mind.now], len(mind.chances)
     for action in range(critic):
-        output_grad[action] = step * (np.float32(action == mind.action) - mind.chances[action])
-    output_grad[critic] = step
-    backward(mind, mind.listed, mind.activations, now, 1, mind)
+        output_grad[action] = scale * (np.float32(action == mind.action) - mind.chances[action])
+    output_grad[critic] = scale
 
 
-class Network(Policy):
+@kernel
+def learn(mind: Row, reward: float, observation: Any, terminated: bool) -> None:
+    """Climb that gradient in proportion to the TD error."""
+    mind.reward = reward
+    if mind.params.step_size != 0:
+        td_error = td_error_of(mind, observation, terminated)
+        differentiate_outputs(mind, np.float32(mind.params.step_size * td_error))
+        backward(mind, mind.listed, mind.activations, mind.now, 1, mind)
+
+
+class Layered(Policy):
+    """The size of a network that learns, and the weights that it is born with."""
+
+    hidden: Hidden = LANES
+    """Units in each hidden layer."""
+    layers: Layers = 1
+    """Hidden layers."""
+    recurrent: bool = False
+    """Add a layer of memory, which each episode begins empty."""
+    feedback: bool = False
+    """Give it its last action, and the reward of that, as inputs too."""
+    wiring: Annotated[int, Field(ge=0, lt=2**32)] = 0
+    """The seed of the random hidden weights that it is born with, unless genes set them."""
+    weights: WeightArrays | None = None
+    """Weights to be born with instead, such as a trained agent's. They must be of its size."""
+
+    def shapes(self, model: Model) -> dict[str, tuple[int, ...]]:
+        actions = len(model.actions)
+        inputs = encoding_of(model).size + 2 * actions * self.feedback
+        return weight_shapes(inputs, actions, self.hidden, self.layers, self.recurrent)
+
+    def inborn_weights(self, model: Model) -> dict[str, np.ndarray]:
+        # RandomState's numbers never change, so a stored genome keeps the wiring it evolved with.
+        rng, shapes = np.random.RandomState(self.wiring), self.shapes(model)
+        weights = self.weights or initial_weights(shapes, rng, min(shapes["input_weights"][0], 32))
+        require_shapes(weights, shapes)
+        return weights
+
+    def blank_weights(self, model: Model) -> Fields:
+        return {name: blank(np.float32, *shape) for name, shape in self.shapes(model).items()}
+
+
+class Network(Layered):
     """Softsign units feed a softmax over actions and a value. It learns by one-step actor-critic.
 
     A mind holds `input_weights[input, unit]`, `hidden_bias`, `output_weights[output, unit]` and
@@ -176,48 +218,36 @@ class Network(Policy):
         Added("foreseen"),
     )
 
-    hidden: Hidden = LANES
-    """Units in each hidden layer."""
-    layers: Layers = 1
-    """Hidden layers."""
-    recurrent: bool = False
-    """Add a layer of memory, which each episode begins empty."""
-    feedback: bool = False
-    """Give it its last action, and the reward of that, as inputs too."""
     step_size: Chance = 0.01
     """With 0 it never learns."""
     discount: Chance = 0.9
     """The weight of the next step's value."""
-    wiring: Annotated[int, Field(ge=0, lt=2**32)] = 0
-    """The seed of the random hidden weights that it is born with, unless genes set them."""
-    weights: WeightArrays | None = None
-    """Weights to be born with instead, such as a trained agent's. They must be of its size."""
 
     def params(self) -> dict[str, Any]:
         return {"step_size": self.step_size, "discount": self.discount, "feedback": self.feedback}
 
     def memory(self, model: Model) -> Fields:
-        actions = len(model.actions)
-        inputs = encoding_of(model).size + 2 * actions * self.feedback
-        shapes = weight_shapes(inputs, actions, self.hidden, self.layers, self.recurrent)
-        # RandomState's numbers never change, so a stored genome keeps the wiring it evolved with.
-        rng = np.random.RandomState(self.wiring)
-        weights = self.weights or initial_weights(shapes, rng, min(inputs, 32))
-        require_shapes(weights, shapes)
+        shapes = self.shapes(model)
         own = {
             "now": bounded(0, 0, 1),
             "has_looked_ahead": False,
-            "foreseen": blank(np.float32, inputs),
+            "foreseen": blank(np.float32, shapes["input_weights"][0]),
         }
-        return {**weights, **mind_fields(2, shapes), **own}
+        return {**self.inborn_weights(model), **mind_fields(2, shapes), **own}
+
+    def learning(self) -> tuple[Kernel, Kernel]:
+        """Its `begin`, and its `learn`, which calls `td_error_of`."""
+        return begin_learner, learn
 
     def behaviour(self, model: Model) -> Behaviour:
         lister = bind(list_into, list_inputs=encoding_of(model).list_inputs)
         counter = bind(count_changes, copy_inputs=encoding_of(model, copy_entries).list_inputs)
-        act, teach = (
-            bind(one, perceive=lister, count_changes=counter) for one in (act_as_learner, learn)
+        act, td_error = (
+            bind(one, perceive=lister, count_changes=counter)
+            for one in (act_as_learner, td_error_of)
         )
-        return Behaviour(act, begin_learner, teach)
+        begin, teach = self.learning()
+        return Behaviour(act, begin, bind(teach, td_error_of=td_error))
 
 
 def require_shapes(
