@@ -1,359 +1,237 @@
-"""Does deep RL struggle with a changing climate, as Nisioti et al. (2021) predict?
+"""Does deep RL struggle with a changing climate, and is meta-RL ill suited to it?
 
-Short episodes at random phases would be a stationary mixture, so PPO has one unbroken life in each
-climate. Every pulse swings between the same wet and dry, and is wet for as long as it takes to grow
-the same food as the steady rain. Endless wet and endless drought tell what is hard about a spell
-from what is hard about change.
+Nisioti et al. (2021) predict both. Each forager has one unbroken life in ClimateReversal and one in
+ClimateTurnover, and is scored on the second half of it, as a share of what the reference earns in
+those steps of the same world. PPO also lives in each task's stationary control.
 
-Copies of PPO, world and all, are frozen at the end of the last wet spell of its youth and at the
-end of the last dry one. Under steady rain they are frozen at the ages that the longest pulse gives.
-All are then scored over the same whole cycles, as a share of what the reference forager earns in
-those steps of its own life in the same world.
+Four learners begin from nothing and never stop learning. A copy of PPO is frozen half way. Two
+more agents were trained across many other lives and then frozen: the shipped one, which has a
+memory, and one with none that is trained here. Each of those is one training run, so its interval
+covers only the lives. The fixed script has the diet that did best on other seeds.
 
-The study needs the `sb3` extra. Its comparisons were fixed after a full run on other seeds, and
-are corrected together, as one family.
+The tasks were designed on pilot seeds until they had the properties that the calibrations state,
+and the learners' settings were chosen there. The predictions are the paper's, or the usual
+expectations of memory and of a cure for lost plasticity. The pilots had already gone against two.
 """
 
-import contextlib
 import itertools
-from collections.abc import Iterator
-from functools import partial
-from typing import Annotated, Any, ClassVar, NamedTuple, Self
+from collections.abc import Mapping
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
-from loky import ProcessPoolExecutor
 from matplotlib.figure import Figure
-from pydantic import Field, model_validator
-from threadpoolctl import threadpool_limits
+from pydantic import Field
 
-from ecoenvs.core.progress import track
-from ecoenvs.core.run.compiled_runner import CompiledRunner
-from ecoenvs.display.charts import BLUE, GREEN, GREY, ORANGE, style
+from ecoenvs.api.learning import learn
+from ecoenvs.core.model import Model
+from ecoenvs.core.registry import build_model
+from ecoenvs.core.run.batch import Batch
+from ecoenvs.display.charts import COLOURS, GREY, panels
+from ecoenvs.learners.registry import find_policy
 from ecoenvs.studies.helpers.claims import (
-    Claim,
     Claims,
     above,
     all_of,
+    below,
     calibration,
+    check,
     difference,
     near,
     prediction,
 )
-from ecoenvs.studies.helpers.estimates import estimate
-from ecoenvs.studies.helpers.food_supply import food_supply, match_supply
+from ecoenvs.studies.helpers.figures import draw_band
 from ecoenvs.studies.helpers.job import Count, Job, Replicates, StudyDesign
-from ecoenvs.studies.helpers.lifelong import LifelongPPO
-from ecoenvs.world.rain.patterns import Pulse
+from ecoenvs.studies.helpers.trained import trained
+from ecoenvs.training.agent import pretrained
 
-DISCUSSION = """PPO's share falls as the pulses lengthen, but with six lives in each climate only
-one of those gaps outlasts the correction. The gap need not mean that change itself is hard. PPO was
-still improving, and a pulsed life gives it less practice in the wet. With equal practice, the gap
-in wet spells is about half as large and is not established."""
+DISCUSSION = """Deep RL does struggle, as predicted. Learning by gradients is far too slow for
+reversals, and never finds the trick of remembering the last meal, even when it has a memory. The
+prediction about meta-RL depends on the change. Where it returns to states that training has met,
+the meta-trained agent is by far the best. Where it brings what is new, that agent does worse than
+any learner, though a network of this size may simply be too weak to associate a colour with a meal.
+One setting of each learner was tried here, so these are floors."""
 
-# Those of the baselines, with one world's 4,096 steps in place of 64 from each of 64.
-SETTINGS = {
-    "n_steps": 4096,
-    "batch_size": 512,
-    "n_epochs": 3,
-    "gamma": 0.95,
-    "gae_lambda": 0.9,
-    "policy_kwargs": {"optimizer_kwargs": {"eps": 1e-5, "fused": True}},
+REVERSAL, TURNOVER = "ClimateReversal", "ClimateTurnover"
+STATIONARY: dict[str, Any] = {
+    REVERSAL: {"reversal_rate": 0},
+    TURNOVER: {"extinctions": 0},
 }
-PULSE = Pulse()
-STEADY, WET, DRY = "steady", "always wet", "always dry"
-LEARNER, AFTER_WET, AFTER_DRY = "keeps learning", "frozen after wet", "frozen after dry"
-COLOURS = {LEARNER: GREEN, AFTER_WET: BLUE, AFTER_DRY: ORANGE}
-FORAGERS = (*COLOURS, "reference")
-SPELLS = {"all": "Whole cycles", "wet": "Wet spells", "dry": "Dry spells"}
-STRIDE = 4_000  # steps between the points in the record of a life
-AFTER_LOOK = {
-    "wet-with-same-practice": "It was added when PPO proved to be still improving.",
-    "learning-on-pays": "It pools comparisons in each climate, which were too noisy one by one.",
-}
+LEARNERS = "ppo", "ppo-memory", "ppo-l2-init", "streaming"
+META, MEMORYLESS, FROZEN = "meta-trained", "trained with no memory", "ppo, frozen half way"
+CONTROL, SCRIPT = "ppo, stationary", "fixed script"
+POINTS = 20  # in the record of a life
+FEATURES, RIDGE = 512, 10.0  # of the classifier
 
-Shares = dict[str, dict[str, dict[str, np.ndarray]]]  # by climate, spell and forager, then by seed
+Rates = Mapping[str, np.ndarray]  # by forager: the reward per step, [seed, point]
 
 
 class NonStationarityDesign(StudyDesign):
-    periods: Annotated[tuple[Annotated[int, Field(ge=1000)], ...], Field(min_length=1)] = (
-        2_000,
-        8_000,
-        32_000,
-        128_000,
-    )
-    """Steps in a cycle of the rain, from the shortest to the longest."""
-    seeds: Replicates = 6
-    """Lives in each climate. One seed gives them all the same land and first weights."""
-    youth: Count = 512_000
-    """Steps before the scoring begins."""
-    steps: Count = 768_000
+    seeds: Replicates = 30
+    """Lives of each forager. One seed gives them all the same land and the same changes."""
+    steps: Annotated[int, Field(ge=2000, multiple_of=POINTS)] = 1_000_000
     """The length of a life."""
-    learning_rate: Annotated[float, Field(gt=0, le=1)] = 1e-3
-    """PPO's, which stays constant."""
-    ent_coef: Annotated[float, Field(ge=0)] = 0.01
-    """The weight of entropy in PPO's loss."""
-    maps: Replicates = 16
-    """Maps on which the food supply is matched, and it is checked on three times as many."""
-    side: Annotated[int, Field(ge=32, le=1024)] = 128
-    """Cells along a map for matching. Those for checking are twice as wide."""
+    training: Count = 10_000_000
+    """Steps of training for the agent with no memory."""
+    classified: Count = 60
+    """Worlds from whose observations the classifier learns. It is tested in as many others."""
 
-    QUICK: ClassVar = {
-        "periods": (2_000, 4_000),
-        "seeds": 2,
-        "youth": 4_000,
-        "steps": 8_000,
-        "maps": 2,
-        "side": 32,
+    QUICK: ClassVar = {"seeds": 2, "steps": 2000, "training": 4096, "classified": 2}
+
+
+def rates_of(model: Model, policy: Any, steps: int, seed: int) -> np.ndarray:
+    """A learner's first weights are drawn from the seed too."""
+    if "wiring" in getattr(type(policy), "model_fields", ()):
+        policy = policy.replace(wiring=seed % 2**32)
+    points = [steps * (point + 1) // POINTS for point in range(POINTS)]
+    return learn(model, policy, 1, steps=points, seed=seed, threads=1, keep=0).reward_rate[0]
+
+
+def best_diet(model: Any, steps: int, seed: int) -> Any:
+    """Where plants are known only by colours that keep changing, it can but eat them all."""
+    names = [] if model.sees_colours() else [item.name for item in model.items]
+    diets = [one for size in range(1, len(names)) for one in itertools.combinations(names, size)]
+    scripts = [find_policy(model, "fixed-diet", diet=diet) for diet in (None, *diets)]
+    return max(scripts, key=lambda script: rates_of(model, script, steps, seed).mean())
+
+
+def live(task: str, design: NonStationarityDesign, job: Job) -> Rates:
+    model, apart = build_model(task), job.seeds(1, start=10**8)
+    control, ppo = model.replace(**STATIONARY[task]), find_policy(model, "ppo")
+    (memoryless,) = trained(job, model, apart, "Training", memory=False, steps=design.training)
+    foragers = {
+        **{name: (model, find_policy(model, name)) for name in ("reference", *LEARNERS)},
+        "oracle": (model.replace(tells_worth=True), "oracle"),
+        SCRIPT: (model, best_diet(model, design.steps // 2, apart[0])),
+        FROZEN: (model, ppo.replace(frozen_at=design.steps // 2)),
+        META: (model, pretrained(task)),
+        MEMORYLESS: (model, memoryless),
+        CONTROL: (control, ppo),
+        "reference, stationary": (control, "reference"),
     }
-
-    @model_validator(mode="after")
-    def _has_whole_cycles(self) -> Self:
-        if list(self.periods) != sorted(set(self.periods)):
-            raise ValueError("periods must go from the shortest to the longest")
-        if any(age % n for age in (self.youth, self.steps) for n in (*self.periods, STRIDE)):
-            raise ValueError(f"youth and steps must be multiples of each period, and of {STRIDE}")
-        if self.steps <= self.youth:
-            raise ValueError("steps must exceed youth")
-        return self
-
-    def settings(self) -> dict[str, Any]:
-        return SETTINGS | {"learning_rate": self.learning_rate, "ent_coef": self.ent_coef}
+    seeds = job.seeds(design.seeds)
+    cases = [(*one, design.steps, seed) for one in foragers.values() for seed in seeds]
+    found = np.reshape(job.map(rates_of, cases, task), (len(foragers), len(seeds), POINTS))
+    return dict(zip(foragers, found, strict=True))
 
 
-class Lifetime(NamedTuple):
-    rain: Pulse | float
-    calendar: Pulse
-    """The spells that time the freezing."""
-    youth: int
-    steps: int
-
-    def points(self) -> np.ndarray:
-        return np.arange(0, self.steps + 1, STRIDE)
-
-    def ages(self) -> np.ndarray:
-        """When earnings are noted: at even intervals, and whenever a spell begins."""
-        cycles = np.arange(self.calendar.cycle(), self.steps + 1, self.calendar.cycle())
-        return np.unique([*self.points(), *cycles, *(cycles - self.calendar.dry_steps)])
-
-    def scored(self) -> dict[str, np.ndarray]:
-        """For each kind of spell, which of the stretches between `ages` count."""
-        starts = self.ages()[:-1]
-        grown, wet = starts >= self.youth, starts % self.calendar.cycle() < self.calendar.wet_steps
-        spells = {"wet": grown & wet, "dry": grown & ~wet} if isinstance(self.rain, Pulse) else {}
-        return {"all": grown} | spells
-
-
-def pulse(period: int, wet_share: float) -> Pulse:
-    wet_steps = round(period * wet_share)
-    return Pulse(wet_steps=wet_steps, dry_steps=period - wet_steps)
-
-
-def matched_climates(periods: tuple[int, ...], seeds: range, side: int) -> dict[str, Any]:
-    climates: dict[str, Any] = {STEADY: match_supply(float, PULSE.dry, PULSE.wet, seeds, side)}
-    for period in periods:
-        rain = partial(pulse, period)
-        is_default = period == PULSE.cycle()
-        climates[f"{period:,}"] = (
-            PULSE if is_default else rain(match_supply(rain, 0, 1, seeds, side))
-        )
-    return climates
-
-
-def live(settings: dict[str, Any], life: Lifetime, seed: int) -> np.ndarray:
-    """What each forager has earned by each age. Until it is frozen, a copy is the learner."""
-    with threadpool_limits(1):
-        ppo = LifelongPPO("ecoenvs/Climate-v0", seed, settings, precipitation=life.rain, phase=0)
-        model, earned = ppo.life.model, []
-        foragers = dict.fromkeys(COLOURS, ppo.life)
-        foragers["reference"] = CompiledRunner(model, model.policies()["reference"], 1)
-        foragers["reference"].reseed(ppo.life.worlds["seed"])
-        freezing = {life.youth - life.calendar.dry_steps: AFTER_WET, life.youth: AFTER_DRY}
-        for age in life.ages().tolist():
-            ppo.run(age)
-            if age in freezing:
-                foragers[freezing[age]] = ppo.frozen()
-            for forager in foragers.values():
-                forager.run(steps=age)
-            earned.append([forager.total_reward.item() for forager in foragers.values()])
-    return np.transpose(earned)
-
-
-@contextlib.contextmanager
-def mapping_on(processes: int) -> Iterator[Any]:
-    """Stable-Baselines3 draws from global generators, so lives cannot share a process at once."""
-    if processes == 1:
-        yield map
-        return
-    pool = ProcessPoolExecutor(processes, timeout=60)
-    try:
-        yield pool.map
-    finally:
-        pool.shutdown(kill_workers=True)
-
-
-def shares_of(life: Lifetime, earned: np.ndarray) -> dict[str, dict[str, np.ndarray]]:
-    """`earned` is by seed, forager and age."""
-    totals = {spell: np.diff(earned) @ counts for spell, counts in life.scored().items()}
+def shares_of(rates: Rates, yardstick: str = "reference") -> dict[str, np.ndarray]:
+    late = {name: one[:, POINTS // 2 :].mean(axis=1) for name, one in rates.items()}
     return {
-        spell: dict(zip(COLOURS, total.T[:-1] / total.T[-1], strict=True))
-        for spell, total in totals.items()
+        name: one / late["reference, stationary" if "stationary" in name else yardstick]
+        for name, one in late.items()
     }
 
 
-def share_after_as_much_wet(life: Lifetime, earned: np.ndarray) -> np.ndarray:
-    """For a life in endless wet: the learner's share at the ages at which it has had as many wet
-    steps as the scored wet spells of its calendar give. `earned` is by seed, forager and age."""
-    window = np.array([life.youth, life.steps]) * life.calendar.wet_steps / life.calendar.cycle()
-    by_then = np.apply_along_axis(lambda one: np.interp(window, life.ages(), one), -1, earned)
-    during = np.diff(by_then)[..., 0]
-    return during[:, 0] / during[:, -1]
+def meals(task: str, seeds: range) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A random walker's observations as it eats, whether each meal nourished, and its world."""
+    batch, rng, found = Batch(build_model(task), len(seeds)), np.random.default_rng(seeds), []
+    for _ in range(20):  # short lives, so as to meet many states
+        batch.reset(rng.integers(2**52, size=len(seeds)).tolist())
+        for _ in range(200):
+            batch.step(rng.integers(batch.action_count, size=len(seeds)))
+            (ate,) = batch.reward.nonzero()
+            found.append((batch.latest()[ate], batch.reward[ate] > 0, ate))
+    seen, nourished, worlds = map(np.concatenate, zip(*found, strict=True))
+    return seen, nourished, worlds
 
 
-def draw(shares: Shares, life: Lifetime, records: dict[str, np.ndarray]) -> Figure:
-    """`life` is that of the longest pulse."""
-    figure = Figure(figsize=(12, 7.5), dpi=110, layout="constrained")
-    rows: Any = [list(SPELLS), ["life"] * len(SPELLS)]
-    axes = figure.subplot_mosaic(rows)
-    pulses = [name for name in shares if "wet" in shares[name]]
-    for (spell, title), control in zip(SPELLS.items(), (STEADY, WET, DRY), strict=True):
-        panel, found = axes[spell], [shares[control]["all"], *(shares[p][spell] for p in pulses)]
-        for shift, (forager, colour) in enumerate(COLOURS.items(), -1):
-            places = np.arange(len(found)) + 0.22 * shift
-            means, errors = np.transpose([estimate(one[forager]) for one in found])
-            panel.plot(places, [one[forager] for one in found], ".", color=colour, alpha=0.3)
-            panel.errorbar(places, means, errors, fmt="o", color=colour)
-        panel.set_xticks(range(len(found)), [control, *pulses])
-        panel.set(title=title, xlabel="steps in a cycle of the rain")
-        panel.sharey(axes["all"])
-    axes["all"].set(ylabel="share of the reference (95% interval)")
+def accuracies(task: str, design: NonStationarityDesign, job: Job) -> dict[str, np.ndarray]:
+    """Ridge regression on the inputs and on random rectified features, tested world by world."""
+    learned, tested = (meals(task, job.seeds(design.classified, start)) for start in (0, 10**7))
+    projection = np.random.default_rng(job.seed).normal(size=(learned[0].shape[1], FEATURES)) / 4
+    found = {}
+    for name, hidden in (("masked", 2), ("shown", 0)):  # the last two senses tell the reward
+        mask = np.arange(len(projection)) < len(projection) - hidden
+        known, unknown = (
+            np.hstack([seen * mask, np.maximum(seen * mask @ projection, 0)])
+            for seen in (learned[0], tested[0])
+        )
+        moments = known.T @ known + RIDGE * np.eye(known.shape[1])
+        weights = np.linalg.solve(moments, known.T @ (2.0 * learned[1] - 1))
+        is_right = (unknown @ weights > 0) == tested[1]
+        found[name] = np.bincount(tested[2], is_right) / np.bincount(tested[2])
+    return found
 
-    panel, edges = axes["life"], life.points()
-    steady, pulsed = (records[name].sum(axis=0) for name in (STEADY, pulses[-1]))
-    line: dict[str, Any] = {"edges": edges, "baseline": None, "linewidth": 1.5}
-    for index, (forager, colour) in enumerate(COLOURS.items()):
-        shown = (edges[:-1] >= life.youth) | (forager == LEARNER)
-        share = np.where(shown, pulsed[index] / pulsed[-1], np.nan)
-        panel.stairs(share, color=colour, label=forager, **line)
-    panel.stairs(steady[0] / steady[-1], color=GREY, label=f"{LEARNER}, in steady rain", **line)
-    for start in range(0, life.steps, life.calendar.cycle()):
-        panel.axvspan(start, start + life.calendar.wet_steps, color=BLUE, alpha=0.08, linewidth=0)
-    panel.set(title=f"A life in pulses of {pulses[-1]} steps (wet spells shaded)", xlabel="step")
-    panel.set(ylabel="share of the reference (all seeds)", xlim=(0, life.steps))
-    panel.xaxis.set_major_formatter("{x:,.0f}")
-    for panel in axes.values():
-        style(panel)
-        panel.axhline(1, color=GREY, linewidth=0.7, linestyle=":")
-    for name in ("all", "life"):
-        axes[name].set_ylim(0, axes[name].get_ylim()[1])
-    figure.legend(loc="outside upper center", ncols=4, frameon=False)
+
+def draw(rates: Mapping[str, Rates], steps: int) -> Figure:
+    figure, axes = panels(1, 2, size=(11, 4.4), sharey=True)
+    ages = (np.arange(POINTS) + 0.5) * steps / POINTS / 1e6
+    solid = dict(zip((*LEARNERS, META), COLOURS, strict=False))
+    styles: dict[str, dict[str, Any]] = {name: {"color": one} for name, one in solid.items()} | {
+        CONTROL: {"color": COLOURS[0], "linestyle": ":"},
+        FROZEN: {"color": COLOURS[0], "linestyle": "--"},
+        MEMORYLESS: {"color": COLOURS[4], "linestyle": "--"},
+        SCRIPT: {"color": GREY},
+    }
+    for panel, (task, found) in zip(axes, rates.items(), strict=True):
+        for name, style in styles.items():
+            yardstick = found["reference, stationary" if name == CONTROL else "reference"]
+            label = name if task == REVERSAL else None
+            draw_band(panel, ages, found[name] / yardstick.mean(), label=label, **style)
+        panel.set(title=task, xlabel="age, in millions of steps")
+    axes[0].set(ylabel="share of the reference (95% interval)")
+    figure.legend(loc="outside right center", frameon=False)
     return figure
 
 
-def judge(shares: Shares, pulses: list[str], as_much_wet: np.ndarray) -> Claims:
-    learner = {name: spells["all"][LEARNER] for name, spells in shares.items()}
-    frozen = {name: (s["all"][AFTER_WET] + s["all"][AFTER_DRY]) / 2 for name, s in shares.items()}
-    longest = pulses[-1]
-    wet, dry = shares[longest]["wet"], shares[longest]["dry"]
-    statement = "In steady rain PPO learns to earn over half of what the reference does"
-    yield calibration("learns", statement, above(learner[STEADY], 0.5))
-    comparisons = {
-        f"steady-beats-{name.replace(',', '')}": (
-            f"PPO's share is higher in steady rain than in pulses of {name} steps",
-            learner[STEADY],
-            learner[name],
-        )
-        for name in pulses
-    } | {
-        "wet-at-same-age": (
-            f"It is higher in endless wet than in the wet spells of pulses of {longest} steps",
-            learner[WET],
-            wet[LEARNER],
-        ),
-        "wet-with-same-practice": (
-            "That is so even after equally many wet steps, so it is not only a lack of practice",
-            as_much_wet,
-            wet[LEARNER],
-        ),
-        "dry-at-same-age": (
-            "It is higher in endless drought than in the dry spells of those pulses",
-            learner[DRY],
-            dry[LEARNER],
-        ),
-        "learning-on-pays": (
-            "On average over the pulses, a learner that keeps learning beats its frozen copies",
-            np.mean([learner[name] for name in pulses], axis=0),
-            np.mean([frozen[name] for name in pulses], axis=0),
-        ),
-        "learning-on-pays-more-in-pulses": (
-            f"To keep learning gains more in pulses of {longest} steps than in steady rain",
-            learner[longest] - frozen[longest],
-            learner[STEADY] - frozen[STEADY],
-        ),
-        "copies-suit-last-spell": (
-            "In those pulses, the copy frozen after wet leads the other by more "
-            "when wet than when dry",
-            wet[AFTER_WET] - wet[AFTER_DRY],
-            dry[AFTER_WET] - dry[AFTER_DRY],
-        ),
-    }
-    for name, (statement, more, less) in comparisons.items():
-        finding = difference(more, less, comparisons=len(comparisons))
-        yield prediction(name, statement, finding, AFTER_LOOK.get(name, ""))
-
-
-def check_supply(climates: dict[str, Any], seeds: range, side: int, job: Job) -> Claim:
-    cases = [(rain, seeds, side) for rain in climates.values()]
-    found = job.map(food_supply, cases, "Checking the food supply")
-    supply = dict(zip(climates, found, strict=True))
-    job.write_table("supply", {"seed": seeds} | supply)
-    steady = supply.pop(STEADY)
-    ratios = {
-        f"{name} with {climates[name].wet_steps:,} wet": near(
-            1 + (one - steady) / steady.mean(), 1, 0.05
-        )
-        for name, one in supply.items()
-    }
-    return calibration(
-        "same-food",
-        f"On fresh land, each pulse grows the food of steady rain of {climates[STEADY]}, within 5%",
-        all_of(ratios),
+def judge_tasks(rates: Mapping[str, Rates]) -> Claims:
+    shares = {task: shares_of(found) for task, found in rates.items()}
+    for name, statement, foragers in (
+        ("scripts-fail", "The best fixed script earns under half of the reference", [SCRIPT]),
+        ("frozen-fails", "So does a frozen agent with no memory", [FROZEN, MEMORYLESS]),
+    ):
+        parts = {
+            f"{task}, {one}": below(shares[task][one], 0.5) for task in shares for one in foragers
+        }
+        yield calibration(name, statement, all_of(parts))
+    statement = "On reversals, the meta-trained agent, which has a memory, earns over 70% of it"
+    yield calibration("memory-suffices", statement, above(shares[REVERSAL][META], 0.7))
+    turnover, statement = shares[TURNOVER], "On turnover, PPO earns over 1.25 times its frozen copy"
+    finding = difference(turnover["ppo"], 1.25 * turnover[FROZEN])
+    yield calibration("learning-on-pays", statement, finding)
+    of_oracle = shares_of(rates[TURNOVER], "oracle")
+    parts = {name: below(of_oracle[name], 0.8) for name in (*LEARNERS, META)}
+    yield calibration(
+        "headroom", "There, each learner earns under 80% of the oracle", all_of(parts)
     )
 
 
+def judge_predictions(shares: Mapping[str, Rates]) -> Claims:
+    comparisons = {
+        "ppo-struggles": ("PPO earns a smaller share than in the control", CONTROL, "ppo"),
+        "meta-is-ill-suited": ("the meta-trained agent earns less than PPO", "ppo", META),
+        "memory-helps": ("a memory helps PPO within one life", "ppo-memory", "ppo"),
+        "l2-init-helps": ("a pull towards its first weights helps PPO", "ppo-l2-init", "ppo"),
+    }
+    family = len(comparisons) * len(shares)
+    for (name, (statement, more, less)), task in itertools.product(comparisons.items(), shares):
+        change = task.removeprefix("Climate").lower()
+        finding = difference(shares[task][more], shares[task][less], comparisons=family)
+        yield prediction(f"{name}-{change}", f"Under {change}, {statement}", finding)
+
+
 def run(design: NonStationarityDesign, job: Job) -> Claims:
-    seeds, maps = job.seeds(design.seeds), job.seeds(4 * design.maps, start=10**8)
-    climates = matched_climates(design.periods, maps[: design.maps], design.side)
-    yield check_supply(climates, maps[design.maps :], 2 * design.side, job)
-    pulses, ages = list(climates)[1:], (design.youth, design.steps)
-    lives = {
-        name: Lifetime(rain, climates[name if name in pulses else pulses[-1]], *ages)
-        for name, rain in (climates | {WET: PULSE.wet, DRY: PULSE.dry}).items()
-    }
-
-    cases = list(itertools.product(lives.values(), seeds))
-    with mapping_on(min(job.threads, len(cases))) as share_out:
-        results = share_out(partial(live, design.settings()), *zip(*cases, strict=True))
-        runs = iter([next(results) for _ in track(cases, "Living")])
-    earned = {name: np.array([next(runs) for _ in seeds]) for name in lives}
-    shares = {name: shares_of(life, earned[name]) for name, life in lives.items()}
-    records = {
-        name: np.diff(earned[name][..., np.isin(life.ages(), life.points())])
-        for name, life in lives.items()
-    }
-
-    scores = [
-        (name, spell, *row)
-        for name, spells in shares.items()
-        for spell, found in spells.items()
-        for row in zip(seeds, *found.values(), strict=True)
+    guesses = {task: accuracies(task, design, job) for task in STATIONARY}
+    yield check(
+        "no-leak",
+        "With the last reward masked, a classifier of single observations tells whether a meal "
+        "nourished within 0.03 of chance, though it can with the reward shown",
+        all_of(
+            {f"{task}, masked": near(one["masked"], 0.5, 0.03) for task, one in guesses.items()}
+            | {f"{task}, shown": above(one["shown"], 0.9) for task, one in guesses.items()}
+        ),
+        "A first run found 0.53 on turnover, where foods chose their colours before poisons did. "
+        "The order was made random, and that task was run again.",
+    )
+    rates = {task: live(task, design, job) for task in STATIONARY}
+    rows = [
+        (task, name, seed, *curve)
+        for task, found in rates.items()
+        for name, curves in found.items()
+        for seed, curve in zip(job.seeds(design.seeds), curves, strict=True)
     ]
-    job.write_rows("shares", ("climate", "spells", "seed", *COLOURS), scores)
-    rewards = [
-        (name, seed, *row)
-        for name, life in lives.items()
-        for seed, record in zip(seeds, records[name], strict=True)
-        for row in zip(life.points()[1:], *record, strict=True)
-    ]
-    job.write_rows("rewards", ("climate", "seed", "until step", *FORAGERS), rewards)
-    job.write_figure("non-stationarity", draw(shares, lives[pulses[-1]], records))
-    yield from judge(shares, pulses, share_after_as_much_wet(lives[WET], earned[WET]))
+    ages = [f"until {design.steps * (point + 1) // POINTS}" for point in range(POINTS)]
+    job.write_rows("reward-rates", ("task", "forager", "seed", *ages), rows)
+    job.write_figure("non-stationarity", draw(rates, design.steps))
+    yield from judge_tasks(rates)
+    yield from judge_predictions({task: shares_of(found) for task, found in rates.items()})
