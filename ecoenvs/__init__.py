@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from ecoenvs.api.trajectories.metrics import achievement_score as achievement_score
     from ecoenvs.api.trajectories.metrics import social_metrics as social_metrics
     from ecoenvs.api.trajectories.steps import step_record as step_record
+    from ecoenvs.benchmark.evaluation import evaluate as evaluate
     from ecoenvs.benchmark.scenarios import scenario as scenario
     from ecoenvs.conformance.suite import check as check
     from ecoenvs.evolution.genes.genome import load_genome as load_genome
@@ -50,6 +51,7 @@ _HOMES = {
     "World": "world.world",
     "achievement_score": "api.trajectories.metrics",
     "check": "conformance.suite",
+    "evaluate": "benchmark.evaluation",
     "event_record": "api.event_records",
     "evolve": "evolution.loop",
     "learn": "api.learning",

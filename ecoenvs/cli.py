@@ -1,6 +1,7 @@
 """The `ecoenvs` command: parse, call, print."""
 
 import contextlib
+import functools
 import sys
 import time
 import tomllib
@@ -28,6 +29,7 @@ console = Console(markup=False, highlight=False, emoji=False)
 
 USES = {  # of the shipped configs, by name or else by folder
     "baselines": "baselines/train.py --plan",
+    "benchmark": "the protocol of ecoenvs evaluate",
     "training": "each id's defaults in ecoenvs train",
     "scenarios": "the table behind ecoenvs.scenario",
     "evolution": "ecoenvs evolve NAME",
@@ -44,6 +46,10 @@ Settings = Annotated[
     list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="One parameter, as in TOML.")
 ]
 Seed = Annotated[int | None, typer.Option(help="Random if not given.")]
+Threads = Annotated[int | None, typer.Option(help="All cores if not given.")]
+Scheduler = Annotated[
+    str | None, typer.Option(help="A Dask scheduler's address, or its .json scheduler file.")
+]
 
 
 def keywords(config: Path | None, settings: list[str] | None) -> dict[str, Any]:
@@ -231,7 +237,7 @@ def train(
     steps: Annotated[int | None, typer.Option(help="Agent steps, if not the id's own.")] = None,
     seconds: Annotated[float | None, typer.Option(help="Train for so long instead.")] = None,
     seed: int = 0,
-    threads: Annotated[int | None, typer.Option(help="All cores if not given.")] = None,
+    threads: Threads = None,
     memory: Annotated[bool | None, typer.Option(help="Add a recurrent layer.")] = None,
     gif: Annotated[bool, typer.Option(help="Write agent.gif too.")] = False,
     config: Config = None,
@@ -316,10 +322,8 @@ def rain(
 def evolve(
     config: Annotated[Path, typer.Argument(help="The experiment: a TOML file or a shipped name.")],
     out: Annotated[Path, typer.Option(help="The run's folder. Give it again to resume.")],
-    threads: Annotated[int | None, typer.Option(help="All cores if not given.")] = None,
-    scheduler: Annotated[
-        str | None, typer.Option(help="A Dask scheduler's address, or its .json scheduler file.")
-    ] = None,
+    threads: Threads = None,
+    scheduler: Scheduler = None,
     settings: Settings = None,
 ) -> None:
     """Evolve genomes whose lives are spent in an environment."""
@@ -340,13 +344,51 @@ def evolve(
 
 
 @app.command()
+def evaluate(
+    entry: Annotated[
+        str,
+        typer.Argument(help="A name such as ppo, an agent's .npz, or FILE.py:METHOD."),
+    ],
+    out: Annotated[Path, typer.Option(help="The results' folder. Give it again to resume.")],
+    task: Annotated[
+        list[str] | None, typer.Option(help="A track or a task. All if none is given.")
+    ] = None,
+    name: Annotated[str | None, typer.Option(help="What to call the entry.")] = None,
+    observation: Annotated[str | None, typer.Option(help="The form of the grids' views.")] = None,
+    quick: Annotated[bool, typer.Option(help="A small trial, which is not a score.")] = False,
+    threads: Threads = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Score a policy, a trained agent or a learning method on the benchmark."""
+    report = functools.partial(print, file=sys.stderr, flush=True)
+    options: dict[str, Any] = {"name": name, "observation": observation, "quick": quick}
+    scores = ecoenvs.evaluate(
+        entry, out, tasks=task, threads=threads, scheduler=scheduler, report=report, **options
+    )
+    table = Table("", "score", "95% interval", box=None, pad_edge=False)
+    measures = [one for task in scores["tasks"].values() for one in task["measures"].items()]
+    tracks = [(f"the {track} track", one) for track, one in scores["tracks"].items()]
+    for label, one in [*measures, *tracks, ("in all", scores)]:
+        table.add_row(label, f"{one['score']:z.1f}", "{:z.1f} to {:z.1f}".format(*one["interval"]))
+    console.print(table)
+    for caveat, applies in {
+        "This was a quick trial, and is not a score.": quick,
+        "It has not entered every task.": not scores["complete"],
+        f"It trained past the budget of {', '.join(scores['over_budget'])}.": scores["over_budget"],
+    }.items():
+        if applies:
+            console.print(caveat)
+    console.print(f"scores.json, scores.png and curves.csv are in {out}")
+
+
+@app.command()
 def reproduce(
     name: Annotated[str | None, typer.Argument(help="A study. All of them if not given.")] = None,
     out: Annotated[Path, typer.Option(help="Each study gets a folder in here.")] = Path("runs"),
     quick: Annotated[bool, typer.Option(help="A small trial, which gives no verdicts.")] = False,
     settings: Settings = None,
     seed: Annotated[int, typer.Option(help="The default gives the results in the manual.")] = 1,
-    threads: Annotated[int | None, typer.Option(help="All cores if not given.")] = None,
+    threads: Threads = None,
     describe: Annotated[bool, typer.Option(help="Only show the method and parameters.")] = False,
 ) -> None:
     """Run a study, and say whether each of its claims held, failed or was inconclusive."""
@@ -357,14 +399,8 @@ def reproduce(
         raise ValueError("--set needs the name of a study, since each has its own parameters")
     chosen = assignments("--set", settings)
     for one in study.names() if name is None else [name]:
-        try:
-            module = study.find(one)
-        except ModuleNotFoundError as error:
-            if name is not None:
-                raise
-            console.print(f"Skipped {one}: {error}")
-            continue
         if describe:
+            module = study.find(one)
             console.print(module.__doc__, terminal.parameter_table(one, study.parameters(module)))
             continue
         claims = study.reproduce(one, out / one, quick, chosen, seed, threads)

@@ -61,7 +61,7 @@ def test_the_slurm_job_runs_and_turns_strangers_away(tmp_path):
 def test_a_run_waits_for_its_scheduler_file(tmp_path, monkeypatch):
     file = tmp_path / "scheduler.json"
     with monkeypatch.context() as patch, pytest.raises(ConnectionError, match="no Dask scheduler"):
-        patch.setattr("ecoenvs.evolution.evaluate.workers.SECONDS_TO_WAIT", 0)
+        patch.setattr("ecoenvs.core.run.pools.SECONDS_TO_WAIT", 0)
         evolve(SEEDS, scheduler=file)
     with distributed.LocalCluster(processes=False, protocol="tcp", **LOOPBACK) as cluster:
         file.write_text('{"addr')

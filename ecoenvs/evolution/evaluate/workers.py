@@ -3,22 +3,19 @@
 import contextlib
 import itertools
 import math
-import sys
 import threading
-import time
 import uuid
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 import ecoenvs
-from ecoenvs.core.files import read_json
 from ecoenvs.core.model import Model
 from ecoenvs.core.registry import register
+from ecoenvs.core.run.pools import cluster_client, cluster_threads, process_pool
 from ecoenvs.evolution.evaluate.births import BirthsEvaluator, CensusTask, Stored
 from ecoenvs.evolution.evaluate.compiled import BINDING, CompiledEvaluator
 from ecoenvs.evolution.evaluate.python import PythonEvaluator
@@ -29,12 +26,6 @@ from ecoenvs.evolution.search.births import Births
 
 # More pieces balance the load but add overhead, so each must have SECONDS_EACH of work.
 PIECES_EACH, SECONDS_EACH = (1, 4, 16), 0.005
-# A cluster's scheduler may be slow to start, so it is tried again and again.
-SECONDS_TO_WAIT, SECONDS_TO_CONNECT = 600, 10
-WORKERS_DIED = (
-    "the workers died while running some lives, perhaps for want of memory. "
-    "Finished generations are in the run's folder, if it has one: rerun to resume"
-)
 
 here = threading.local()
 
@@ -148,66 +139,18 @@ def on_threads(decoder: GenomeDecoder, threads: int) -> Iterator[Workers]:
 
 @contextlib.contextmanager
 def on_processes(remote: RemoteEvaluator, processes: int) -> Iterator[Workers]:
-    from loky import BrokenProcessPool, ProcessPoolExecutor
-
-    # The timeout ends workers whose parent was killed.
-    pool = ProcessPoolExecutor(processes, timeout=60, env={"OMP_NUM_THREADS": "1"})
-    try:
+    with process_pool(processes) as pool:
         yield Workers(lambda pieces: pool.map(remote, pieces), lambda: processes)
-    except BrokenProcessPool as error:
-        raise ChildProcessError(f"{WORKERS_DIED} ({error})") from error
-    finally:
-        pool.shutdown(kill_workers=True)
-
-
-def connect(scheduler: str) -> Any:
-    """A Dask client. A scheduler file is read at each try, as it may be absent or an old one."""
-    from distributed import Client
-
-    deadline = time.monotonic() + SECONDS_TO_WAIT
-    for tries in itertools.count():
-        try:
-            is_file = scheduler.endswith(".json")
-            is_written = is_file and Path(scheduler).read_bytes().rstrip().endswith(b"}")
-            if is_file and not is_written:
-                raise OSError("its file is unfinished")
-            address = read_json(Path(scheduler)).get("address") if is_file else scheduler
-            if not isinstance(address, str):
-                raise ValueError(f"{scheduler} is not a Dask scheduler file: it has no address")
-            return Client(address, timeout=SECONDS_TO_CONNECT, set_as_default=False)
-        except OSError as error:
-            if time.monotonic() > deadline:
-                raise ConnectionError(f"no Dask scheduler at {scheduler} ({error})") from None
-            if not tries:
-                wait = f"waiting up to {SECONDS_TO_WAIT} s for the scheduler at {scheduler}"
-                print(f"ecoenvs: {wait} ({error})", file=sys.stderr)
-            time.sleep(0.5)
 
 
 @contextlib.contextmanager
 def on_cluster(remote: RemoteEvaluator, scheduler: str) -> Iterator[Workers]:
-    try:
-        from distributed import KilledWorker
-    except ModuleNotFoundError as error:
-        raise ModuleNotFoundError(f"{error}: install ecoenvs with its [cluster] extra") from error
-
-    with connect(scheduler) as client:
-
-        def count() -> int:
-            while not (threads := sum(client.nthreads().values())):
-                print(f"ecoenvs: waiting for a worker to join {scheduler}", file=sys.stderr)
-                client.wait_for_workers(1)
-            return threads
+    with cluster_client(scheduler) as client:
 
         def run(pieces: list[Trials]) -> Any:
-            try:
-                return client.gather(client.map(remote, pieces, key="lives", pure=False))
-            except CancelledError as error:
-                raise ConnectionError(f"lost {scheduler}; rerun to resume ({error})") from None
-            except KilledWorker:
-                raise ChildProcessError(WORKERS_DIED) from None
+            return client.gather(client.map(remote, pieces, key="lives", pure=False))
 
-        yield Workers(run, count)
+        yield Workers(run, lambda: cluster_threads(client))
 
 
 def start_workers(
