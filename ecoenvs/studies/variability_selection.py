@@ -1,254 +1,511 @@
-"""Does pulsed rain favour learners, generalists and dispersal (Nisioti et al. 2021)?
+"""What does a pulsed climate select, as its period goes from far under a life to far over one?
 
-Soil wets fast and dries slowly, so the steady rain that it is set against is not the same mean rain
-but that which grows the same food. A life is a quarter of a pulse's cycle, and is worth a baseline
-plus the food eaten. We impose that a genome's fitness is the geometric mean over the four quarters,
-as if its lineage met each in turn. A trait's final value is its mean over the last quarter of the
-generations. Diet breadth is 1 for the generalist, which gets 0.7 of each food's worth, and 0 for a
-specialist, which gets all of one and none of the other.
+Nisioti et al. (2021, section 3.1.1) expect instinct where nothing changes, an inborn response to a
+cue or learning where something does, and generalists that outlast specialists in droughts. Here
+lineages compete by births in one rift valley, a torus with predators, thirst and nights, but no
+tools or game. The foragers are scripted and their genes set the script, so this shows what
+selection favours, and not what emerges. A life lasts about 2,600 steps. Rain is wet and dry by
+equal turns, and each run begins and ends in the middle of a wet spell. The wet spells of each
+period, and a steady rain, are set to grow the same mean supply of food. There are three trials.
 
-There are three kinds of control. With no selection, parents are drawn by lot. With a fixed diet,
-all are generalists, so that in both climates there are two haunts worth learning about. And pulsed
-rain is run again with larger baselines, and with the arithmetic mean.
+**Minds.** We make red berries poisonous in a drought, and blue ones at other times. The drought
+that they follow is either the rain's or the soil's, which comes some 2,000 steps later and which
+the air shows. Five lineages start equal, and 2% of the young draw theirs afresh. Three are
+instincts: to eat red, blue or neither. One has memory: it picks by the driest air of late, with an
+inborn rule that is right for the soil. One learns: it guesses, and shifts when it is poisoned.
+No mind has a cost but its mistakes.
+
+**Diets.** There are no berries. Generalists start equal with specialists in bananas, which wilt in
+a drought, and in jelly beans, which last by the lakes. A specialist gets 1.8 times the energy from
+its food and 0.2 times from the other, which it passes by. Nothing mutates.
+
+**Descendants.** One population of generalists mates and mutates in its diet, and in the home range
+beyond which it turns back towards its birthplace. Here specialists digest an even mix best, with a
+`diet_curvature` of 1.5. The split is twice the share in the rarer of the diet's two outer fifths.
+
+Each world also has a neutral gene that starts and mutates as the others do. A lineage wins if its
+last share exceeds a neutral allele's by more than 0.25. A population that dies out is judged by
+its last census. The design was piloted in 21 runs on other seeds, and the predictions were then
+fixed. Two that are marked as the hypothesis's own were kept although the pilots went against them.
 """
 
-from typing import Any, ClassVar
+import functools
+from collections.abc import Callable
+from typing import Annotated, Any, ClassVar, NamedTuple
 
 import numpy as np
 from matplotlib.figure import Figure
-from pydantic import Field, PositiveFloat
+from pydantic import Field
 
-from ecoenvs.display.charts import BLUE, GREY, ORANGE, panels
-from ecoenvs.evolution.experiment import merged
-from ecoenvs.evolution.search.optimisers import GeneticAlgorithm, GeneticSettings, Search
+from ecoenvs.display.charts import BLUE, GREEN, GREY, ORANGE, PINK, YELLOW, panels
+from ecoenvs.envs.rift_valley.parameters import ITEMS, TOOL_ITEMS
+from ecoenvs.evolution.evaluate.births import BirthsEvaluator, NewWorld
+from ecoenvs.evolution.experiment import Experiment, merged
+from ecoenvs.evolution.genes.decoder import GenomeDecoder
 from ecoenvs.studies.helpers.claims import (
     Claims,
     Finding,
     all_of,
     calibration,
     difference,
+    exact,
     near,
     prediction,
 )
 from ecoenvs.studies.helpers.figures import draw_band, draw_error_bars
 from ecoenvs.studies.helpers.food_supply import food_supply, match_supply
 from ecoenvs.studies.helpers.job import Count, Job, Replicates, StudyDesign
-from ecoenvs.studies.helpers.omnivore import Omnivore
-from ecoenvs.studies.helpers.replicates import evolve_quietly
-from ecoenvs.world.items import BANANA, JELLY_BEAN
+from ecoenvs.studies.helpers.lineages import NEUTRAL, neutral_gene
+from ecoenvs.studies.helpers.omnivore import DROUGHT, Omnivore
+from ecoenvs.world.climate.tick import SOIL_HUMIDITY
 from ecoenvs.world.rain.patterns import Pulse
 
-DISCUSSION = """
-Only the result for learners stands on its own. Generalists depend on the geometric mean that we
-impose, and on a baseline so small that a lean quarter nearly ends a specialist's lineage. With the
-largest baseline, or the arithmetic mean, pulses favour specialists. Nothing here shows that pulses
-favour dispersal: wanderlust ends no higher than it does with no selection at all.
-"""
+STEADY = 0  # in the place of a period
+TICK, CENSUS = 50, 1000  # steps
+PHASE = 0.25  # the middle of a wet spell
+SLOTS_EACH = 6  # for each founder
+WINNING = 0.25
+PILOTED = "A pilot pointed this way."
 
-PULSE, QUARTERS = Pulse(), 4
-GENERALIST = 0.7  # what it gets from each food, as a share of what a specialist does
-BASELINE, MOST_WANDERLUST = 10, 0.2
-LEAST_DISPERSAL = 0.03  # the least rise in wanderlust that would matter
-TRAITS = {"learners": "share of learners", "generalists": "diet breadth", "dispersal": "wanderlust"}
-LINES = {
-    "pulsed": (BLUE, "-"),
-    "steady": (ORANGE, "-"),
-    "pulsed, fixed diet": (BLUE, "--"),
-    "steady, fixed diet": (ORANGE, "--"),
-    "no selection": (GREY, ":"),
+LAND: dict[str, Any] = {
+    "items": tuple(item for item in ITEMS if item.name not in TOOL_ITEMS),
+    "water_table": -2.5,
 }
+VALLEY = {
+    **LAND,
+    **{"observation": "symbols", "tools": False, "game": False},
+    **{"bodies": True, "diet_foods": ["banana"]},
+    # The script needs the switch. Berries grow only if a trial says so, and never swap by chance.
+    **{"berries": True, "berry_density": 1e-12, "berry_swap_steps": 10**12},
+}
+MINDS = {"red": PINK, "blue": BLUE, "neither": ORANGE, "memory": YELLOW, "learning": GREEN}
+DIETS = {"jelly beans": PINK, "both": GREEN, "bananas": YELLOW}
+ANCESTRAL_RANGE, DOUBLINGS = 40, 3  # a home range may double or halve so many times
+RANGES = [ANCESTRAL_RANGE / 2**DOUBLINGS, ANCESTRAL_RANGE * 2**DOUBLINGS]
+neutral = functools.partial(neutral_gene, "policy.thirsty", Omnivore().thirsty)
 
 
-def diet_gene(specialist: float, other_food: float) -> dict[str, Any]:
-    """From the jelly bean's specialist, by way of the generalist, to the banana's."""
-    shares = specialist, GENERALIST, other_food
-    diets = {  # by symbol
-        2: [JELLY_BEAN.reward * share for share in shares],
-        3: [BANANA.reward * share for share in reversed(shares)],
-    }
-    places = ("env.worth", "memory.appeal")
-    sets = {f"{place}[{food}]": diets[food] for place in places for food in diets}
-    return {"low": -1, "high": 1, "sets": sets}
+def lineages(names: Any, sets: dict[str, list[Any]]) -> dict[str, Any]:
+    return {"lineage": {"choices": list(names), "sets": sets}, **neutral(choices=list(names))}
 
 
-EXPERIMENT: dict[str, Any] = {
-    "env": "Climate-v0",
-    "parameters": {"observation": "symbols"},
-    "life": {"policy": Omnivore(), "steps": PULSE.cycle() // QUARTERS},
+OF_MINDS = {
+    "parameters": {"berry_density": 0.003},
+    "genes": lineages(
+        MINDS,
+        {
+            "policy.eats_berries": [True, True, False, True, True],
+            "policy.likes_red": [1, 0, 1, 1, 0.5],
+            "policy.reads_air": [False, False, False, True, False],
+            "policy.learns": [False, False, False, False, True],
+        },
+    ),
+}
+OF_DIETS = {
+    "parameters": {"diet_curvature": 1},
+    "genes": lineages(DIETS, {"env.diet": [0.1, 0.5, 0.9]}),
+    "optimiser": {"mutation_rate": 0},
+}
+OF_DESCENDANTS = {
+    "parameters": {"diet_curvature": 1.5, "mating": True, "mating_range": 32},
     "genes": {
-        "diet": diet_gene(1, 0),
-        "policy.learns": {"choices": [False, True], "cost": 2},
-        "policy.likes_groves": {"choices": [False, True]},
-        "policy.wanderlust": {"high": MOST_WANDERLUST},
+        "env.diet": {},
+        "range": {
+            **{"low": RANGES[0], "high": RANGES[1], "log": True},
+            "sets": {"policy.home_range": RANGES},
+        },
+        **neutral(),
     },
-    "fitness": {"mean": "geometric", "baseline": BASELINE},
-    "optimiser": GeneticSettings(),
-    "worlds": 2,
-    "final_worlds": 1,
+    "optimiser": {"mutation_rate": 0.2, "mutation_size": 0.1},
 }
+
+
+class Trial(NamedTuple):
+    settings: dict[str, Any]
+    """Those of its experiment."""
+    berries_follow: str = ""
+    """The drought of the "rain" or of the "soil"."""
+    forgetting: float = Omnivore().forgetting
+
+    def but(self, changes: dict[str, Any]) -> "Trial":
+        return self._replace(settings=merged(self.settings, changes))
+
+
+TRIALS = {
+    "rain": Trial(OF_MINDS, "rain"),
+    "soil": Trial(OF_MINDS, "soil"),
+    "diets": Trial(OF_DIETS),
+    "descendants": Trial(OF_DESCENDANTS),
+}
+KNOCK_OUTS = {
+    "no learning": TRIALS["rain"].but(
+        {"genes": {"lineage": {"sets": {"policy.learns": [False] * len(MINDS)}}}}
+    ),
+    "no memory": TRIALS["soil"]._replace(forgetting=1),
+    "no specialism": TRIALS["diets"].but(
+        {"genes": {"lineage": {"sets": {"env.diet": [0.5] * len(DIETS)}}}}
+    ),
+    "fixed range": TRIALS["descendants"].but(
+        {"genes": {"range": {"sets": {"policy.home_range": [ANCESTRAL_RANGE] * 2}}}}
+    ),
+}
+
+Period = Annotated[int, Field(ge=4 * TICK, le=10**9, multiple_of=4 * TICK)]
 
 
 class VariabilityDesign(StudyDesign):
-    runs: Replicates = 8
-    """Populations in each treatment with selection."""
-    drift_runs: Replicates = 60
-    """Populations with no selection, whose lives need last only a step."""
-    population: int = Field(24, ge=2, le=1_000_000)
-    """Genomes in each."""
-    generations: Count = 20
-    """The length of a run."""
-    baselines: tuple[PositiveFloat, ...] = (100, 1000)
-    """Baselines to try in pulsed rain, besides the usual 10."""
-    maps: Replicates = 12
+    runs: Replicates = 10
+    """Populations in each trial and climate."""
+    periods: Annotated[tuple[Period, ...], Field(min_length=1)] = (200, 800, 3000, 12000, 48000)
+    """The steps in a wet spell and a dry one. Knock-outs are tried in the second longest."""
+    steps: Annotated[Count, Field(multiple_of=CENSUS)] = 48000
+    """How long each population lives."""
+    wet: Annotated[float, Field(gt=0.5, le=1)] = 0.9
+    """The rain in the wet spells of the longest period."""
+    dry: Annotated[float, Field(ge=0, lt=0.5)] = 0.35
+    """The rain in every dry spell."""
+    founders: Count = 180
+    """Foragers at the start."""
+    size: Annotated[int, Field(ge=64, le=4096)] = 160
+    """The side of the torus, in cells."""
+    maps: Replicates = 16
     """Landscapes on which the food supplies are matched, and as many on which that is checked."""
-    side: int = Field(256, ge=8, le=4096)
-    """The side of the square that is surveyed in each."""
 
     QUICK: ClassVar = {
-        **dict.fromkeys(("runs", "drift_runs", "population", "maps"), 2),
-        **{"generations": 1, "side": 32, "baselines": ()},
+        **{"runs": 2, "periods": (400,), "steps": 1000},
+        **{"founders": 30, "size": 64, "maps": 2},
+    }
+
+    def longest(self, count: int) -> list[int]:
+        return sorted(set(self.periods))[-count:]
+
+    def knock_out_period(self) -> int:
+        return self.longest(2)[0]
+
+    def pulse(self, period: int, wet: float) -> Pulse:
+        return Pulse(wet=wet, dry=self.dry, wet_steps=period // 2, dry_steps=period // 2)
+
+
+Counts = dict[str, np.ndarray]
+"""Each measure, by run and census."""
+Found = dict[tuple[str, int], Counts]
+"""By trial or knock-out, and period."""
+
+
+def matched_climates(design: VariabilityDesign, maps: range) -> dict[int, Pulse | float]:
+    *shorter, longest = design.longest(len(design.periods))
+    like = design.pulse(longest, design.wet)
+
+    def matched(rain: Callable[[float], Any]) -> Any:
+        return rain(match_supply(rain, design.dry, 1, maps, design.size, like, **LAND))
+
+    pulses = {period: matched(functools.partial(design.pulse, period)) for period in shorter}
+    return {**pulses, longest: like, STEADY: matched(float)}
+
+
+def population(design: VariabilityDesign, trial: Trial, rain: Pulse | float) -> BirthsEvaluator:
+    valley = VALLEY | {"size": design.size, "valley_width": design.size, "precipitation": rain}
+    valley |= {"num_agents": design.founders, "max_agents": SLOTS_EACH * design.founders}
+    valley |= {"phase": PHASE} if isinstance(rain, Pulse) else {}
+    script = Omnivore(patience=0, chases=False, forgetting=trial.forgetting)
+    common = {
+        "env": "RiftValley-v0",
+        "parameters": valley,
+        "life": {"policy": script, "steps": CENSUS},
+        "optimiser": {"kind": "births", "sampled_deaths": 0},
+    }
+    experiment = Experiment.from_keywords(**merged(common, trial.settings))
+    return BirthsEvaluator(GenomeDecoder(experiment), lambda: None)
+
+
+def names_of(trial: Trial) -> list[str]:
+    return trial.settings["genes"].get("lineage", {}).get("choices", [])
+
+
+def founders(design: VariabilityDesign, trial: Trial, seed: int) -> np.ndarray:
+    """Genomes by slot. Lineages and neutral alleles are dealt out evenly, and independently."""
+    genomes = np.full((SLOTS_EACH * design.founders, len(trial.settings["genes"])), 0.5)
+    if kinds := len(names_of(trial)):
+        turn = np.random.default_rng(seed).permutation(design.founders)
+        genomes[: design.founders] = (np.column_stack([turn, turn // kinds]) % kinds + 0.5) / kinds
+    return genomes
+
+
+def is_drought(world: Any, of: str) -> bool:
+    """For the rain, whether it would in time dry the soil that far."""
+    history = world.land.soil_history
+    wetness = world.rain if of == "rain" else history[world.land.tick % len(history)]["soil"]
+    return bool(SOIL_HUMIDITY * wetness < DROUGHT)
+
+
+def split(genes: np.ndarray) -> float:
+    return 2 * min(np.mean(genes < 0.2), np.mean(genes > 0.8))
+
+
+def census(world: BirthsEvaluator, trial: Trial) -> dict[str, float]:
+    living, names = world.living(), names_of(trial)
+    genes = world.settings.genomes(world.heredity["alleles"][0, living]).T
+    if names:
+        labels = *names, *(f"{NEUTRAL} {name}" for name in names)
+        alleles = (genes * len(names)).astype(int)
+        shares = [np.mean(gene == allele) for gene in alleles for allele in range(len(names))]
+        return dict(zip(labels, shares, strict=True))
+    diet, home_range, drifting = genes
+    return {
+        "split": split(diet),
+        f"{NEUTRAL} split": split(drifting),
+        "diet": diet.mean(),
+        "doublings of range": DOUBLINGS * (2 * home_range.mean() - 1),
+        f"{NEUTRAL} doublings of range": DOUBLINGS * (2 * drifting.mean() - 1),
+        "cells from birthplace": np.hypot(*world.runner.minds["from_birthplace"][living].T).mean(),
     }
 
 
-Traits = dict[str, np.ndarray]
-"""Each trait's mean, by run and generation."""
+def compete(design: VariabilityDesign, trial: Trial, rain: Pulse | float, seeds: range) -> Counts:
+    world, runs = population(design, trial, rain), []
+    state, stride = world.runner.worlds, TICK if trial.berries_follow else CENSUS
+    row = state.row()
+    for seed in seeds:
+        world.populate(NewWorld(seed, world.settings.alleles(founders(design, trial, seed))))
+        rows: list[dict[str, float]] = []
+        for step in range(0, design.steps + 1, stride):
+            world.live_until(step)
+            if trial.berries_follow:
+                state["red_is_poison"][:] = is_drought(row, trial.berries_follow)
+            if step % CENSUS == 0:
+                alive = len(world.living())
+                totals = {name: world.heredity[name][0] for name in ("agent_steps", "deaths")}
+                totals |= {"population": alive, "births refused": state["totals.births_refused"][0]}
+                rows.append((census(world, trial) if alive else rows[-1]) | totals)
+        runs.append(rows)
+    return {name: np.array([[row[name] for row in rows] for rows in runs]) for name in runs[0][0]}
 
 
 def run(design: VariabilityDesign, job: Job) -> Claims:
-    level = match_supply(float, PULSE.dry, PULSE.wet, job.seeds(design.maps, 10**7), design.side)
-    fresh = job.seeds(design.maps, 2 * 10**7)
-    pulsed, steady = (food_supply(rain, fresh, design.side) for rain in (PULSE, level))
-    sizes = design.model_dump(include={"population", "generations"})
-    found = {}
-    for name, settings in treatments(design, level).items():
-        seeds = job.seeds(design.runs)
-        if name == "no selection":
-            seeds = job.seeds(design.drift_runs, 3 * 10**7)
-        experiment = merged(EXPERIMENT | sizes, settings)
-        runs = job.map(evolve_traits, [(experiment, seed) for seed in seeds], name.capitalize())
-        found[name] = {trait: np.array([one[trait] for one in runs]) for trait in TRAITS}
+    climates = matched_climates(design, job.seeds(design.maps, 10**7))
+    cases = [(name, period) for name in TRIALS for period in climates]
+    cases.remove(("soil", STEADY))  # where the soil and the rain agree
+    cases += [(name, design.knock_out_period()) for name in KNOCK_OUTS]
+    trials, seeds = TRIALS | KNOCK_OUTS, job.seeds(design.runs)
+    work = [(design, trials[name], climates[period], seeds) for name, period in cases]
+    found = dict(zip(cases, job.map(compete, work, "Competing"), strict=True))
     rows = [
-        (name, *when, *(traits[trait][when] for trait in TRAITS))
-        for name, traits in found.items()
-        for when in np.ndindex(traits["learners"].shape)
+        (name, period or "steady", run, CENSUS * number, measure, value)
+        for (name, period), counts in found.items()
+        for measure, values in counts.items()
+        for (run, number), value in np.ndenumerate(values)
     ]
-    job.write_rows("generations", ("treatment", "run", "generation", *TRAITS), rows)
-    job.write_figure("variability-selection", draw(design, found))
+    job.write_rows("censuses", ("trial", "period", "run", "step", "measure", "value"), rows)
+    yield from calibrate(design, job, climates, found)
+    found["soil", STEADY] = found["rain", STEADY]
+    job.write_figure("variability-selection", draw(design, list(climates), found))
+    yield from judge_minds(design, found)
+    yield from judge_diets(design, found)
+    yield from judge_descendants(design, found)
+
+
+def calibrate(
+    design: VariabilityDesign, job: Job, climates: dict[int, Any], found: Found
+) -> Claims:
+    fresh = job.seeds(design.maps, 2 * 10**7)
+    supply = {n: food_supply(rain, fresh, design.size, **LAND) for n, rain in climates.items()}
+    steady = supply.pop(STEADY)
+    ratios = {
+        f"{period:,}, wet at {climates[period].wet}": near(food / steady, 1, 0.05)
+        for period, food in supply.items()
+    }
     yield calibration(
         "food-is-matched",
-        "On fresh land, the steady rain grows the pulses' food supply to within 5%",
-        near(steady / pulsed, 1, 0.05).worded(f"rain of {level} grows {{}} times as much"),
+        "On fresh land, each period grows the food of the steady rain to within 5%",
+        all_of(ratios).worded(f"against steady rain of {climates[STEADY]}, {{}}"),
     )
-    yield from judge(found)
-
-
-def treatments(design: VariabilityDesign, level: float) -> dict[str, dict[str, Any]]:
-    quarters = [{"precipitation": PULSE, "phase": n / QUARTERS} for n in range(QUARTERS)]
-    pulsed = {"conditions": [{"parameters": one} for one in quarters]}
-    steady = {"conditions": [{"parameters": {"precipitation": level}}] * QUARTERS}
-    fixed_diet = {"genes": {"diet": diet_gene(GENERALIST, GENERALIST)}}
-    by_lot = GeneticSettings(tournament=1, elites=0)
-    return {
-        "pulsed": pulsed,
-        "steady": steady,
-        "pulsed, fixed diet": pulsed | fixed_diet,
-        "steady, fixed diet": steady | fixed_diet,
-        "no selection": {"optimiser": by_lot, "life": {"steps": 1}, "worlds": 1},
-        **{f"baseline {n:g}": pulsed | {"fitness": {"baseline": n}} for n in design.baselines},
-        "arithmetic": pulsed | {"fitness": {"mean": "arithmetic"}},
-    }
-
-
-class DietRecorder(GeneticAlgorithm):
-    """Notes the mean breadth, as a history's mean diet cannot tell generalists from a mixture."""
-
-    def __init__(self, settings: GeneticSettings, search: Search, breadths: list[float]) -> None:
-        super().__init__(settings, search)
-        self.breadths = breadths
-
-    def tell(self, fitness: np.ndarray) -> None:
-        diets = 2 * self.genomes[:, 0] - 1
-        self.breadths.append(float(1 - abs(diets).mean()))
-        super().tell(fitness)
-
-
-def evolve_traits(experiment: dict[str, Any], seed: int) -> dict[str, Any]:
-    breadths: list[float] = []
-
-    def optimiser(search: Search) -> DietRecorder:
-        return DietRecorder(experiment["optimiser"], search, breadths)
-
-    history = evolve_quietly(experiment | {"optimiser": optimiser}, seed=seed).history
-    is_fixed = experiment["genes"]["diet"] == diet_gene(GENERALIST, GENERALIST)
-    return {
-        "learners": history["policy.learns=True"],
-        "generalists": np.ones(len(history)) if is_fixed else breadths,
-        "dispersal": history["policy.wanderlust"],
-    }
-
-
-def final(trait: np.ndarray) -> np.ndarray:
-    return trait[:, -max(1, trait.shape[1] // 4) :].mean(axis=1)
-
-
-def judge(found: dict[str, Traits]) -> Claims:
-    def exceeds(trait: str, more: str, less: str, by: float = 0) -> Finding:
-        paired = less != "no selection"
-        return difference(final(found[more][trait]), final(found[less][trait]), by, paired)
-
-    def favoured(trait: str, diet: str = "") -> Finding:
-        controls = {"against steady rain": f"steady{diet}", "against no selection": "no selection"}
-        return all_of({key: exceeds(trait, f"pulsed{diet}", one) for key, one in controls.items()})
-
-    yield prediction(
-        "learners",
-        "With the diet fixed, pulsed rain favours learners (their final share)",
-        favoured("learners", ", fixed diet"),
-        after_look="These controls were added after a trial.",
+    alive, refused, lived, deaths = (
+        np.concatenate([counts[name][:, -1] for counts in found.values()])
+        for name in ("population", "births refused", "agent_steps", "deaths")
+    )
+    value = (
+        f"{np.count_nonzero(alive)} of {len(alive)} lasted, with {lived.mean() / design.steps:.0f} "
+        f"alive on average and lives of {lived.sum() / max(deaths.sum(), 1):,.0f} steps; "
+        f"{np.count_nonzero(refused)} ran out of slots"
     )
     yield calibration(
-        "generalists",
-        f"Under the geometric mean with a baseline of {BASELINE}, pulsed rain favours generalists "
-        "(final diet breadth)",
-        favoured("generalists"),
+        "populations-last",
+        "Nine populations in ten last to the end, and none is limited by its slots",
+        exact(np.mean(alive > 0) >= 0.9 and not refused.any(), value),
+    )
+
+
+def last(found: Found, trial: str, period: int, measure: str) -> np.ndarray:
+    return found[trial, period][measure][:, -1]
+
+
+def beats_drift(found: Found, trial: str, period: int, measure: str, by: float = 0) -> Finding:
+    ours, drifting = (last(found, trial, period, one) for one in (measure, f"{NEUTRAL} {measure}"))
+    return difference(ours, drifting, by)
+
+
+def wins(found: Found, trial: str, periods: list[int], lineage: str) -> Finding:
+    return all_of({f"{n:,}": beats_drift(found, trial, n, lineage, WINNING) for n in periods})
+
+
+def beats_steady(found: Found, trial: str, periods: list[int], measure: str) -> Finding:
+    steady = last(found, trial, STEADY, measure)
+    return all_of({f"{n:,}": difference(last(found, trial, n, measure), steady) for n in periods})
+
+
+def needs(found: Found, trial: str, knock_out: str, period: int, measure: str) -> Finding:
+    return difference(last(found, trial, period, measure), last(found, knock_out, period, measure))
+
+
+def judge_minds(design: VariabilityDesign, found: Found) -> Claims:
+    period, steady = design.knock_out_period(), found["rain", STEADY]
+    yield prediction(
+        "instinct-in-steady-rain",
+        "In steady rain, the right instinct ends with a larger share than learning",
+        difference(steady["red"][:, -1], steady["learning"][:, -1]),
+        PILOTED,
     )
     yield prediction(
-        "generalists-by-arithmetic-mean",
-        "Under the arithmetic mean too, it favours generalists more than no selection does",
-        exceeds("generalists", "arithmetic", "no selection"),
-        after_look="This control was added after a trial.",
+        "instinct-in-fast-change",
+        "If berries follow the rain, the instinct to eat neither wins at the shortest period",
+        wins(found, "rain", [min(design.periods)], "neither"),
+        PILOTED,
+    )
+    yield prediction(
+        "learning-in-slow-change",
+        "If berries follow the rain, learning wins at the three longest periods",
+        wins(found, "rain", design.longest(3), "learning"),
+        PILOTED,
+    )
+    yield prediction(
+        "memory-with-a-true-cue",
+        "If berries follow the soil, memory wins at the two longest periods",
+        wins(found, "soil", design.longest(2), "memory"),
+        PILOTED,
+    )
+    yield calibration(
+        "learning-knocked-out",
+        "The learners' share is larger than if they keep to their first guess",
+        needs(found, "rain", "no learning", period, "learning"),
+    )
+    yield prediction(
+        "memory-knocked-out",
+        "The share of those with memory is larger than if they know only the air of the moment",
+        needs(found, "soil", "no memory", period, "memory"),
+    )
+
+
+def judge_diets(design: VariabilityDesign, found: Found) -> Claims:
+    period = design.knock_out_period()
+    after_drought = -(-min(3 * period // 4, design.steps) // CENSUS)
+
+    def lost(lineage: str, trial: str = "diets", climate: int = period) -> np.ndarray:
+        return (found[trial, climate][lineage][:, after_drought] == 0).astype(float)
+
+    controls = {
+        "in steady rain": lost("bananas", climate=STEADY),
+        "a neutral allele": lost(f"{NEUTRAL} bananas"),
+        "with no specialism": lost("bananas", "no specialism"),
+    }
+    yield prediction(
+        "banana-specialists-die-out",
+        f"Banana specialists die out by the end of the first drought of {period // 2:,} steps, "
+        "in more runs than each control does",
+        all_of({name: difference(lost("bananas"), one) for name, one in controls.items()}),
+        PILOTED,
+    )
+    yield prediction(
+        "generalists",
+        "The hypothesis's own: generalists end with a larger share at the two longest periods "
+        "than in steady rain",
+        beats_steady(found, "diets", design.longest(2), "both"),
+    )
+    yield prediction(
+        "drought-specialists",
+        "Jelly bean specialists win at the two longest periods, and have a larger share than "
+        "with no specialism",
+        all_of(
+            {
+                "against drift": wins(found, "diets", design.longest(2), "jelly beans"),
+                "against the knock-out": needs(
+                    found, "diets", "no specialism", period, "jelly beans"
+                ),
+            }
+        ),
+        PILOTED,
+    )
+
+
+def judge_descendants(design: VariabilityDesign, found: Found) -> Claims:
+    long, period, cells = design.longest(2), design.knock_out_period(), "cells from birthplace"
+    yield prediction(
+        "split-in-steady-rain",
+        "In steady rain, the descendants split further in diet than in the neutral gene",
+        beats_drift(found, "descendants", STEADY, "split"),
+        PILOTED,
+    )
+    yield prediction(
+        "split-by-pulses",
+        "The hypothesis's own: they split further at the two longest periods than in steady rain",
+        beats_steady(found, "descendants", long, "split"),
     )
     yield prediction(
         "dispersal",
-        f"Pulsed rain raises wanderlust by more than {LEAST_DISPERSAL} over no selection",
-        exceeds("dispersal", "pulsed", "no selection", LEAST_DISPERSAL),
-        after_look="The control and the bar were added after a run that had only steady rain.",
+        "At the two longest periods, they end further from their birthplaces than in steady rain",
+        beats_steady(found, "descendants", long, cells),
+        PILOTED,
+    )
+    controls = {
+        "doublings of range, against the neutral gene's": beats_drift(
+            found, "descendants", period, "doublings of range"
+        ),
+        "cells, against a fixed range": needs(found, "descendants", "fixed range", period, cells),
+    }
+    yield prediction(
+        "dispersal-evolves",
+        f"At a period of {period:,}, selection widens their range, and so takes them further",
+        all_of(controls),
     )
 
 
-def draw(design: VariabilityDesign, found: dict[str, Traits]) -> Figure:
-    figure, axes = panels(2, 2, size=(11, 7.8))
-    (learners, dispersal), (generalists, dependence) = axes
-    for panel, (trait, unit) in zip(
-        (learners, generalists, dispersal), TRAITS.items(), strict=True
-    ):
-        for name, (colour, line) in LINES.items():
-            if trait == "learners" or "fixed diet" not in name:
-                style = {"color": colour, "linestyle": line, "label": name}
-                draw_band(panel, range(design.generations), found[name][trait], **style)
-        panel.set(title=trait.capitalize(), xlabel="generation", ylabel=unit)
-        panel.set(ylim=(0, MOST_WANDERLUST if trait == "dispersal" else 1.02))
-        panel.locator_params(axis="x", integer=True)
-    keys = learners.get_legend_handles_labels()
-    figure.legend(*keys, loc="outside lower center", ncols=len(LINES), frameon=False)
+def draw(design: VariabilityDesign, periods: list[int], found: Found) -> Figure:
+    figure, axes = panels(2, 3, size=(14, 8))
+    (rain, soil, splits), (diets, course, cells) = axes
+    share, drift = "share at the end", {"color": GREY, "linestyle": ":"}
 
-    means = {BASELINE: "pulsed"} | {n: f"baseline {n:g}" for n in design.baselines}
-    labels = [*(f"geometric,\nbaseline {n:,g}" for n in sorted(means)), "arithmetic"]
-    names = [*(means[n] for n in sorted(means)), "arithmetic"]
-    breadths = np.transpose([final(found[name]["generalists"]) for name in names])
-    draw_error_bars(dependence, labels, breadths, color=BLUE, linestyle="")
-    dependence.plot(np.arange(len(names)) + 0.1, breadths.T, ".", color=BLUE, alpha=0.3)
-    dependence.axhline(final(found["no selection"]["generalists"]).mean(), color=GREY, ls=":")
-    dependence.set(title="Generalists in pulsed rain, by how fitness is averaged", ylim=(0, 1.02))
-    dependence.set(ylabel="final diet breadth", xlim=(-0.5, len(names) - 0.5))
+    def across(panel: Any, trial: str, colours: dict[str, str], **labels: Any) -> None:
+        for place, (measure, colour) in enumerate(colours.items()):
+            values = np.transpose([last(found, trial, period, measure) for period in periods])
+            x = np.arange(len(periods)) + 0.04 * (place - len(colours) / 2)
+            style = drift if measure.startswith(NEUTRAL) else {"color": colour}
+            label = "neutral gene" if measure.startswith(NEUTRAL) else measure
+            draw_error_bars(panel, x, values, label=label, elinewidth=0.7, **style)
+        panel.set_xticks(range(len(periods)), [f"{n:,}" if n else "steady" for n in periods])
+        panel.set(xlabel="period of the rain, in steps", **labels)
+
+    minds = MINDS | {f"{NEUTRAL} learning": GREY}
+    across(rain, "rain", minds, title="Minds, if berries follow the rain", ylabel=share)
+    across(soil, "soil", minds, title="Minds, if berries follow the soil", ylabel=share)
+    across(diets, "diets", DIETS | {f"{NEUTRAL} both": GREY}, title="Diets", ylabel=share)
+    colours = {"split": BLUE, f"{NEUTRAL} split": GREY}
+    across(splits, "descendants", colours, title="Descendants: two diets from one", ylabel="split")
+    distance = "cells from birthplace"
+    across(cells, "descendants", {distance: BLUE}, title="Descendants: dispersal", ylabel=distance)
+    period = design.knock_out_period()
+    fixed = last(found, "fixed range", period, distance)[:, None]
+    draw_error_bars(cells, [periods.index(period) + 0.1], fixed, label="fixed range", **drift)
+
+    counts, steps = found["diets", period], range(0, design.steps + 1, CENSUS)
+    for name, colour in DIETS.items():
+        draw_band(course, steps, counts[name] * counts["population"], color=colour, label=name)
+    for start in range(period // 4, design.steps, period):
+        course.axvspan(start, start + period // 2, color=GREY, alpha=0.12, lw=0)
+    course.set(title=f"Diets through droughts of {period // 2:,} steps", xlabel="step")
+    course.set(ylabel="alive", xlim=(0, design.steps))
+    for panel in (rain, soil, diets, splits):
+        panel.set(ylim=(-0.05, 1.3), yticks=np.linspace(0, 1, 6))
+    for panel in (course, cells):
+        panel.set_ylim(0, 1.2 * panel.get_ylim()[1])
+    for panel in figure.axes:
+        panel.legend(frameon=False, loc="upper center", ncols=3)
     return figure

@@ -1,13 +1,11 @@
-"""The commons, the stag hunt, the arms race and variability selection, claim by claim."""
+"""The commons, the stag hunt and the arms race, claim by claim."""
 
 import numpy as np
 import pytest
 from study_runs import by_id, confirm, stored_verdicts
 
 from ecoenvs.benchmark.schelling import SchellingDiagram
-from ecoenvs.evolution.experiment import merged
 from ecoenvs.studies import arms_race, stag_hunt
-from ecoenvs.studies import variability_selection as variability
 
 EITHER_WAY = pytest.mark.parametrize(("sign", "verdict"), [(1, "held"), (-1, "failed")])
 
@@ -66,28 +64,3 @@ def test_the_arms_races_claims_go_either_way(sign, verdict):
 def test_noise_gives_a_poor_mimic_something_to_gain():
     clear, noisy = (arms_race.cuckoo_payoffs(level, 300, 0, 1) for level in (0.05, 0.15))
     assert clear[4] == clear[8] == 0 and noisy[4] + 0.05 < noisy[8]  # mimicries of 0.2 and 0.4
-
-
-@EITHER_WAY
-def test_the_claims_of_variability_selection_go_either_way(sign, verdict):
-    found = {
-        name: dict.fromkeys(variability.TRAITS, noise(4, 8) + sign * 0.1 * ("pulsed" in name))
-        for name in variability.LINES
-    }
-    claims = by_id(variability.judge(found | {"arithmetic": found["pulsed"]}))
-    ids = stored_verdicts("variability-selection").keys() - {"food-is-matched"}
-    assert claims == dict.fromkeys(ids, verdict)
-
-
-def test_the_mean_decides_whether_pulses_favour_generalists():
-    treatments = variability.treatments(variability.VariabilityDesign(), level=0.6)
-
-    def breadth(name, population):
-        sizes = {"population": population, "generations": 8, "worlds": 1}
-        experiment = merged(variability.EXPERIMENT | sizes, treatments[name])
-        return variability.evolve_traits(experiment, seed=2)["generalists"][-1]
-
-    assert breadth("no selection", 500) == pytest.approx(0.5, abs=0.05)
-    assert breadth("arithmetic", 20) < 0.45 and breadth("pulsed", 20) > 0.7
-    stored = stored_verdicts("variability-selection")
-    assert (stored["generalists"], stored["generalists-by-arithmetic-mean"]) == ("held", "failed")

@@ -5,39 +5,50 @@ To compare them fairly, match them on this.
 """
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
 from ecoenvs.core.progress import track
-from ecoenvs.world.items import BANANA, JELLY_BEAN
+from ecoenvs.world.items import PLANTS
 from ecoenvs.world.rain.patterns import Pulse
 from ecoenvs.world.world import World
 
+DEFAULT_PULSE = Pulse()
 
-def food_supply(rain: Pulse | float, seeds: Sequence[int], side: int) -> np.ndarray:
+
+def food_supply(rain: Pulse | float, seeds: Sequence[int], side: int, **land: Any) -> np.ndarray:
     """By seed: the worth of the food on 1,000 cells of ungrazed land, averaged over time.
 
     A pulse is surveyed 16 times in a cycle, or every 1,000 steps if that is more often.
+    `land` has any other keywords of the `World`, with its `items` as a list.
     """
-    cycle = (rain if isinstance(rain, Pulse) else Pulse()).cycle()
+    cycle = (rain if isinstance(rain, Pulse) else DEFAULT_PULSE).cycle()
     times = max(16, cycle // 1000) if isinstance(rain, Pulse) else 2
+    foods = [item for item in land.get("items", PLANTS) if item.edible]
     supply = np.zeros(len(seeds))
     for index, seed in enumerate(seeds):
-        world = World(seed, precipitation=rain)
+        world = World(seed, precipitation=rain, **land)
         for _ in range(times):
             world.advance(cycle // times)
             region = world.region(0, 0, side, side)
-            supply[index] += sum(f.reward * region.has(f.name).mean() for f in (JELLY_BEAN, BANANA))
+            supply[index] += sum(food.reward * region.has(food.name).mean() for food in foods)
     return 1000 * supply / times
 
 
 def match_supply(
-    rain: Callable[[float], Pulse | float], low: float, high: float, seeds: Sequence[int], side: int
+    rain: Callable[[float], Pulse | float],
+    low: float,
+    high: float,
+    seeds: Sequence[int],
+    side: int,
+    like: Pulse = DEFAULT_PULSE,
+    **land: Any,
 ) -> float:
-    """The number, from `low` to `high`, whose `rain` grows as much food as the default pulse."""
-    wanted = food_supply(Pulse(), seeds, side).mean()
+    """The number, from `low` to `high`, whose `rain` grows as much food as the pulse `like`."""
+    wanted = food_supply(like, seeds, side, **land).mean()
     for _ in track(range(8), "Matching the food supply"):
         middle = (low + high) / 2
-        too_wet = food_supply(rain(middle), seeds, side).mean() > wanted
+        too_wet = food_supply(rain(middle), seeds, side, **land).mean() > wanted
         low, high = (low, middle) if too_wet else (middle, high)
     return round((low + high) / 2, 3)

@@ -1,88 +1,85 @@
-"""A forager for the climate world whose haunt may be inborn or learned, and which may disperse."""
+"""A scripted forager for the valley. Genes decide how it picks berries, and how far it roams."""
 
-from typing import Any
+import math
+from typing import Annotated, Any
 
 import numpy as np
 
 from ecoenvs import kit
-from ecoenvs.envs.forager import Forager
-from ecoenvs.kit import WATER, Row, bind, chance, kernel, large_kernel, scratch, transient, unbound
+from ecoenvs.envs.rift_valley.codes import HUMIDITY, WENT
+from ecoenvs.envs.rift_valley.switches import innovator
+from ecoenvs.kit import EAST, NORTH, SOUTH, WEST, Row, chance, kernel
 from ecoenvs.world.agents.bodies import DX, DY
-from ecoenvs.world.agents.navigation import step_towards
-from ecoenvs.world.agents.senses import READERS, VIEW_ROOM, view_cells
+from ecoenvs.world.agents.navigation import acting
 
-read = forage = set_out = unbound
-
-TAKING_STOCK = 0.1  # the chance in each step of weighing up what is in view
+RED, BLUE = 0, 1
+DROUGHT = 0.4  # the humidity below which it takes the land to be in drought
 
 
 @kernel
-def choose_haunt(mind: Row) -> None:
-    mind.wet_haunt = mind.dry_haunt = mind.grove if mind.groves > mind.shores else WATER
+def pick_berry(mind: Row, humidity: float) -> None:
+    """A lake makes the air damp in any weather, so the driest air of late is the better sign."""
+    params = mind.params
+    mind.driest = min(humidity, mind.driest + params.forgetting)
+    if params.reads_air:
+        mind.berry = BLUE if mind.driest < DROUGHT else RED
+    mind.beliefs[:] = -mind.task.poison_energy
+    if params.eats_berries:
+        mind.beliefs[mind.berry] = mind.task.berry_energy
+
+
+@kernel
+def keep_near_home(mind: Row, body: np.ndarray) -> None:
+    """Its heading counts only while it has no need to meet, and no food in sight."""
+    away = mind.from_birthplace
+    for move in range(1, 5):
+        away[0] += DX[move] * int(body[WENT + move - 1])
+        away[1] += DY[move] * int(body[WENT + move - 1])
+    if math.hypot(away[0], away[1]) > mind.params.home_range:
+        across, along = WEST if away[0] > 0 else EAST, NORTH if away[1] > 0 else SOUTH
+        mind.heading = across if abs(away[0]) > abs(away[1]) else along
+
+
+@kernel
+def decide(mind: Row, view: np.ndarray, body: np.ndarray) -> int:
+    pick_berry(mind, body[HUMIDITY])
+    keep_near_home(mind, body)
+    return innovator.decide(mind, view, body)
+
+
+@kernel
+def shift_if_poisoned(mind: Row, reward: float, observation: Any, terminated: bool) -> None:
+    if mind.params.learns and reward < 0:
+        mind.berry = BLUE if mind.stepping_on == mind.at.red_berry else RED
 
 
 @kernel
 def begin(mind: Row) -> None:
-    set_out(mind)
-    mind.groves, mind.shores = mind.params.likes_groves, not mind.params.likes_groves
-    mind.steps_to_go = 0
-    choose_haunt(mind)
+    innovator.begin(mind)
+    mind.berry = RED if chance(mind.rng, mind.params.likes_red) else BLUE
+    mind.driest = 1.0
+    mind.from_birthplace[:] = 0
 
 
-@large_kernel
-def take_stock(mind: Row, view: np.ndarray) -> None:
-    """Learn how rich the haunts in view are. With nothing to eat, perhaps leave."""
-    params, food, in_grove, by_water = mind.params, 0.0, False, False
-    for cell in range(view_cells(mind.task)):
-        food += mind.appeal[view[cell]]
-        in_grove |= view[cell] == mind.grove
-        by_water |= view[cell] == WATER
-    if params.learns:
-        mind.groves += params.step_size * in_grove * (food - mind.groves)
-        mind.shores += params.step_size * by_water * (food - mind.shores)
-        choose_haunt(mind)
-    if food > 0:
-        mind.steps_to_go = 0
-    elif mind.steps_to_go == 0 and chance(mind.rng, params.wanderlust):
-        mind.steps_to_go = params.journey
+class Omnivore(innovator.Innovator):
+    """It goes for one kind of berry at most, and steps round the other."""
 
-
-@kernel
-def act(mind: Row, observation: Any) -> int:
-    takes_stock = chance(mind.rng, TAKING_STOCK)
-    if takes_stock or mind.steps_to_go:
-        view = scratch(VIEW_ROOM, np.uint8)
-        read(mind.task, observation, view, scratch(1, np.float32))
-        if takes_stock:
-            take_stock(mind, view)
-        if mind.steps_to_go:
-            mind.steps_to_go -= 1
-            return step_towards(mind, view, DX[mind.heading], DY[mind.heading])
-    return forage(mind, observation)
-
-
-class Omnivore(Forager):
-    """Keeps to groves or to shores, whichever it believes richer. It cannot read the weather."""
-
-    likes_groves: bool = True
-    """What it is born believing."""
-    learns: bool = True
-    """Whether experience changes that belief."""
-    step_size: kit.Chance = 0.05
-    """The learning rate of that belief."""
-    wanderlust: kit.Chance = 0.0
-    """The chance of leaving in a straight line, whenever it takes stock and sees no food."""
-    journey: kit.Steps = 200
-    """How many steps it then goes, unless it notices food."""
+    eats_berries: bool = True
+    """Whether it goes for either."""
+    likes_red: kit.Chance = 1.0
+    """The chance that it is born going for the red, and not the blue."""
+    reads_air: bool = False
+    """Whether it goes for the blue if the driest air that it remembers is that of a drought."""
+    forgetting: kit.Chance = 0.001
+    """How far that memory rises in a step. With 1 it knows only the air of the moment."""
+    learns: bool = False
+    """Whether a poisonous berry turns it to the other kind."""
+    home_range: Annotated[float, kit.Field(ge=0)] = 1e9
+    """The distance from its birthplace, in cells, beyond which it turns back."""
 
     def memory(self, model: Any) -> kit.Fields:
-        if "tree" not in model.symbols():
-            raise ValueError(f"an omnivore needs groves of tree, but there are {model.symbols()}")
-        grove = transient(model.symbols().index("tree"))
-        beliefs = {"groves": 0.0, "shores": 0.0}
-        return {**super().memory(model), "grove": grove, **beliefs, "steps_to_go": 0}
+        own = {"berry": kit.bounded(RED, RED, BLUE), "driest": 1.0}
+        return {**super().memory(model), **own, "from_birthplace": kit.blank(np.int64, 2)}
 
     def behaviour(self, model: Any) -> kit.Behaviour:
-        forager = super().behaviour(model)
-        acting = bind(act, read=READERS[model.observation], forage=forager.act)
-        return kit.Behaviour(acting, bind(begin, set_out=forager.begin))
+        return kit.Behaviour(acting(decide, model), begin, shift_if_poisoned)
