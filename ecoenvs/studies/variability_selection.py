@@ -60,6 +60,24 @@ from ecoenvs.studies.helpers.omnivore import DROUGHT, Omnivore
 from ecoenvs.world.climate.tick import SOIL_HUMIDITY
 from ecoenvs.world.rain.patterns import Pulse
 
+DISCUSSION = """
+The period picks the mind. Change that is too fast to learn favours an instinct that avoids the
+choice, and change over one to five lives favours learning. With no change, or with spells too short
+to dry the soil, the right instinct ties with memory, which then makes the same choice at no cost.
+Where the air is a true cue, the lineage with memory beats learning. But it does no worse without
+its memory, so what wins there is the inborn response to a cue, and nothing here shows that memory
+pays. All of this rests on berries that we tied to the drought.
+
+Specialists in the food that wilts do die out in the first long drought. But droughts did not favour
+generalists, who prevail in steady rain too. Only one to five of them outlived the first drought of
+6,000 steps, and the one of 24,000 left only specialists in the food that lasts. In the pilots,
+whose dry spells had a rain of 0.3 on a smaller torus, the shorter drought did that too.
+
+Long droughts prevent the split that steady rain allows, as the descendants turn to jelly beans.
+They also end twice as far from their birthplaces, and not if their range is fixed. Diet and range
+evolved together, so the range may follow from the diet and not from the drought itself.
+"""
+
 STEADY = 0  # in the place of a period
 TICK, CENSUS = 50, 1000  # steps
 PHASE = 0.25  # the middle of a wet spell

@@ -7,6 +7,7 @@ import pytest
 
 from ecoenvs.evolution.evaluate.births import NewWorld
 from ecoenvs.studies import variability_selection as study
+from ecoenvs.studies.helpers.food_supply import food_supply
 
 DESIGN = study.VariabilityDesign(founders=75, size=96, steps=8000)
 TRIALS = study.TRIALS | study.KNOCK_OUTS
@@ -21,6 +22,16 @@ def founded(name, rain):
 
 def compete(name, period, measure):
     return study.compete(DESIGN, TRIALS[name], DESIGN.pulse(period, 0.8), range(2, 4))[measure]
+
+
+def test_matched_climates_grow_the_same_food_and_those_of_the_same_mean_rain_do_not():
+    def supply(rain):
+        return food_supply(rain, range(10, 16), 128, **study.LAND).mean()
+
+    climates = study.matched_climates(DESIGN.replace(periods=(200, 16000)), range(6))
+    assert supply(climates[200]) == pytest.approx(supply(climates[16000]), rel=0.1)
+    assert supply(climates[study.STEADY]) == pytest.approx(supply(climates[16000]), rel=0.1)
+    assert supply(DESIGN.pulse(200, DESIGN.wet)) > 1.3 * supply(climates[16000])
 
 
 def test_lineages_start_equal_and_tell_nothing_of_the_neutral_gene():

@@ -14,8 +14,6 @@ from ecoenvs.world.items import PLANTS
 from ecoenvs.world.rain.patterns import Pulse
 from ecoenvs.world.world import World
 
-DEFAULT_PULSE = Pulse()
-
 
 def food_supply(rain: Pulse | float, seeds: Sequence[int], side: int, **land: Any) -> np.ndarray:
     """By seed: the worth of the food on 1,000 cells of ungrazed land, averaged over time.
@@ -23,7 +21,7 @@ def food_supply(rain: Pulse | float, seeds: Sequence[int], side: int, **land: An
     A pulse is surveyed 16 times in a cycle, or every 1,000 steps if that is more often.
     `land` has any other keywords of the `World`, with its `items` as a list.
     """
-    cycle = (rain if isinstance(rain, Pulse) else DEFAULT_PULSE).cycle()
+    cycle = (rain if isinstance(rain, Pulse) else Pulse()).cycle()
     times = max(16, cycle // 1000) if isinstance(rain, Pulse) else 2
     foods = [item for item in land.get("items", PLANTS) if item.edible]
     supply = np.zeros(len(seeds))
@@ -42,7 +40,7 @@ def match_supply(
     high: float,
     seeds: Sequence[int],
     side: int,
-    like: Pulse = DEFAULT_PULSE,
+    like: Pulse,
     **land: Any,
 ) -> float:
     """The number, from `low` to `high`, whose `rain` grows as much food as the pulse `like`."""
