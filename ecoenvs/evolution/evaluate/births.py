@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ecoenvs.core.jit.kernel import bind, entry_point
+from ecoenvs.core.jit.kernel import PLAIN_PYTHON, bind, entry_point
 from ecoenvs.core.jit.named_fields import field_reader
 from ecoenvs.core.policy import Policy
 from ecoenvs.core.population import Population
 from ecoenvs.core.random import STREAM
-from ecoenvs.core.run.compiled_runner import CompiledRunner
+from ecoenvs.core.run.compiled_runner import CompiledRunner, nothing_first
 from ecoenvs.core.run.driver import episode_kernels, world_fields
 from ecoenvs.core.state import Fields, Repeated, Shared, State, blank
 from ecoenvs.core.storage import logical_state as storage
@@ -173,7 +173,7 @@ class BirthsEvaluator:
             1,
             more={"heredity": heredity},
             after_step=after_step,
-            before_act=births.fetch_next_mind,
+            before_act=nothing_first if PLAIN_PYTHON else births.fetch_next_mind,
         )
         self.heredity: State = runner.state["heredity"]
         self.develop = entry_point(births.develop, self.heredity.row(), 0)

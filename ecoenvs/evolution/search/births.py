@@ -123,7 +123,7 @@ def mutate(heredity: Row, child: int) -> None:
                 alleles[column] = integer(rng, params.levels)
             else:
                 nudge = round(normal(rng) * params.mutation_size * params.levels)
-                place = (alleles[column] + nudge) % (2 * params.levels)
+                place = (np.int64(alleles[column]) + nudge) % (2 * params.levels)
                 alleles[column] = min(place, 2 * params.levels - 1 - place)  # reflected at the ends
 
 
