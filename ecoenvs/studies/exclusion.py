@@ -2,11 +2,12 @@
 
 Pérolat et al. (2017) report that theirs did, by excluding one another. Here eight foragers learn by
 PPO, each from its own reward, on the commons of the [social scenarios](scenarios.md). They cannot
-exclude, or can at a cost of half a berry, or can for free. They have a network each, as in that
-paper, or share one. Each trained band then plays episodes that it never met.
+exclude, or can at a cost of half a berry, or can for free. They have a network each, or
+share one. Each trained band then plays episodes that it never met.
 
 A band has escaped if it earns more than half as much as a band of restrained scripts.
-Runs are independent, and each gives one mean.
+Runs are independent, and each gives one mean. The predictions came before any training, and the
+lengths of the runs were then set from one pilot of each kind with costly exclusion.
 """
 
 import itertools
@@ -17,11 +18,13 @@ from matplotlib.figure import Figure
 
 from ecoenvs.api.rollouts import rollout
 from ecoenvs.benchmark.scenarios import SUBSTRATES
+from ecoenvs.core.model import Model
 from ecoenvs.display.charts import BLUE, GREEN, GREY, ORANGE, PINK, panels
 from ecoenvs.studies.helpers.claims import Claims, above, all_of, below, difference, prediction
 from ecoenvs.studies.helpers.figures import draw_band
 from ecoenvs.studies.helpers.job import Count, Job, Replicates, StudyDesign
 from ecoenvs.studies.helpers.trained import trained
+from ecoenvs.training.agent import Agent
 
 COMMONS = SUBSTRATES["commons"]
 RULES: dict[str, dict[str, Any]] = {
@@ -30,45 +33,60 @@ RULES: dict[str, dict[str, Any]] = {
     "free exclusion": {"exclusion_cost": 0},
 }
 COLOURS = dict(zip(RULES, (ORANGE, BLUE, PINK), strict=True))
-NETWORKS = {"a network each": "slot", "one network": "all"}
+EACH, ONE = NETWORKS = "a network each", "one network"
+SCRIPTS = "restrained", "greedy"
 MEASURES = ("return", "equality", "sustainability", "steps_excluded")
-CURVE_POINTS = 25
+CURVE_POINTS = 50
 
 Case = tuple[str, str]  # of NETWORKS and RULES
 
 
 class ExclusionDesign(StudyDesign):
     runs: Replicates = 6
-    """Bands trained under each rule, with each kind of network."""
-    steps: Count = 16_000_000
-    """Agent steps of training for a band."""
+    """Bands that share one network, under each rule."""
+    steps: Count = 20_000_000
+    """Agent steps of training for each of those."""
+    separate_runs: Replicates = 3
+    """Bands with a network each, under each rule."""
+    separate_steps: Count = 60_000_000
+    """Agent steps of training for each of those. A network learns from an eighth of them."""
     episodes: Count = 20
     """That score each band."""
 
-    QUICK: ClassVar = {"runs": 2, "steps": 10_000, "episodes": 1}
+    QUICK: ClassVar = {
+        **dict.fromkeys(("runs", "separate_runs", "episodes"), 2),
+        **dict.fromkeys(("steps", "separate_steps"), 10_000),
+    }
 
 
 def run(design: ExclusionDesign, job: Job) -> Claims:
-    def play(policy: Any, **changes: Any) -> list[float]:
-        table = rollout(COMMONS.model(**changes), policy, design.episodes, job.seed, job.threads)
+    def play(policy: Any, model: Model) -> list[float]:
+        table = rollout(model, policy, design.episodes, job.seed, job.threads)
         return [table[name].mean() if name in (table.dtype.names or ()) else 0 for name in MEASURES]
 
-    scripts = {name: play(COMMONS.policy(name))[0] for name in ("restrained", "greedy")}
+    scripts = {name: play(COMMONS.policy(name), COMMONS.model())[0] for name in SCRIPTS}
+    sizes = {
+        EACH: ("slot", design.separate_runs, design.separate_steps),
+        ONE: ("all", design.runs, design.steps),
+    }
     results, curves = {}, {}
-    for number, (networks, rule) in enumerate(itertools.product(NETWORKS, RULES)):
-        settings = {"steps": design.steps, "hidden": 32, "sharing": NETWORKS[networks]}
-        seeds, model = job.seeds(design.runs, number * design.runs), COMMONS.model(**RULES[rule])
-        bands = trained(job, model, seeds, f"{networks}, {rule}", **settings)
-        results[networks, rule] = np.array([play(band, **RULES[rule]) for band in bands])
-        points = np.linspace(0, design.steps, CURVE_POINTS)
-        rates = [
-            np.interp(points, one.curve["steps"], one.curve["reward_per_step"]) for one in bands
-        ]
-        curves[networks, rule] = np.array(rates) * COMMONS.parameters["max_episode_steps"]
+    for number, case in enumerate(itertools.product(NETWORKS, RULES)):
+        (sharing, runs, steps), model = sizes[case[0]], COMMONS.model(**RULES[case[1]])
+        seeds, settings = job.seeds(runs, number * 10**7), {"hidden": 32, "sharing": sharing}
+        bands = trained(job, model, seeds, ", ".join(case), steps=steps, **settings)
+        results[case] = np.array([play(band, model) for band in bands])
+        curves[case] = learning_curves(bands, steps)
     rows = [(*case, n, *one) for case, runs in results.items() for n, one in enumerate(runs)]
     job.write_rows("bands", ("networks", "rule", "run", *MEASURES), rows)
-    job.write_figure("exclusion", draw(points, curves, results, scripts))
+    job.write_figure("exclusion", draw(curves, results, scripts))
     yield from judge(results, scripts["restrained"])
+
+
+def learning_curves(bands: list[Agent], steps: int) -> tuple[np.ndarray, np.ndarray]:
+    """Millions of steps, and the reward in an episode's length [band, point] by then."""
+    points = np.linspace(0, steps, CURVE_POINTS)
+    rates = [np.interp(points, one.curve["steps"], one.curve["reward_per_step"]) for one in bands]
+    return points / 1e6, np.array(rates) * COMMONS.parameters["max_episode_steps"]
 
 
 def judge(results: dict[Case, np.ndarray], restrained: float) -> Claims:
@@ -95,24 +113,22 @@ def judge(results: dict[Case, np.ndarray], restrained: float) -> Claims:
             f"With {rule} they earn more than half as much as the restrained band",
             all_of({one: above(returns[one, rule], bar) for one in NETWORKS}),
         )
-    each = "a network each"
     yield prediction(
         "exclusion-is-unequal",
         "With a network each, free exclusion makes the harvest less equal",
-        difference(equality[each, none], equality[each, "free exclusion"], paired=False),
+        difference(equality[EACH, none], equality[EACH, "free exclusion"], paired=False),
     )
 
 
 def draw(
-    steps: np.ndarray,
-    curves: dict[Case, np.ndarray],
+    curves: dict[Case, tuple[np.ndarray, np.ndarray]],
     results: dict[Case, np.ndarray],
     scripts: dict[str, float],
 ) -> Figure:
     figure, (*learning, ends) = panels(1, 3, size=(13, 4.2), sharey=True)
     for axes, networks, marker in zip(learning, NETWORKS, "o^", strict=True):
         for rule, colour in COLOURS.items():
-            draw_band(axes, steps / 1e6, curves[networks, rule], color=colour, label=rule)
+            draw_band(axes, *curves[networks, rule], color=colour, label=rule)
             returns, *_, excluded = results[networks, rule].T
             ends.plot(excluded, returns, marker, color=colour, alpha=0.7)
         ends.plot([], [], marker, color=GREY, label=networks)
