@@ -26,6 +26,12 @@ from ecoenvs.studies.helpers.job import Count, Job, Replicates, StudyDesign
 from ecoenvs.studies.helpers.trained import trained
 from ecoenvs.training.agent import Agent
 
+DISCUSSION = """
+Free exclusion ends the tragedy with either kind of network. The bands that escape are excluded for
+about two fifths of the time, and share their harvest less equally. At half a berry only bands with
+one network escape. Separate networks had less experience each, so a longer run might yet free them.
+"""
+
 COMMONS = SUBSTRATES["commons"]
 RULES: dict[str, dict[str, Any]] = {
     "no exclusion": {"exclusion": False},
