@@ -55,6 +55,7 @@ def schelling_diagram(
     substrate: Substrate,
     first: str,
     second: str,
+    /,
     episodes: int = 100,
     seed: int = 0,
     threads: int | None = None,
