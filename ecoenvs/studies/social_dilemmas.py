@@ -30,6 +30,11 @@ from ecoenvs.studies.helpers.claims import (
 from ecoenvs.studies.helpers.estimates import estimate
 from ecoenvs.studies.helpers.job import Job, Replicates, StudyDesign
 
+DISCUSSION = """
+The commons is a dilemma, which wardens remove, and the hunt is a stag hunt. The nests pose no
+dilemma within a species: each bird has one better script, whatever the others of its kind do.
+"""
+
 GAMES: dict[str, tuple[str, str, str, dict[str, Any]]] = {
     "Commons": ("commons", "restrained", "greedy", {}),
     "Commons with wardens": ("commons", "warden", "greedy", {}),
