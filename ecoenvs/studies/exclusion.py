@@ -28,7 +28,7 @@ from ecoenvs.training.agent import Agent
 
 DISCUSSION = """
 Free exclusion averts the tragedy with either kind of network. Foragers in the bands that escape are
-excluded for about two fifths of the time, and share their harvest less equally. At half a berry only
+excluded about two fifths of the time, and share their harvest less equally. At half a berry only
 bands with one network escape, while separate networks come to exclude less and strip the land.
 Untrained foragers already exclude by chance, and the bands that escape do well from early on. So
 this shows that exclusion is kept up, and not that they learn whom to exclude.
