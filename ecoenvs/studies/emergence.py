@@ -160,7 +160,7 @@ def harm(behaviour: Behaviour, intact: Tally, blind: Tally) -> np.ndarray:
 
 
 def harms(design: EmergenceDesign, evolved: Run, seed: int) -> dict[tuple[str, str], np.ndarray]:
-    found = {}
+    found: dict[tuple[str, str], np.ndarray] = {}
     for name in design.behaviours:
         behaviour = BEHAVIOURS[name]
         common: dict[str, Any] = {"steps": design.test_steps, "worlds": design.test_worlds}
@@ -220,8 +220,8 @@ def run(design: EmergenceDesign, job: Job) -> Claims:
     cases = [(design, one, seed) for one, seed in zip(runs, seeds, strict=True)]
     outcomes, longer = job.map(measure, cases, "Knocking out"), {}
     if design.long_runs:
-        cases = [(design, one) for one in runs[: design.long_runs]]
-        longer["brains"] = np.array(job.map(live_on, cases, "Living on"))
+        first = [(design, one) for one in runs[: design.long_runs]]
+        longer["brains"] = np.array(job.map(live_on, first, "Living on"))
         longer |= {script: scripted(design, job, runs[0], script) for script in SCRIPTS}
         job.write_table("longer", longer)
     stored = [0 if one == "founders" else one + 1 for one in runs[0].stored_generations]
@@ -306,7 +306,7 @@ def judge_behaviours(design: EmergenceDesign, outcomes: Sequence[Outcome]) -> Cl
         yield prediction(
             f"{name}-evolved",
             f"The knock-out of {name} harms the evolved more than the founders",
-            difference(*(mean_harms(outcomes, name, one) for one in (KNOCK_OUT, FOUNDERS))),
+            difference(mean_harms(outcomes, name, KNOCK_OUT), mean_harms(outcomes, name, FOUNDERS)),
         )
         yield prediction(
             f"{name}-gene",
