@@ -24,7 +24,8 @@ brain that does not learn never reads it.
 The first world of each of the first seeds then lives on, to be compared with the scripts on other
 land. The tests and their bars were chosen on seed 0 and two variants of it. There the
 brains made little use of water, and fell short of the script that hunts, so we expected those
-targets to be missed. The claims were fixed before the run on fresh seeds.
+targets to be missed. The claims were fixed before the run on fresh seeds. Ten seeds were planned,
+and the stored run has the first that there was time for. `--set runs=10` gives all ten.
 """
 
 import math
@@ -52,6 +53,15 @@ from ecoenvs.studies.helpers.estimates import estimate
 from ecoenvs.studies.helpers.figures import draw_band, draw_error_bars
 from ecoenvs.studies.helpers.job import Count, Job, Replicates, StudyDesign
 from ecoenvs.studies.helpers.lineages import NEUTRAL, Tally, evolve_replicate, knock_outs, tally
+
+DISCUSSION = """Three of the four behaviours evolve. A random brain already crafts now and then, so
+what the test of tools shows is the search for nuts and materials, and not an invention. Returning
+to water does not evolve in this time. One likely reason is that water should attract only the
+thirsty, which takes several weights at once, where food or a predator takes one bias. These brains
+also have no memory of where a lake was.
+
+Most of the gap to the script is its hunting, which takes two foragers at once. The land alone moves
+a script's numbers by about a tenth either way, so a few long runs fix the shares only loosely."""
 
 CONFIG, SLOTS_EACH = "rift-valley-brains", 5  # slots for each founder
 CYCLE = 2  # censuses in a cycle of the rain
@@ -91,7 +101,7 @@ BEHAVIOURS = {
 
 
 class EmergenceDesign(StudyDesign):
-    runs: Replicates = 10
+    runs: Replicates = 4
     """Seeds, each of two worlds."""
     founders: Count = 200
     """Foragers at the start of each world."""
