@@ -101,7 +101,7 @@ BEHAVIOURS = {
 
 
 class EmergenceDesign(StudyDesign):
-    runs: Replicates = 4
+    runs: Replicates = 6
     """Seeds, each of two worlds."""
     founders: Count = 200
     """Foragers at the start of each world."""
