@@ -8,7 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ecoenvs
+from ecoenvs import kit
 from ecoenvs.benchmark.scenarios import SUBSTRATES
+from ecoenvs.envs.commons.env import Commons
 from ecoenvs.envs.commons.policies import Warden
 from ecoenvs.envs.commons.senses import sense_all
 from ecoenvs.world.agents.crowd import place, remove
@@ -57,6 +59,15 @@ def test_masks_leave_out_what_would_do_nothing():
     assert env.action_masks().sum(axis=1).tolist() == [6, 6, 5]
     env.step(np.array([EXCLUDE, STAY, STAY]))
     assert env.action_masks().astype(int).tolist() == [[1] * 5 + [0], [1] + [0] * 5, [1] * 5 + [0]]
+
+
+def test_a_subclass_can_add_to_the_actions_either_way():
+    class Napping(kit.Extensible, Commons):
+        def added_rules(self):
+            return [kit.AddedRule(actions=["nap"])]
+
+    assert Commons.actions == ("stay", "north", "east", "south", "west")
+    assert Napping(exclusion=True).actions == (*Commons.actions, "exclude", "nap")
 
 
 def test_lots_settle_a_tie():

@@ -1,7 +1,7 @@
 """The parameters, state and policies of the commons."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from ecoenvs.envs.commons.metrics import METRICS, metric_fields
 from ecoenvs.envs.commons.policies import Warden
 from ecoenvs.envs.forager import Forager
 from ecoenvs.kit import Row, blank, bounded, transient
-from ecoenvs.world.agents.bodies import MOVE_KEYS
+from ecoenvs.world.agents.bodies import MOVE_KEYS, MOVES
 from ecoenvs.world.agents.senses import FARTHEST_SIGHT, see_surroundings
 from ecoenvs.world.chunks.torus import TorusModel, blank_padded_map, see_on_padded_map
 from ecoenvs.world.items import Item, Items
@@ -36,6 +36,13 @@ OF_EXCLUSION = (
 )
 
 
+class CommonsActions:
+    """Unlike a property, it can be read from the class too, by a subclass that adds to them."""
+
+    def __get__(self, model: Any, cls: Any) -> tuple[str, ...]:
+        return (*MOVES, "exclude") if model is not None and model.exclusion else MOVES
+
+
 class Commons(TorusModel):
     """Can a band of foragers leave enough for their food to grow back?
 
@@ -48,6 +55,7 @@ class Commons(TorusModel):
     """
 
     migrations = (kit.Dropped("atlas"),)
+    actions: ClassVar[Any] = CommonsActions()
     cells_each = 64
     fixed_agents = True
     unaveraged_info = (*TorusModel.unaveraged_info, "eaten", *METRICS)
@@ -72,9 +80,6 @@ class Commons(TorusModel):
     @property
     def keys(self) -> Mapping[str, int]:  # type: ignore[override]
         return MOVE_KEYS | ({"space": exclusion.EXCLUDE} if self.exclusion else {})
-
-    def action_names(self) -> tuple[str, ...]:
-        return (*self.actions, "exclude") if self.exclusion else self.actions
 
     def symbols(self) -> tuple[str, ...]:
         return (*super().symbols(), *tuple(exclusion.LOOKS) * self.exclusion)
