@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ecoenvs.api.rollouts import takes_masks
 from ecoenvs.core.observations import select
 
 
@@ -18,7 +19,7 @@ class Predicting:
         self.policy, self.memory = policy, None
 
     def __deepcopy__(self, memo: Any) -> "Predicting":
-        return Predicting(self.policy)
+        return type(self)(self.policy)
 
     def reset(self) -> None:
         self.memory = None
@@ -36,9 +37,15 @@ class Predicting:
         return self.policy.get_distribution(tensors).distribution.probs.detach().numpy()
 
 
+class PredictingWithMasks(Predicting):
+    def __call__(self, observations: Any, action_masks: Any = None) -> np.ndarray:
+        return self.policy.predict(observations, action_masks=action_masks)[0]
+
+
 def as_python_agent(agent: Any) -> Any:
     if hasattr(learner := getattr(agent, "algorithm", agent), "predict"):
-        return Predicting(getattr(learner, "policy", learner))
+        policy = getattr(learner, "policy", learner)
+        return (PredictingWithMasks if takes_masks(policy.predict) else Predicting)(policy)
     if isinstance(agent, type) or not callable(agent):
         raise ValueError(
             "a method returns an agent: a function from an observation to an action, a "
