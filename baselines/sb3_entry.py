@@ -1,6 +1,6 @@
 """Stable-Baselines3's PPO as an entry, with the baselines' settings and few steps.
 
-    ecoenvs evaluate baselines/sb3_entry.py --task exact --task survive --task social --out runs/sb3
+ecoenvs evaluate baselines/sb3_entry.py --task exact --task survive --task social --out runs/sb3
 """
 
 import tempfile

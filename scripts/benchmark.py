@@ -49,6 +49,10 @@ ROWS = [
         "Climate, 1,024 worlds, symbols", given(vector, CLIMATE, 1024, **SYMBOLS), "snake-solo", 0.7
     ),
     Row("Climate, 1,024 worlds, flat", given(vector, CLIMATE, 1024), "snake-solo", 0.5),
+    *(
+        Row(f"{name}, 1,024 worlds", given(vector, f"ecoenvs/{name}-v0", 1024), "Climate", 0.8)
+        for name in ("ClimateReversal", "ClimateTurnover")
+    ),
     Row("Climate, walking straight", climate.straight_walk, "snake-solo", 0.2),
     Row("Climate, gym.make", given(single, CLIMATE, **SYMBOLS), "CartPole", 1),
     Row(
@@ -115,6 +119,7 @@ OWN_PEERS: dict[str, Callable[[], Timer]] = {
     "vector CartPole": given(vector, "CartPole-v1", 4096),
     "SB3's PPO": given(training.stable_baselines, "Climate"),
     "train on one": given(training.ours, "Climate"),
+    "Climate": given(vector, CLIMATE, 1024),
     "one thread": given(vector, CLIMATE, 1024, **SYMBOLS),
 }
 

@@ -24,7 +24,7 @@ from ecoenvs.training.loop import train
 from ecoenvs.training.settings import settings_for
 
 
-class Entry(NamedTuple):
+class Entrant(NamedTuple):
     name: str
     method: Method
     tasks: Sequence[TaskRules] = tuple(TASKS.values())
@@ -58,13 +58,13 @@ LIVES = [task for task in TASKS.values() if task.track == ADAPT]
 NAMED = {
     entry.name: entry
     for entry in (
-        *(Entry(name, functools.partial(fixed, name)) for name in ("random", "reference")),
-        *(Entry(name, functools.partial(learner, name)) for name in ("ppo", "ppo-memory")),
+        *(Entrant(name, functools.partial(fixed, name)) for name in ("random", "reference")),
+        *(Entrant(name, functools.partial(learner, name)) for name in ("ppo", "ppo-memory")),
         *(
-            Entry(name, functools.partial(learner, name), LIVES)
+            Entrant(name, functools.partial(learner, name), LIVES)
             for name in ("ppo-l2-init", "streaming")
         ),
-        Entry("meta-trained", meta_trained, LIVES),
+        Entrant("meta-trained", meta_trained, LIVES),
     )
 }
 
@@ -102,9 +102,9 @@ def weights_digest(agent: Any) -> str:
     return digest_of([hashlib.sha256(array.tobytes()).digest() for array in arrays])
 
 
-def trained_entry(agent: Any, name: str, is_told_tasks: bool) -> Entry:
+def trained_entry(agent: Any, name: str, is_told_tasks: bool) -> Entrant:
     """An agent enters the tasks that have its id and its spaces."""
-    entry = Entry(name, functools.partial(fixed, agent), digest=weights_digest(agent))
+    entry = Entrant(name, functools.partial(fixed, agent), digest=weights_digest(agent))
     model = getattr(getattr(agent, "recipe", agent), "model", None)
     if model is None:
         if not is_told_tasks:
@@ -133,7 +133,7 @@ def method_in_file(argument: str) -> Any:
     return defined[name]
 
 
-def entry_of(given: Any, is_told_tasks: bool) -> Entry:
+def entry_of(given: Any, is_told_tasks: bool) -> Entrant:
     if isinstance(given, str | os.PathLike):
         text = os.fspath(given)
         if text.endswith(".npz"):
@@ -151,10 +151,10 @@ def entry_of(given: Any, is_told_tasks: bool) -> Entry:
         return NAMED[text]
     if isinstance(given, Policy):
         digest = digest_of(given.model_dump())
-        return Entry(type(given).__name__, functools.partial(fixed, given), LIVES, digest)
+        return Entrant(type(given).__name__, functools.partial(fixed, given), LIVES, digest)
     if hasattr(given, "minds") or hasattr(getattr(given, "algorithm", given), "predict"):
         return trained_entry(given, type(given).__name__, is_told_tasks)
     if not callable(given):
         raise TypeError(f"an entry is a name, a trained agent or a method(task), not {given!r:.80}")
     name = getattr(given, "__name__", type(given).__name__)
-    return Entry(name, given, digest=code_digest(given))
+    return Entrant(name, given, digest=code_digest(given))

@@ -13,7 +13,7 @@ from ecoenvs.api.rollouts import rollout, steps_of
 from ecoenvs.benchmark import agents
 from ecoenvs.benchmark.protocol import ADAPT, EXACT, SOCIAL, Measure, TaskRules
 from ecoenvs.benchmark.scenarios import SCENARIOS
-from ecoenvs.benchmark.task import POINTS, SCORING_SEED, Life, Task
+from ecoenvs.benchmark.task import POINTS, SCORING_SEED, ScoredLife, Task
 from ecoenvs.core.model import Model
 from ecoenvs.core.observations import select
 from ecoenvs.core.policy import Policy
@@ -71,7 +71,7 @@ def episode_returns(model: Model, agent: Any, episodes: int, seed: int) -> np.nd
     )
 
 
-def live_out(life: Life, agent: Any) -> None:
+def live_out(life: ScoredLife, agent: Any) -> None:
     one = agents.unbatched(agent)
     observation = life.observation if life.steps else life.reset()[0]
     tell = getattr(agents.begun(one), "learn", lambda *outcome: None)

@@ -20,7 +20,7 @@ SCORING_SEED = 2**50  # plus the run's number. Worlds are hashes of it, so train
 POINTS = 100  # in the curve of a life
 
 
-class Life(gymnasium.Env):
+class ScoredLife(gymnasium.Env):
     """The one life that is scored. It is truncated at its end, and its `info` is empty."""
 
     def __init__(self, rules: TaskRules, seed: int) -> None:
@@ -98,8 +98,8 @@ class Task:
         return parallel_env(self.env_id, **self.training_parameters | changes)
 
     @functools.cached_property
-    def life(self) -> Life:
+    def life(self) -> ScoredLife:
         """In the adapt track, for a method that runs its own loop."""
         if self.track != ADAPT:
             raise ValueError(f"only the adapt track has a life to live, and this is {self.name}")
-        return Life(self._rules, int(replicate_seeds(SCORING_SEED + self.seed, 1)[0]))
+        return ScoredLife(self._rules, int(replicate_seeds(SCORING_SEED + self.seed, 1)[0]))

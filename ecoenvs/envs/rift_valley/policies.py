@@ -157,7 +157,7 @@ def roam(mind: Row, view: np.ndarray, body: np.ndarray) -> int:
 @large_kernel
 def decide(mind: Row, view: np.ndarray, body: np.ndarray) -> int:
     """In order: flee, drink, make a tool, hunt, gather, roam."""
-    where = scratch(FORAGER, np.int64)
+    where = scratch(FORAGER, np.int16)  # wider ones would be scattered as vectors, which is slower
     action = meet_needs(mind, view, body, where)
     if action == UNDECIDED and mind.params.patience:
         action = hunt(mind, view, body, where)
