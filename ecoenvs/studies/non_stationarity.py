@@ -49,6 +49,7 @@ reversals, and never finds the trick of remembering the last meal, even when it 
 prediction about meta-RL depends on the change. Where it returns to states that training has met,
 the meta-trained agent is by far the best. Where it brings what is new, that agent does worse than
 any learner, though a network of this size may simply be too weak to associate a colour with a meal.
+Its training there is chancy: another run of it earned a tenth of the reference.
 One setting of each learner was tried here, so these are floors."""
 
 REVERSAL, TURNOVER = "ClimateReversal", "ClimateTurnover"

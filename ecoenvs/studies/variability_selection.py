@@ -138,22 +138,22 @@ OF_DESCENDANTS = {
 }
 
 
-class Trial(NamedTuple):
+class Contest(NamedTuple):
     settings: dict[str, Any]
     """Those of its experiment."""
     berries_follow: str = ""
     """The drought of the "rain" or of the "soil"."""
     forgetting: float = Omnivore().forgetting
 
-    def but(self, changes: dict[str, Any]) -> "Trial":
+    def but(self, changes: dict[str, Any]) -> "Contest":
         return self._replace(settings=merged(self.settings, changes))
 
 
 TRIALS = {
-    "rain": Trial(OF_MINDS, "rain"),
-    "soil": Trial(OF_MINDS, "soil"),
-    "diets": Trial(OF_DIETS),
-    "descendants": Trial(OF_DESCENDANTS),
+    "rain": Contest(OF_MINDS, "rain"),
+    "soil": Contest(OF_MINDS, "soil"),
+    "diets": Contest(OF_DIETS),
+    "descendants": Contest(OF_DESCENDANTS),
 }
 KNOCK_OUTS = {
     "no learning": TRIALS["rain"].but(
@@ -221,7 +221,7 @@ def matched_climates(design: VariabilityDesign, maps: range) -> dict[int, Pulse 
     return {**pulses, longest: like, STEADY: matched(float)}
 
 
-def population(design: VariabilityDesign, trial: Trial, rain: Pulse | float) -> BirthsEvaluator:
+def population(design: VariabilityDesign, trial: Contest, rain: Pulse | float) -> BirthsEvaluator:
     valley = VALLEY | {"size": design.size, "valley_width": design.size, "precipitation": rain}
     valley |= {"num_agents": design.founders, "max_agents": SLOTS_EACH * design.founders}
     valley |= {"phase": PHASE} if isinstance(rain, Pulse) else {}
@@ -236,11 +236,11 @@ def population(design: VariabilityDesign, trial: Trial, rain: Pulse | float) -> 
     return BirthsEvaluator(GenomeDecoder(experiment), lambda: None)
 
 
-def names_of(trial: Trial) -> list[str]:
+def names_of(trial: Contest) -> list[str]:
     return trial.settings["genes"].get("lineage", {}).get("choices", [])
 
 
-def founders(design: VariabilityDesign, trial: Trial, seed: int) -> np.ndarray:
+def founders(design: VariabilityDesign, trial: Contest, seed: int) -> np.ndarray:
     """Genomes by slot. Lineages and neutral alleles are dealt out evenly, and independently."""
     genomes = np.full((SLOTS_EACH * design.founders, len(trial.settings["genes"])), 0.5)
     if kinds := len(names_of(trial)):
@@ -260,7 +260,7 @@ def split(genes: np.ndarray) -> float:
     return 2 * min(np.mean(genes < 0.2), np.mean(genes > 0.8))
 
 
-def census(world: BirthsEvaluator, trial: Trial) -> dict[str, float]:
+def census(world: BirthsEvaluator, trial: Contest) -> dict[str, float]:
     living, names = world.living(), names_of(trial)
     genes = world.settings.genomes(world.heredity["alleles"][0, living]).T
     if names:
@@ -279,7 +279,7 @@ def census(world: BirthsEvaluator, trial: Trial) -> dict[str, float]:
     }
 
 
-def compete(design: VariabilityDesign, trial: Trial, rain: Pulse | float, seeds: range) -> Counts:
+def compete(design: VariabilityDesign, trial: Contest, rain: Pulse | float, seeds: range) -> Counts:
     world, runs = population(design, trial, rain), []
     state, stride = world.runner.worlds, TICK if trial.berries_follow else CENSUS
     row = state.row()
