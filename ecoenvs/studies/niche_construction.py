@@ -1,6 +1,6 @@
 """Does sowing evolve under some droughts and not others, and does it then buffer the population?
 
-Random brains breed in the small valley of the config `rift-valley-farmers`, for some 130
+Random brains breed in the small valley of the config `rift-valley-farmers`, for some 100
 generations, and nothing is rewarded. Each meal leaves a seed. A sown bush belongs to nobody, and
 fruits once, after 30 moist steps. At first a forager sows in about one step in 250. The rain
 is steady, or half of the time is drought. A mild drought thins the wild plants and spares the crop.
@@ -75,7 +75,7 @@ Genomes = list[np.ndarray]
 class NicheDesign(StudyDesign):
     runs: Replicates = 10
     """Populations in each world."""
-    cycles: Count = 20
+    cycles: Count = 15
     """How long each evolves, in cycles of a long drought and its wet spell."""
     long_steps: Count = 1000
     """The length of a long drought, and of the wet spell after it."""
