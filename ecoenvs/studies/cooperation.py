@@ -14,8 +14,9 @@ knock-out, half of the founders of a fresh world lose an action or their hearing
 nothing, half of the living descend from them five generations later.
 
 The worlds, the ranges of the genes and the size of mutations were chosen in some eighty pilot runs,
-on seeds 0 to 3. Half of those sought a use for calls, in recruiting, keeping in touch, holding a
-territory, begging and alarm, and none found one. The predictions were then fixed for fresh seeds.
+on four seeds. Half of those sought a use for calls, in recruiting, keeping in touch, holding a
+territory, begging and alarm, and none found one. After a shorter trial of the whole study, with two
+runs of each world, the predictions were fixed for fresh seeds.
 """
 
 from collections.abc import Iterator
@@ -50,7 +51,18 @@ from ecoenvs.studies.helpers.small_valleys import (
     mean_where,
 )
 
-DISCUSSION = """"""
+DISCUSSION = """Joint hunting grows out of hunting alone. It pays the hunter, needs no kin, and
+does not start where one alone seldom kills. It is not shown to be teamwork: in the sham, hunters
+also crowd round game, share half of their kills, and strike as much more readily in company.
+
+Giving is care of the young. It needs newborns who would starve, and who are born beside their
+parent. Mixing parts a child from its parent and from its other kin alike, so this does not tell
+kinship from parenthood. The sham's gifts cost a step and no energy.
+
+No call came to be of use. Among hunters calling does tell a little of game, but the deaf lose
+nothing by missing it. One likely obstacle is that a call takes the place of a move, so the pull of
+food suppresses it just where it would be news. Populations of a few hundred also drift too much
+for weak selection, so this does not show that calls cannot evolve here."""
 
 CENSUSES = 20
 BESIDE, NEAR = 0.76, 0.35  # how strongly a thing is sensed in the next cell, and two steps away
@@ -196,7 +208,7 @@ def evolve(design: CooperationDesign, world: World, seeds: range) -> Measures:
 def run(design: CooperationDesign, job: Job) -> Claims:
     cases = [(design, world, job.seeds(design.runs)) for world in worlds(design)]
     results = dict(zip(worlds(design), job.map(evolve, cases, "Evolving"), strict=True))
-    small_valleys.write_populations(job, World._fields, results)
+    small_valleys.write_populations(job, ("land", "world"), results)
     job.write_figure("cooperation", draw(results))
     hunters, givers = (of_land(results, land) for land in LANDS)
     for name, statement, finding in (*hunting_claims(hunters), *giving_claims(givers)):

@@ -13,8 +13,8 @@ but whose genes start and mutate as an action's do, is the control for drift. Th
 found fresh worlds in each kind of drought: those who evolved under mild droughts, the same with
 sowing knocked out, and the foragers of that climate's sham. We note how many are left at the worst.
 
-The crop and the climates were chosen in some thirty pilot runs, on two seeds. The predictions
-were then fixed for fresh seeds.
+The crop and the climates were chosen in 25 pilot runs, on two seeds. After a trial of the whole
+study, with two runs of each world, the predictions were fixed for fresh seeds.
 """
 
 from collections.abc import Iterator
