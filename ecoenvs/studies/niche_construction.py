@@ -50,7 +50,15 @@ from ecoenvs.studies.helpers.small_valleys import (
 )
 from ecoenvs.world.rain.patterns import Pulse
 
-DISCUSSION = """"""
+DISCUSSION = """A population either takes up farming or hardly sows at all, so means over ten runs
+have wide intervals. Farming arose in every climate and in no sham. It was rarest under long severe
+droughts, but these runs do not show that the climate decides it. It arose as often among strangers,
+which suggests that the sower's own harvest pays for it: this crop is quick.
+
+Farming buffers a drought that spares the crop, and deepens the fall in a long one that kills it.
+Those farmers had never met a severe drought. Much of this follows from our crop, which no mild
+drought harms, and which cannot be stored. A bush that fruits again and again was left out, because
+in a pilot its farmers multiplied until they met `max_agents`."""
 
 CONFIG = "rift-valley-farmers"
 LAND = ("items", "tick_steps", "soil_drying", "water_table")  # the keywords that decide wild food
