@@ -24,8 +24,7 @@ brain that does not learn never reads it.
 The first world of each of the first seeds then lives on, to be compared with the scripts on other
 land. The tests and their bars were chosen on seed 0 and two variants of it. There the
 brains made little use of water, and fell short of the script that hunts, so we expected those
-targets to be missed. The claims were fixed before the run on fresh seeds. Ten seeds were planned,
-and the stored run has the first that there was time for. `--set runs=10` gives all ten.
+targets to be missed. The claims were fixed before the run on fresh seeds.
 """
 
 import math
@@ -101,7 +100,7 @@ BEHAVIOURS = {
 
 
 class EmergenceDesign(StudyDesign):
-    runs: Replicates = 6
+    runs: Replicates = 10
     """Seeds, each of two worlds."""
     founders: Count = 200
     """Foragers at the start of each world."""
