@@ -30,7 +30,8 @@ def draw_scores(scores: Mapping[str, Any], tasks: Sequence[TaskRules], results: 
     if lives:
         axes[2].axhline(100, color=GREY, linewidth=0.7, linestyle=":")
         axes[2].set(title="Through a life", xlabel="millions of steps", ylabel="mean score")
-        axes[2].legend(frameon=False)
+        axes[2].set_ylim(top=120)
+        axes[2].legend(frameon=False, loc="upper center", ncols=2)
     part = "" if scores["complete"] else f" on {len(tasks)} of the tasks"
     figure.suptitle(f"{as_text(scores['name'])} scores {scores['score']:.1f}{part}")
     if scores["quick"]:

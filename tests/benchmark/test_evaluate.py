@@ -67,7 +67,7 @@ def test_the_protocol_changes_only_with_its_version():
         (one.name, one.parameters, one.runs, one.steps, one.measures) for one in TASKS.values()
     ]
     described = repr(rules) + (ROOT / "configs" / "scenarios.toml").read_text(encoding="utf-8")
-    assert (VERSION, hashlib.sha256(described.encode()).hexdigest()[:12]) == (1, "HASH")
+    assert (VERSION, hashlib.sha256(described.encode()).hexdigest()[:12]) == (1, "20fcc10ad97f")
 
 
 def test_the_exact_track_has_random_at_0_and_the_optimum_at_100():
