@@ -72,7 +72,7 @@ DOUBTED = "No pilot had found such a call, so we expected this to fail."
 LEAST_NEWS = 0.01  # the share of a situation's entropy that an informative call must tell
 
 
-class World(NamedTuple):
+class Treatment(NamedTuple):
     land: str
     name: str
 
@@ -109,7 +109,7 @@ LANDS = {
         "give", "gave_food", {SHAM: {"gift_energy": 0}, PROVIDED: {"newborn_energy": 35}}
     ),
 }
-Results = dict[World, Measures]
+Results = dict[Treatment, Measures]
 
 
 class CooperationDesign(StudyDesign):
@@ -137,15 +137,15 @@ class CooperationDesign(StudyDesign):
     }
 
 
-def worlds(design: CooperationDesign) -> dict[World, dict[str, Any]]:
+def worlds(design: CooperationDesign) -> dict[Treatment, dict[str, Any]]:
     mixed, hunted = {"mixing": design.mixing}, {"predator_density": design.predator_density}
     shared = dict(zip(SOCIETIES, ({}, mixed, hunted, mixed | hunted), strict=True))
     found = {
-        World(land, name): changes
+        Treatment(land, name): changes
         for land in LANDS
         for name, changes in (shared | LANDS[land].variants).items()
     }
-    return found | {World("givers", UNHEARD): hunted | {"call_range": 1}}
+    return found | {Treatment("givers", UNHEARD): hunted | {"call_range": 1}}
 
 
 def information(chances: np.ndarray, situation: np.ndarray) -> float:
@@ -180,7 +180,7 @@ def habits(choices: Choices, action: str) -> dict[str, float]:
     }
 
 
-def evolve(design: CooperationDesign, world: World, seeds: range) -> Measures:
+def evolve(design: CooperationDesign, world: Treatment, seeds: range) -> Measures:
     steps = design.hunting_steps if world.land == "hunters" else design.giving_steps
     action, deed, _ = LANDS[world.land]
     valley = SmallValley(f"rift-valley-{world.land}", worlds(design)[world], seeds[0])

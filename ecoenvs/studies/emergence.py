@@ -72,7 +72,7 @@ SCRIPTS = {"reference": "the script", "gatherer": "the script that never hunts"}
 PILOTED = "The test was chosen on a pilot seed."
 
 
-class Behaviour(NamedTuple):
+class KnockOutTest(NamedTuple):
     unseen: tuple[str, ...]
     """The symbols that its knock-out hides. The gene that is followed is the first one's bias."""
     rate: str
@@ -84,16 +84,16 @@ class Behaviour(NamedTuple):
 
 
 BEHAVIOURS = {
-    "foraging": Behaviour(
+    "foraging": KnockOutTest(
         ("jelly_bean", "banana"), "ate_plant", True, {"phase": 0}, "eat fewer plants"
     ),
-    "water": Behaviour(
+    "water": KnockOutTest(
         ("water",), "thirst", False, {"phase": 0.75, "thirst_steps": 250}, "die more of thirst"
     ),
-    "predators": Behaviour(
+    "predators": KnockOutTest(
         ("predator",), "predation", False, {"phase": 0, "digestion_steps": 10}, "are killed more"
     ),
-    "tools": Behaviour(
+    "tools": KnockOutTest(
         ("nut", "stone", "stick"), "cracked_nut", True, {"phase": 0}, "crack fewer nuts"
     ),
 }
@@ -162,7 +162,7 @@ class Outcome(NamedTuple):
     """By behaviour and treatment, with a value for each test world."""
 
 
-def harm(behaviour: Behaviour, intact: Tally, blind: Tally) -> np.ndarray:
+def harm(behaviour: KnockOutTest, intact: Tally, blind: Tally) -> np.ndarray:
     """The share of the intact rate by which it is worse in each world. With no rate it is 0."""
     rise = blind.rates(behaviour.rate) - intact.rates(behaviour.rate)
     return (-rise if behaviour.is_good else rise) / (intact.rate(behaviour.rate) or math.inf)

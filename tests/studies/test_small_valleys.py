@@ -75,7 +75,7 @@ def test_what_a_call_tells_is_its_mutual_information():
 def test_giving_evolves_among_kin_and_not_among_strangers():
     design = cooperation.CooperationDesign(giving_steps=20_000, contest_steps=1, watched_steps=50)
     kin, mixed = (
-        cooperation.evolve(design, cooperation.World("givers", name), SEEDS)["chance_when_apt"]
+        cooperation.evolve(design, cooperation.Treatment("givers", name), SEEDS)["chance_when_apt"]
         for name in ("kin", "mixed")
     )
     assert kin.mean() > 0.1 > mixed.max()
