@@ -42,9 +42,14 @@ class PredictingWithMasks(Predicting):
         return self.policy.predict(observations, action_masks=action_masks)[0]
 
 
+def sb3_policy_of(agent: Any) -> Any:
+    """None for anything else, such as a user's own agent that happens to have a `predict`."""
+    learner = getattr(agent, "algorithm", None) if callable(agent) else agent
+    return getattr(learner, "policy", learner) if hasattr(learner, "predict") else None
+
+
 def as_python_agent(agent: Any) -> Any:
-    if hasattr(learner := getattr(agent, "algorithm", agent), "predict"):
-        policy = getattr(learner, "policy", learner)
+    if (policy := sb3_policy_of(agent)) is not None:
         return (PredictingWithMasks if takes_masks(policy.predict) else Predicting)(policy)
     if isinstance(agent, type) or not callable(agent):
         raise ValueError(

@@ -12,6 +12,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ecoenvs.benchmark.agents import sb3_policy_of
 from ecoenvs.benchmark.measuring import Method
 from ecoenvs.benchmark.protocol import ADAPT, EXACT, TASKS, TaskRules
 from ecoenvs.benchmark.task import Task
@@ -44,6 +45,8 @@ def learner(name: str, task: Task) -> Any:
     assert isinstance(policy, Layered)
     if task.track == ADAPT:
         return policy.replace(wiring=task.seed)
+    if name not in ("ppo", "ppo-memory"):
+        raise ValueError(f"{name} enters only the adapt track")
     steps = min(task.steps, settings_for(task.env_id).steps)
     memory = policy.recurrent and task.track != EXACT
     run: dict[str, Any] = {"parameters": task.parameters, "seed": task.seed, "threads": 1}
@@ -97,8 +100,7 @@ def weights_digest(agent: Any) -> str:
     if hasattr(agent, "minds"):
         arrays = [array for _, array in agent.policy.minds(agent.model, 1).arrays()]
     else:
-        policy = getattr(agent, "algorithm", agent).policy
-        arrays = [tensor.cpu().numpy() for tensor in policy.state_dict().values()]
+        arrays = [tensor.cpu().numpy() for tensor in sb3_policy_of(agent).state_dict().values()]
     return digest_of([hashlib.sha256(array.tobytes()).digest() for array in arrays])
 
 
@@ -152,7 +154,7 @@ def entry_of(given: Any, is_told_tasks: bool) -> Entrant:
     if isinstance(given, Policy):
         digest = digest_of(given.model_dump())
         return Entrant(type(given).__name__, functools.partial(fixed, given), LIVES, digest)
-    if hasattr(given, "minds") or hasattr(getattr(given, "algorithm", given), "predict"):
+    if hasattr(given, "minds") or sb3_policy_of(given) is not None:
         return trained_entry(given, type(given).__name__, is_told_tasks)
     if not callable(given):
         raise TypeError(f"an entry is a name, a trained agent or a method(task), not {given!r:.80}")

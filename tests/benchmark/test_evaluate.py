@@ -117,6 +117,19 @@ def test_a_compiled_policy_meets_the_worlds_that_a_python_agent_does():
     assert values(compiled) == values(in_python) and any(values(compiled)["ClimateReversal"])
 
 
+def test_a_class_is_a_method_even_if_it_has_a_predict():
+    class Rester:
+        def __init__(self, task):
+            self.action = 0
+
+        def predict(self, observation):
+            return self.action
+
+        __call__ = predict
+
+    assert values(trial(Rester, tasks=BIRD)) == values(trial(lambda t: lambda seen: 0, tasks=BIRD))
+
+
 def test_copies_of_an_agent_do_not_draw_in_step():
     draws = []
 
@@ -181,6 +194,7 @@ def test_a_bad_agent_gets_a_clear_error(task, agent, message):
     ("entry", "options", "message"),
     [
         ("randon", {}, "Use one of random"),
+        ("streaming", {"tasks": BIRD}, "only the adapt track"),
         ("random", {"tasks": "ClimateReversals"}, "Did you mean ClimateReversal"),
         ("random", {"observation": "symbols"}, "tell food from poison"),
         (lambda task: None, {"tasks": LIFE}, "lived 0 of the life's 20,000 steps"),

@@ -33,6 +33,15 @@ perceive = unbound
 Age = Annotated[int, Field(ge=0, le=LONGEST_TIME)]
 
 
+@large_kernel
+def note_first_weights(mind: Row) -> None:
+    """Genes may have set them."""
+    weights = weight_arrays_of(mind)
+    for part, first in enumerate(weight_arrays_of(mind.first_weights)):
+        for i in range(len(first)):
+            first[i] = weights[part][i]
+
+
 @kernel
 def pull_towards_birth(mind: Row) -> None:
     """Add the gradient of `l2_init` times the squared distance from its first weights."""
@@ -48,6 +57,8 @@ def pull_towards_birth(mind: Row) -> None:
 def adam_step(mind: Row) -> None:
     weights, grads = weight_arrays_of(mind), weight_arrays_of(mind.grads)
     if mind.params.l2_init:
+        if mind.optimiser.steps == 0:
+            note_first_weights(mind)
         pull_towards_birth(mind)
     squares, first = 0.0, 0
     for grad in grads:
@@ -208,7 +219,7 @@ class LifelongPPO(Layered):
             **weights,
             **mind_fields(1, shapes),
             "age": 0,
-            "first_weights": weights,
+            "first_weights": self.blank_weights(model),
             "grads": transient(self.blank_weights(model)),
             "optimiser": {"mean": moments, "square": moments, "steps": 0},
             "update": ppo.update_fields(self.max_grad_norm),
