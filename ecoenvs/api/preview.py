@@ -28,6 +28,8 @@ def landscape_of(env_id: str | None, keywords: dict[str, Any]) -> tuple[str, Lan
         name: len(keywords.keys() - kind.model_fields.keys()) for name, kind in kinds.items()
     }
     fitting = [name for name in kinds if unknown[name] == min(unknown.values())]
+    classes = {kinds[name] for name in fitting}  # a variant gives way to the env that it varies
+    fitting = [name for name in fitting if classes.isdisjoint(kinds[name].__mro__[1:])]
     if len(fitting) > 1 and not unknown[fitting[0]]:
         raise ValueError(f"these parameters fit {', '.join(fitting)}: say which, with --env")
     return fitting[0], kinds[fitting[0]].from_keywords(**keywords)

@@ -163,7 +163,8 @@ for name in CATALOGUE:
     print(run.hexdigest())
 """
     first, second = (python(code, PYTHONHASHSEED=seed).split() for seed in "12")
-    assert first == second and len(set(first)) == len(first) > 1
+    twins = 1  # JellyBeanCyclical is JellyBean until its first swap
+    assert first == second and len(set(first)) == len(first) - twins > 1
 
 
 @pytest.mark.parametrize("seed", [-1, 1.5, "1", 2**64])

@@ -171,7 +171,7 @@ def test_items_are_added_changed_and_removed_from_a_config(tmp_path):
     ("keywords", "message"),
     [
         ({"precipitaton": 0.4}, "did you mean precipitation"),
-        ({"observation": "pixels"}, "'flat', 'planes', 'symbols', 'rgb' or 'directions'"),
+        ({"observation": "pixels"}, "'flat', 'planes', 'symbols', 'rgb', 'image' or 'directions'"),
         ({"view_radius": 0}, "view_radius = 0"),
         ({"size": 10}, "at least the view's 11"),
         ({"phase": 2}, "phase = 2"),

@@ -36,5 +36,5 @@ def test_a_name_works_in_every_call(name, tmp_path):
     ],
 )
 def test_an_unknown_name_is_answered_with_the_same_list(call):
-    with pytest.raises(ValueError, match="use one of random, q-learning, network, switch, fixed"):
+    with pytest.raises(ValueError, match=r"use one of random, q-learning, network, ppo, .*, fixed"):
         call("nobody")

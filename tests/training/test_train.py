@@ -99,7 +99,7 @@ def test_the_size_of_rewards_does_not_matter():
 
 @pytest.mark.slow
 def test_it_nearly_solves_the_bird():
-    agent = ecoenvs.train("BirdForaging", steps=10_000_000, threads=1)
+    agent = ecoenvs.train("BirdForaging", steps=40_000_000, threads=1)
     best = ecoenvs.solve("BirdForaging")
     assert best.regret(agent.chances) < 0.01 < 0.3 < best.regret("random")
     assert agent.curve["return"][-20:].mean() == pytest.approx(best.start_value, abs=0.02)

@@ -45,7 +45,7 @@ def as_observed(model: Model) -> tuple[Model, tuple[str, ...] | None]:
     seen: Any = model.replace(others=None, num_focal=None) if hasattr(model, "others") else model
     if not hasattr(model, "body_senses"):
         return seen, None
-    seen = seen.replace(observation="symbols")
+    seen = seen.model_copy(update={"observation": "symbols"})  # even if it refuses them to agents
     space = seen.observation_space()
     has_view = isinstance(space, spaces.Dict) and set(space) == {"view", "body"}
     return seen, seen.body_senses() if has_view else None

@@ -28,11 +28,18 @@ def checkpoint_name(number: int) -> str:
     return f"checkpoints/{number:07}.npz"
 
 
+def is_tables(value: Any) -> bool:
+    return isinstance(value, list | tuple) and all(isinstance(one, dict) for one in value)
+
+
 def differences(old: Any, new: Any, path: str = "") -> Iterator[str]:
     """How two descriptions of a run differ, in words."""
     if isinstance(old, dict) and isinstance(new, dict):
         for name in old | new:
             yield from differences(old.get(name), new.get(name), f"{path}.{name}".lstrip("."))
+        return
+    if is_tables(old) and is_tables(new) and len(old) == len(new):  # which may have gained keys
+        yield from differences(dict(enumerate(old)), dict(enumerate(new)), path)
         return
     texts = [json.dumps(one, default=np.ndarray.tolist) for one in (old, new)]
     if texts[0] != texts[1] and json.loads(texts[0]) != json.loads(texts[1]):

@@ -10,7 +10,7 @@ from ecoenvs.kit import FIRST_ITEM, GROUND, STAY, WATER, WEST, Row, blank, bound
 from ecoenvs.world.agents import navigation
 from ecoenvs.world.agents.colours import CHANNELS
 from ecoenvs.world.agents.navigation import NOWHERE, best_in_view, offset, roam, step_towards
-from ecoenvs.world.agents.senses import VIEW_ROOM, view_cells
+from ecoenvs.world.agents.senses import VIEW_ROOM, UnreadableObservation, view_cells
 
 
 @kernel
@@ -94,10 +94,6 @@ class Taster(kit.Policy):
 
     def memory(self, model: Any) -> kit.Fields:
         symbols = model.symbols()
-        if self.is_told and not model.tells_worth:
-            raise ValueError("the oracle is told what is good: make the env with tells_worth=True")
-        if model.observation in ("rgb", "image") and any(item.turnover for item in model.items):
-            raise ValueError('a script cannot read new colours in pixels: use observation="flat"')
         if unknown := sorted(set(self.diet or ()) - set(symbols[FIRST_ITEM:])):
             raise ValueError(f"the diet names {unknown}, but the items are {symbols[FIRST_ITEM:]}")
         if self.diet is not None and (self.learns or model.sees_colours()):
@@ -113,5 +109,13 @@ class Taster(kit.Policy):
         }
 
     def behaviour(self, model: Any) -> kit.Behaviour:
+        if self.is_told and not model.tells_worth:
+            raise UnreadableObservation(
+                "the oracle is told what is good: make the env with tells_worth=True"
+            )
+        if model.observation in ("rgb", "image") and any(item.turnover for item in model.items):
+            raise UnreadableObservation(
+                'a script cannot read new colours in pixels: use observation="flat"'
+            )
         act = forage_by_colour if model.sees_colours() else navigation.acting(forage, model)
         return kit.Behaviour(act, begin)
