@@ -52,6 +52,26 @@ def test_the_first_tutorial_as_a_file(tmp_path):
     assert 0 < float(regret) < best
 
 
+THREADED_AT_IMPORT = """
+import faulthandler
+from concurrent.futures import ThreadPoolExecutor
+from ecoenvs import kit
+
+faulthandler.dump_traceback_later(120, exit=True)
+
+@kit.kernel
+def double(number):
+    return 2 * number
+
+print(ThreadPoolExecutor().submit(double, 21).result())
+"""
+
+
+def test_threads_can_compile_the_kernels_of_a_module_that_is_being_imported(tmp_path):
+    for _ in ("compiled", "cached"):
+        assert run_file(tmp_path / "threaded_at_import.py", THREADED_AT_IMPORT) == ["42"]
+
+
 def test_the_second_tutorial_as_a_file(tmp_path):
     dry, wet = (float(line.split()[1]) for line in list(run_page("your-own-rule", tmp_path))[:2])
     assert 100 <= dry < wet

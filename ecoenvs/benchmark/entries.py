@@ -90,8 +90,10 @@ def code_digest(method: Any) -> str:
     if not (inspect.isroutine(method) or inspect.isclass(method)):
         method, bound = type(method), [*bound, *getattr(method, "__dict__", {}).values()]
     statements = []
-    with contextlib.suppress(OSError, TypeError):  # as at a prompt, which keeps no source
-        tree = ast.parse("".join(inspect.findsource(method)[0]))
+    # A prompt keeps no source, and that of a page or a cell may not all be Python.
+    with contextlib.suppress(OSError, TypeError, SyntaxError):
+        statements = inspect.findsource(method)[0]
+        tree = ast.parse("".join(statements))
         statements = [ast.dump(one) for one in tree.body if not is_evaluation(one)]
     return digest_of(statements, [one for one in bound if isinstance(one, int | float | str)])
 

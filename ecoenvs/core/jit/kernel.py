@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import sys
 from collections.abc import Callable
 from types import FunctionType
 from typing import Any, TypeVar, cast
@@ -11,6 +12,7 @@ from llvmlite.binding.newpassmanagers import FunctionPassManager, ModulePassMana
 from numba.core.compiler import Compiler
 from numba.core.dispatcher import Dispatcher
 from numba.core.errors import ForceLiteralArg
+from numba.core.funcdesc import FunctionDescriptor
 from numba.core.registry import CPUDispatcher
 from numba.core.types.misc import unliteral
 from numba.extending import is_jitted
@@ -36,6 +38,14 @@ bound_kernels: dict[str, Kernel] = {}
 
 # llvmlite hides this method behind one that does nothing, and so leaks a megabyte at each compile.
 FunctionPassManager._dispose = ModulePassManager._dispose = NewPassManager._dispose
+
+
+def module_of(descriptor: Any, imported: Any = FunctionDescriptor.lookup_module) -> Any:
+    """numba would import it, and so wait for ever if its top level is waiting for this thread."""
+    return sys.modules.get(descriptor.modname) or imported(descriptor)
+
+
+FunctionDescriptor.lookup_module = module_of
 
 
 def kernel(function: Function) -> Function:
