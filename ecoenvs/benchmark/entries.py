@@ -1,10 +1,6 @@
 """What can be evaluated: a name, a trained agent, a file, or a user's own method."""
 
-import ast
-import contextlib
 import functools
-import hashlib
-import inspect
 import os
 import runpy
 import sys
@@ -13,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ecoenvs.benchmark.agents import sb3_policy_of
+from ecoenvs.benchmark.digests import code_digest, digest_of, weights_digest
 from ecoenvs.benchmark.measuring import Method
 from ecoenvs.benchmark.protocol import ADAPT, EXACT, TASKS, TaskRules
 from ecoenvs.benchmark.task import Task
@@ -70,40 +67,6 @@ NAMED = {
         Entrant("meta-trained", meta_trained, LIVES),
     )
 }
-
-
-def digest_of(*parts: Any) -> str:
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
-
-
-def is_evaluation(statement: ast.stmt) -> bool:
-    calls = (node.func for node in ast.walk(statement) if isinstance(node, ast.Call))
-    return any(ast.unparse(function).rpartition(".")[2] == "evaluate" for function in calls)
-
-
-def code_digest(method: Any) -> str:
-    """Of the file or cell that defines it, less any call of `evaluate`, and of bound numbers."""
-    bound: list[Any] = []
-    while isinstance(method, functools.partial):
-        method, bound = method.func, [*bound, *method.args, *method.keywords.values()]
-    bound += [cell.cell_contents for cell in getattr(method, "__closure__", None) or ()]
-    if not (inspect.isroutine(method) or inspect.isclass(method)):
-        method, bound = type(method), [*bound, *getattr(method, "__dict__", {}).values()]
-    statements = []
-    # A prompt keeps no source, and that of a page or a cell may not all be Python.
-    with contextlib.suppress(OSError, TypeError, SyntaxError):
-        statements = inspect.findsource(method)[0]
-        tree = ast.parse("".join(statements))
-        statements = [ast.dump(one) for one in tree.body if not is_evaluation(one)]
-    return digest_of(statements, [one for one in bound if isinstance(one, int | float | str)])
-
-
-def weights_digest(agent: Any) -> str:
-    if hasattr(agent, "minds"):
-        arrays = [array for _, array in agent.policy.minds(agent.model, 1).arrays()]
-    else:
-        arrays = [tensor.cpu().numpy() for tensor in sb3_policy_of(agent).state_dict().values()]
-    return digest_of([hashlib.sha256(array.tobytes()).digest() for array in arrays])
 
 
 def trained_entry(agent: Any, name: str, is_told_tasks: bool) -> Entrant:

@@ -6,6 +6,7 @@ import hashlib
 import json
 import runpy
 import shutil
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -16,8 +17,10 @@ from typer.testing import CliRunner
 
 import ecoenvs
 from ecoenvs import cli
+from ecoenvs.benchmark.entries import entry_of
 from ecoenvs.benchmark.protocol import TASKS, VERSION
 from ecoenvs.benchmark.scores import summarise
+from ecoenvs.learners.registry import LEARNERS
 
 ROOT = Path(__file__).parents[2]
 BIRD, LIFE, CHICK = "exact/BirdForaging", "adapt/ClimateReversal", "survive/Megapode"
@@ -233,6 +236,59 @@ def test_finished_runs_outlast_a_failure_and_other_code_is_refused(tmp_path):
     with (tmp_path / "curves.csv").open(encoding="utf-8") as file:
         rates = [float(row["reward_per_step"]) for row in csv.DictReader(file) if row["run"] == "0"]
     assert np.mean(rates) == pytest.approx(values(scores)["ClimateReversal"][0], abs=1e-6)
+
+
+ENTRY = """
+import ecoenvs
+import tuning
+
+def method(task):
+    size = 1
+    critic.evaluate(size, 10)
+    return lambda seen: 0
+
+if __name__ == "__main__":
+    RATE = 0.1
+    print(ecoenvs.evaluate(method, tasks="exact"))
+"""
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "is_same"),
+    [
+        ("entry.py", "size = 1", "size = 2", False),
+        ("entry.py", "size, 10", "size, 20", False),
+        ("entry.py", "0.1", "0.2", False),
+        ("constants.py", "3", "4", False),
+        ("entry.py", '"exact"', '"social"', True),
+        ("entry.py", "size = 1", "size = 1  # small", True),
+    ],
+)
+def test_an_entry_is_told_apart_by_all_its_code(file, old, new, is_same, tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    files = {"entry.py": ENTRY, "tuning.py": "import constants", "constants.py": "DEPTH = 3"}
+
+    def digest(folder, texts):
+        folder.mkdir()
+        for name, text in texts.items():
+            (folder / name).write_text(text, "utf-8")
+        return entry_of(folder / "entry.py", True).digest
+
+    edited = files | {file: files[file].replace(old, new)}
+    assert (digest(tmp_path / "a", files) == digest(tmp_path / "b", edited)) == is_same
+
+
+def test_an_entry_is_told_apart_by_every_weight_and_by_what_it_has_learned():
+    model, network = TASKS[LIFE].model(), LEARNERS["network"]
+    weights = network.inborn_weights(model)
+    other = {name: array.copy() for name, array in weights.items()}
+    other["input_weights"][100, 8] += 1
+    digests = [entry_of(network.replace(weights=one), True).digest for one in (weights, other)]
+    assert digests[0] != digests[1]
+    player = ecoenvs.policy(model, "network")
+    before = entry_of(player, True).digest
+    player.minds["output_bias"][0, 0] += 1
+    assert entry_of(player, True).digest != before
 
 
 def test_a_trained_agent_enters_the_tasks_that_it_fits(tmp_path):
