@@ -184,3 +184,14 @@ def test_the_oracle_says_what_it_needs():
 def test_the_cyclical_id_is_the_shipped_config():
     shipped = build_model("JellyBean", **read_config("cyclical"))
     assert build_model("JellyBeanCyclical").keywords() == shipped.keywords()
+
+
+def test_the_oracle_reads_the_worth_of_each_of_many_items():
+    def earned(spare):
+        never = {"edible": True, "reward": 0, "intensity": -30}
+        items = [{"name": f"absent_{number}", **never} for number in range(spare)]
+        items += build_model(REVERSAL).items
+        model = build_model(REVERSAL, items=items, tells_worth=True, max_episode_steps=3000)
+        return ecoenvs.rollout(model, "oracle", 8)["return"].mean()
+
+    assert earned(12) == pytest.approx(earned(0), rel=0.15)

@@ -12,10 +12,11 @@ from ecoenvs.core.state import Row
 from ecoenvs.world.agents.bodies import DX, DY, STAY
 from ecoenvs.world.agents.senses import READERS, VIEW_ROOM
 from ecoenvs.world.chunks.grid import WATER
+from ecoenvs.world.items import MOST_ITEMS
 
 read = decide = unbound
 
-MOST_SENSES = 16
+MOST_SENSES = 16 + MOST_ITEMS  # a body's own, and one that tells each item's worth
 NOWHERE = -1
 CLEAR_PULL = 3  # how many cells of a haunt, at the edge of sight, will turn an agent
 TURNING = 0.02  # the chance in each step of a new heading, while there is nothing to go by
