@@ -61,6 +61,11 @@ def test_masks_leave_out_what_would_do_nothing():
     assert env.action_masks().astype(int).tolist() == [[1] * 5 + [0], [1] + [0] * 5, [1] * 5 + [0]]
 
 
+def test_masks_tell_nothing_that_sums_by_direction_hide():
+    env = scene([(5, 5), (8, 8), (12, 8)], observation="directions")
+    assert env.action_masks().all()
+
+
 def test_a_subclass_can_add_to_the_actions_either_way():
     class Napping(kit.Extensible, Commons):
         def added_rules(self):

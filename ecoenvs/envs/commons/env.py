@@ -106,7 +106,8 @@ class Commons(TorusModel):
         return kit.Rules(acts.reset, acts.step, observe, sensed.describe, kit.land_needs_care)
 
     def mask_actions(self) -> kit.Kernel | None:
-        return exclusion.mask_actions if self.exclusion else super().mask_actions()
+        has_own = self.exclusion and self.can_mask()
+        return exclusion.mask_actions if has_own else super().mask_actions()
 
     def tidy_up(self) -> kit.Kernel:
         return rules.remove_terminated
