@@ -1,7 +1,5 @@
 """Scoring a policy: a table with a row for each episode."""
 
-import contextlib
-import inspect
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -23,7 +21,7 @@ from ecoenvs.core.run.compiled_runner import CompiledRunner, lives_at_once
 from ecoenvs.core.run.python_others import checked_actions
 from ecoenvs.core.run.threads import thread_count
 from ecoenvs.core.state import Row, blank, row_bytes
-from ecoenvs.learners.others import as_predictor
+from ecoenvs.learners.others import as_predictor, takes_masks
 from ecoenvs.learners.player import Player, as_player
 from ecoenvs.learners.teams import distinct, team
 
@@ -86,8 +84,6 @@ def as_actor(model: Model, policy: Any, batched: bool) -> tuple[Any, bool]:
         return policy, batched
     if (predictor := as_predictor(policy)) is None:
         raise TypeError(f"a policy is a name, a Policy, a function or a list, not {policy!r}")
-    if takes_masks(predict := predictor.policy.predict):
-        return lambda seen, action_masks: predict(seen, action_masks=action_masks)[0], True
     return predictor, True
 
 
@@ -191,12 +187,6 @@ class PlayerCopies:
                 self.ids[row] = batch.id[row]
                 seed = mix(world.key, batch.id[row])
                 self.players[row] = self.born(seed, slot, world.species[slot])
-
-
-def takes_masks(act: Callable[..., Any]) -> bool:
-    with contextlib.suppress(ValueError):  # for a function with no signature
-        return "action_masks" in inspect.signature(act).parameters
-    return False
 
 
 def steps_of(batch: Batch, act: Callable[..., Any], batched: bool) -> Iterator[np.ndarray]:

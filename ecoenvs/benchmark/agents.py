@@ -6,40 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ecoenvs.api.rollouts import takes_masks
 from ecoenvs.core.observations import select
-
-
-class Predicting:
-    """A Stable-Baselines3 model as a batched agent. It samples, unless it is a DQN."""
-
-    batched = True
-
-    def __init__(self, policy: Any) -> None:
-        self.policy, self.memory = policy, None
-
-    def __deepcopy__(self, memo: Any) -> "Predicting":
-        return type(self)(self.policy)
-
-    def reset(self) -> None:
-        self.memory = None
-
-    def __call__(self, observations: Any) -> np.ndarray:
-        actions, self.memory = self.policy.predict(observations, self.memory)
-        return actions
-
-    def chances(self, observations: Any) -> np.ndarray:
-        if hasattr(self.policy, "lstm_actor"):
-            raise ValueError("the exact track scores a policy with no memory")
-        if not hasattr(self.policy, "get_distribution"):
-            return self(observations)
-        tensors, _ = self.policy.obs_to_tensor(observations)
-        return self.policy.get_distribution(tensors).distribution.probs.detach().numpy()
-
-
-class PredictingWithMasks(Predicting):
-    def __call__(self, observations: Any, action_masks: Any = None) -> np.ndarray:
-        return self.policy.predict(observations, action_masks=action_masks)[0]
+from ecoenvs.learners.others import as_predictor
 
 
 def sb3_policy_of(agent: Any) -> Any:
@@ -49,8 +17,8 @@ def sb3_policy_of(agent: Any) -> Any:
 
 
 def as_python_agent(agent: Any) -> Any:
-    if (policy := sb3_policy_of(agent)) is not None:
-        return (PredictingWithMasks if takes_masks(policy.predict) else Predicting)(policy)
+    if sb3_policy_of(agent) is not None:
+        return as_predictor(agent)
     if isinstance(agent, type) or not callable(agent):
         raise ValueError(
             "a method returns an agent: a function from an observation to an action, a "

@@ -1,5 +1,6 @@
 """What `others=` may be given, and how a file holds it."""
 
+import contextlib
 import copy
 import inspect
 import os
@@ -59,7 +60,9 @@ class Script(NamedTuple):
 
 
 class Predictor:
-    """A Stable-Baselines3 policy as a batched function."""
+    """A Stable-Baselines3 policy as a batched function. It samples, unless it is a DQN's."""
+
+    batched = True
 
     def __init__(self, policy: Any) -> None:
         self.policy = policy
@@ -67,8 +70,19 @@ class Predictor:
     def __call__(self, observations: Any) -> np.ndarray:
         return self.policy.predict(observations)[0]
 
+    def chances(self, observations: Any) -> np.ndarray:
+        if not hasattr(self.policy, "get_distribution"):
+            return self(observations)
+        tensors, _ = self.policy.obs_to_tensor(observations)
+        return self.policy.get_distribution(tensors).distribution.probs.detach().numpy()
+
     def __deepcopy__(self, memo: Any) -> "Predictor":
         return copy.copy(self)  # the weights are shared, and a memory is replaced, never changed
+
+
+class MaskedPredictor(Predictor):
+    def __call__(self, observations: Any, action_masks: Any = None) -> np.ndarray:
+        return self.policy.predict(observations, action_masks=action_masks)[0]
 
 
 class RecurrentPredictor(Predictor):
@@ -85,12 +99,23 @@ class RecurrentPredictor(Predictor):
         self.starts = None
         return actions
 
+    def chances(self, observations: Any) -> np.ndarray:
+        raise ValueError("the exact track scores a policy with no memory")
+
+
+def takes_masks(act: Callable[..., Any]) -> bool:
+    with contextlib.suppress(ValueError):  # for a function with no signature
+        return "action_masks" in inspect.signature(act).parameters
+    return False
+
 
 def as_predictor(given: Any) -> Predictor | None:
     """None unless it is a Stable-Baselines3 agent, model or policy."""
     if not hasattr(learner := getattr(given, "algorithm", given), "predict"):
         return None
     policy = getattr(learner, "policy", learner)
+    if takes_masks(policy.predict):
+        return MaskedPredictor(policy)
     return (RecurrentPredictor if hasattr(policy, "lstm_actor") else Predictor)(policy)
 
 
