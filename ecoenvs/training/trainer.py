@@ -18,7 +18,8 @@ from ecoenvs.core.state import State, aligned_zeros, blank, row_bytes, transient
 from ecoenvs.core.storage.logical_state import Stored, logical_arrays
 from ecoenvs.learners.network import ppo
 from ecoenvs.learners.network.inputs import Encoding, encoding_of
-from ecoenvs.learners.network.layers import LANES, initial_weights, weight_shapes
+from ecoenvs.learners.network.layers import initial_weights, weight_shapes
+from ecoenvs.learners.network.matrices import LANES
 from ecoenvs.learners.network.policy import group_count
 from ecoenvs.training import experience, updates
 from ecoenvs.training.settings import TrainingSettings

@@ -6,7 +6,7 @@ from ecoenvs.core.jit.kernel import kernel
 from ecoenvs.core.jit.lowering import row_at
 from ecoenvs.core.state import Row
 from ecoenvs.learners.network import ppo
-from ecoenvs.learners.network.layers import ZERO
+from ecoenvs.learners.network.matrices import ZERO
 
 
 @kernel

@@ -26,9 +26,6 @@ from ecoenvs.core.random import uniform
 from ecoenvs.core.state import Fields, Row, Shared, blank, bounded, transient
 from ecoenvs.core.storage.logical_state import Added
 from ecoenvs.learners.network.layers import (
-    LANES,
-    ONE,
-    ZERO,
     backward,
     initial_weights,
     output_layer,
@@ -36,6 +33,7 @@ from ecoenvs.learners.network.layers import (
     softmax,
     weight_shapes,
 )
+from ecoenvs.learners.network.matrices import LANES, ONE, ZERO
 from ecoenvs.learners.network.policy import Hidden, Layers, activate, forget, mind_fields
 
 COMPASS = ("north", "east", "south", "west")

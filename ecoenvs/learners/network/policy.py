@@ -16,10 +16,8 @@ from ecoenvs.core.state import Fields, Row, Shared, blank, bounded, transient
 from ecoenvs.core.storage.logical_state import Added, Dropped
 from ecoenvs.learners.network.inputs import NO_ACTION, copy_entries, encoding_of, list_feedback
 from ecoenvs.learners.network.layers import (
-    LANES,
     Weights,
     activation_fields,
-    add_transposed_product,
     backward,
     hidden_layers,
     initial_weights,
@@ -29,6 +27,7 @@ from ecoenvs.learners.network.layers import (
     softmax,
     weight_shapes,
 )
+from ecoenvs.learners.network.matrices import LANES, add_transposed_product
 
 list_inputs = copy_inputs = perceive = unbound
 

@@ -6,7 +6,8 @@ from ecoenvs.core.jit.kernel import kernel, large_kernel
 from ecoenvs.core.jit.lowering import scratch
 from ecoenvs.core.random import integer
 from ecoenvs.core.state import Row
-from ecoenvs.learners.network.layers import LANES, ONE, ZERO, softmax
+from ecoenvs.learners.network.layers import softmax
+from ecoenvs.learners.network.matrices import LANES, ONE, ZERO
 from ecoenvs.learners.network.rollout import ACTS, DIES, backward, evaluate, stage
 
 f32 = np.float32

@@ -18,8 +18,9 @@ from ecoenvs.core.jit.lowering import scratch
 from ecoenvs.core.model import Model
 from ecoenvs.core.parameters import LONGEST_TIME, Chance
 from ecoenvs.core.state import Fields, Row
-from ecoenvs.learners.network.layers import WIDE, ZERO, backward, weight_arrays_of
+from ecoenvs.learners.network.layers import backward, weight_arrays_of
 from ecoenvs.learners.network.lifelong import Age
+from ecoenvs.learners.network.matrices import WIDE, ZERO
 from ecoenvs.learners.network.policy import Network, begin_learner, differentiate_outputs
 
 td_error_of = unbound
