@@ -18,6 +18,7 @@ Stream = Any  # a STREAM record
 
 # What a key is for. Streams with different purposes are independent.
 LAND, BODIES, SENSES, MINDS, REPLICATES = 1, 2, 3, 4, 5
+CLIMATES, ITEM_CHANGES = -1, 16
 
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 

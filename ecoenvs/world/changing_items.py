@@ -15,7 +15,7 @@ from ecoenvs.core.jit.kernel import bind, kernel, large_kernel, unbound
 from ecoenvs.core.jit.lowering import row_at, scratch
 from ecoenvs.core.model import Rules
 from ecoenvs.core.parameters import LONGEST_TIME, Chance
-from ecoenvs.core.random import STREAM, integer, mix, start_stream, uniform
+from ecoenvs.core.random import ITEM_CHANGES, STREAM, integer, mix, start_stream, uniform
 from ecoenvs.core.state import Fields, Row, Shared, blank, bounded, record
 from ecoenvs.world.chunks.grid import FIRST_ITEM, GROUND
 from ecoenvs.world.chunks.land import Landscape
@@ -27,7 +27,6 @@ reset = step = describe = unbound
 
 Extinctions = Annotated[int, Field(ge=0, le=MOST_ITEMS)]
 
-PURPOSE = 16  # of its random stream, beside those that `core.random` lists
 CHANGING = "rewards_by_state", "turnover"
 TRAITS = tuple(Turnover.model_fields)
 REWARD, HUMIDITY, LAKE, ELEVATION = range(len(TRAITS))
@@ -133,7 +132,7 @@ def update_params(world: Row) -> None:
 @large_kernel
 def begin_changes(world: Row) -> None:
     changes, rules = world.changes, world.params.changes
-    start_stream(changes.rng, mix(world.key, PURPOSE))
+    start_stream(changes.rng, mix(world.key, ITEM_CHANGES))
     changes.hidden_state = integer(changes.rng, rules.rewards_by_state.shape[1])
     changes.count, changes.is_dry = 0, True
     schedule_reversal(world)

@@ -7,14 +7,13 @@ import numpy as np
 
 from ecoenvs.core.jit.kernel import kernel, large_kernel
 from ecoenvs.core.jit.lowering import call_address
-from ecoenvs.core.random import episode_key, fraction, mix
+from ecoenvs.core.random import CLIMATES, episode_key, fraction, mix
 from ecoenvs.core.state import Row, record
 
 STEADY, PULSE, SEASONS, NOISE, GRADIENT, VALLEY, FRONT, RECORD, FUNCTION = range(9)
 
 ORDERS = ("random", "by_world", "in_turn")  # of a choice of climates
 RANDOM, BY_WORLD, IN_TURN = range(len(ORDERS))
-CLIMATES = -1  # what a key is for, unlike any of those in `core.random`
 
 WET_REGIME = 0.5  # rain from here up is a wet spell
 
