@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 DEMO_VENV ?= .venv-demo
 
-.PHONY: demo quick test lint
+.PHONY: demo quick test lint docs
 
 demo: $(DEMO_VENV)/.installed
 	$(DEMO_VENV)/bin/ecoenvs train Climate --seconds 8 --gif --out runs/demo-$$(date +%Y%m%d-%H%M%S)
@@ -19,6 +19,11 @@ lint: $(VENV)/.installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Open build/site/index.html. A broken link or anchor fails the build.
+docs: $(VENV)/.installed
+	rm -rf build/site
+	$(BIN)/sphinx-build --quiet --fail-on-warning --conf-dir docs/site . build/site
 
 $(DEMO_VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(DEMO_VENV)
