@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from ecoenvs.api.trajectories.metrics import achievement_score as achievement_score
     from ecoenvs.api.trajectories.metrics import social_metrics as social_metrics
     from ecoenvs.api.trajectories.steps import step_record as step_record
+    from ecoenvs.api.world import World as World
     from ecoenvs.benchmark.evaluation import evaluate as evaluate
     from ecoenvs.benchmark.scenarios import scenario as scenario
     from ecoenvs.conformance.suite import check as check
@@ -41,14 +42,13 @@ if TYPE_CHECKING:
     from ecoenvs.training.agent import load_agent as load_agent
     from ecoenvs.training.agent import pretrained as pretrained
     from ecoenvs.training.loop import train as train
-    from ecoenvs.world.world import World as World
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Where each public name lives. They are imported on first use, because numba is slow to load.
 _HOMES = {
     "Census": "api.demography",
-    "World": "world.world",
+    "World": "api.world",
     "achievement_score": "api.trajectories.metrics",
     "check": "conformance.suite",
     "evaluate": "benchmark.evaluation",

@@ -69,12 +69,21 @@ def assignments(option: str, settings: list[str] | None) -> dict[str, Any]:
     return chosen
 
 
+def print_version(is_wanted: bool) -> None:
+    if is_wanted:
+        print(f"ecoenvs {ecoenvs.__version__}")
+        raise typer.Exit
+
+
 @app.callback()
 def before_any_command(
     models: Annotated[
         list[Path] | None,
         typer.Option("--model", help="A Python file to run first, for the ids of its models."),
     ] = None,
+    version: Annotated[
+        bool, typer.Option("--version", callback=print_version, help="Print the version and exit.")
+    ] = False,
 ) -> None:
     for path in models or []:
         import_models(path)

@@ -11,7 +11,7 @@ import pygame
 import pytest
 from PIL import Image
 
-from ecoenvs import cli, load_agent, rollout, solve
+from ecoenvs import __version__, cli, load_agent, rollout, solve
 from ecoenvs.core.files import read_json
 from ecoenvs.display.window import Window
 from ecoenvs.envs import CATALOGUE
@@ -28,6 +28,13 @@ def ecoenvs(monkeypatch, capsys, tmp_path):
         return stop.value.code, capsys.readouterr().out
 
     return run
+
+
+def test_the_version_is_that_of_the_citation_and_the_changelog(ecoenvs):
+    assert ecoenvs("--version") == (0, f"ecoenvs {__version__}\n")
+    root = Path(__file__).parents[1]
+    assert f"\nversion: {__version__}\n" in (root / "CITATION.cff").read_text(encoding="utf-8")
+    assert f"\n## {__version__}\n" in (root / "CHANGELOG.md").read_text(encoding="utf-8")
 
 
 def test_list_names_every_id(ecoenvs):

@@ -12,6 +12,7 @@ from ecoenvs.core.policy import Policy
 from ecoenvs.core.progress import track
 from ecoenvs.core.resources import require_memory
 from ecoenvs.core.run.compiled_runner import CompiledRunner
+from ecoenvs.display.notebook import plot_as_png
 from ecoenvs.envs.schedules.env import RECENT_STEPS, Chamber, recent_events
 from ecoenvs.learners.player import Player, as_player
 
@@ -46,6 +47,9 @@ class EventRecord(NamedTuple):
         from ecoenvs.display.cumulative_record import cumulative_record
 
         return cumulative_record(self.responses[animal], self.foods[animal], axes, height)
+
+    def _repr_png_(self) -> bytes:
+        return plot_as_png(self)
 
 
 def event_record(

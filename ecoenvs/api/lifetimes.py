@@ -10,6 +10,7 @@ import numpy as np
 from ecoenvs.core.model import Model
 from ecoenvs.core.policy import Policy
 from ecoenvs.core.state import Fields
+from ecoenvs.display.notebook import plot_as_png
 from ecoenvs.learners.player import Player
 from ecoenvs.learners.q_learning import QLearning, greedy
 
@@ -79,3 +80,5 @@ class Learning:
         if np.isnan(self.returns).any():
             return learning_curve(self.checkpoints, self.reward_rate, self.unit, "reward per step")
         return learning_curve(self.checkpoints, self.returns, self.unit, "return")
+
+    _repr_png_ = plot_as_png

@@ -4,13 +4,11 @@ from typing import Any
 
 from PIL import Image
 
+from ecoenvs.api.world import World
 from ecoenvs.core.configs import read_config
 from ecoenvs.core.files import FilePath, write_atomically
-from ecoenvs.core.parameters import whole_number
 from ecoenvs.core.registry import ENTRIES, full_id, model_class
-from ecoenvs.display.landscape import WIDTH, draw_preview
 from ecoenvs.world.chunks.land import Landscape
-from ecoenvs.world.world import World
 
 BARE = "ecoenvs.World"
 
@@ -45,12 +43,12 @@ def preview(
     step: int,
 ) -> str:
     """Write a PNG of a square of land, and return the name of what it was taken to belong to."""
-    cells, keywords = whole_number("cells", cells, most=WIDTH), dict(keywords)
+    keywords = dict(keywords)
     config = keywords.pop("config", None)
     name, landscape = landscape_of(env_id, (read_config(config) if config else {}) | keywords)
     world = World(seed, **{field: getattr(landscape, field) for field in Landscape.model_fields})
     world.advance(step)
-    region = world.region(centre[0] - cells // 2, centre[1] - cells // 2, cells, cells)
+    picture = world.picture(centre, cells)
     with write_atomically(path) as file:
-        Image.fromarray(draw_preview(region, landscape.items)).save(file, "PNG")
+        Image.fromarray(picture).save(file, "PNG")
     return name

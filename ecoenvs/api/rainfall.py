@@ -53,7 +53,7 @@ def over_places(values: np.ndarray) -> np.ndarray:
 
 
 def lake_cover(array: dict[str, Any], steps: np.ndarray) -> np.ndarray:
-    from ecoenvs.world.world import World
+    from ecoenvs.api.world import World
 
     world = World(0, precipitation=array)
     surveyed = np.unique(steps[np.linspace(0, len(steps) - 1, MOST_SURVEYS).astype(int)])

@@ -7,6 +7,7 @@ import numpy as np
 
 from ecoenvs.core.model import Model
 from ecoenvs.core.parameters import whole_number
+from ecoenvs.display.notebook import plot_as_png
 from ecoenvs.learners.player import Player
 from ecoenvs.learners.solver import induction
 from ecoenvs.learners.solver.choices import choices_of
@@ -54,6 +55,8 @@ class Cohort(Shares):
         from ecoenvs.display.cohort import cohort_chart
 
         return cohort_chart(self.occupancy, self.ended, self.variables)
+
+    _repr_png_ = plot_as_png
 
 
 class Solution:
@@ -191,6 +194,8 @@ class Solution:
             {name: scales[name][index] for name, index in held.items()},
             axes,
         )
+
+    _repr_png_ = plot_as_png
 
 
 def playable(policy: Any) -> Any:

@@ -9,6 +9,7 @@ from scipy import special
 from ecoenvs.api.rollouts import rollout
 from ecoenvs.benchmark.scenarios import Substrate
 from ecoenvs.display.charts import GREEN, ORANGE, panels
+from ecoenvs.display.notebook import plot_as_png
 
 
 class SchellingDiagram(NamedTuple):
@@ -49,6 +50,9 @@ class SchellingDiagram(NamedTuple):
         axes.locator_params(axis="x", integer=True)
         axes.legend(frameon=False)
         return axes.figure
+
+    def _repr_png_(self) -> bytes:
+        return plot_as_png(self)
 
 
 def schelling_diagram(

@@ -1,5 +1,6 @@
 """Matplotlib figures in the suite's style, with no global state and no window."""
 
+import io
 from typing import Any, BinaryIO
 
 from matplotlib import rc_context
@@ -8,6 +9,14 @@ from matplotlib.ticker import LogLocator, NullFormatter
 
 COLOURS = ("#2b7bba", "#e07b28", "#3d8f4f", "#d1456e", "#d9a916", "#6b7480")
 BLUE, ORANGE, GREEN, PINK, YELLOW, GREY = COLOURS
+
+
+class Chart(Figure):
+    """A notebook shows a plain `Figure` only once pyplot has been used."""
+
+    def _repr_png_(self) -> bytes:
+        save(self, file := io.BytesIO(), "png")
+        return file.getvalue()
 
 
 def as_text(name: str) -> str:
@@ -23,7 +32,7 @@ def style(axes: Any) -> None:
 def panels(rows: int = 1, columns: int = 1, **options: Any) -> tuple[Figure, Any]:
     """A figure and its axes, as `matplotlib.pyplot.subplots` would give."""
     size = options.pop("size", (5.0 * columns, 3.6 * rows))
-    figure = Figure(figsize=size, dpi=110, layout="constrained")
+    figure = Chart(figsize=size, dpi=110, layout="constrained")
     axes = figure.subplots(rows, columns, **options)
     for one in figure.axes:
         style(one)

@@ -6,6 +6,7 @@ import numpy as np
 
 from ecoenvs.core.parameters import whole_number
 from ecoenvs.core.state import Row, State
+from ecoenvs.display.notebook import picture_as_png
 from ecoenvs.evolution.evaluate.births import BirthsEvaluator, Stored
 from ecoenvs.evolution.genes.decoder import GenomeDecoder, blaming
 from ecoenvs.evolution.individuals import individuals_table
@@ -47,3 +48,5 @@ class LivingWorld:
 
     def picture(self) -> np.ndarray:
         return self.model.picture(self.state)
+
+    _repr_png_ = picture_as_png

@@ -40,7 +40,7 @@ def draw_generations(
     own = set(history.dtype.names or ()) - of_genes
     groups: list[tuple[str, Mapping[str, str]]] = [("fitness", {"best": "best", "mean": "mean"})]
     if "births" in own:  # there is no fitness function
-        groups = [("heads", {"population": "population", "births": "births"})]
+        groups = [("population and births", {"population": "population", "births": "births"})]
     if by_world is not None and len(by_world):
         groups.append(("each world", {}))
     if "opponent_best" in own:

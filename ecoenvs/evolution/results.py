@@ -12,6 +12,7 @@ import numpy as np
 from ecoenvs.core.files import FilePath, read_json
 from ecoenvs.core.storage.archive import DamagedFile
 from ecoenvs.core.storage.run_folder import RunFolder
+from ecoenvs.display.notebook import plot_as_png
 from ecoenvs.evolution import pedigree
 from ecoenvs.evolution.assay import Assay, assay
 from ecoenvs.evolution.evaluate.births import Stored, with_individuals
@@ -55,6 +56,8 @@ class Run:
 
         worlds = None if self._births is None else self._births.by_world
         return draw_generations(self.history, self.columns, self.fitness, worlds)
+
+    _repr_png_ = plot_as_png
 
     @property
     def has_births(self) -> bool:

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from pydantic import Field
 from scipy import ndimage
 
+from ecoenvs.api.world import World
 from ecoenvs.display.canvas import to_array
 from ecoenvs.display.charts import BLUE, GREEN, GREY, PINK, YELLOW, style
 from ecoenvs.display.landscape import draw_land
@@ -18,7 +19,6 @@ from ecoenvs.studies.helpers.claims import Claims, above, calibration
 from ecoenvs.studies.helpers.job import Job, Replicates, StudyDesign
 from ecoenvs.world.rain.patterns import Pulse
 from ecoenvs.world.region import Region
-from ecoenvs.world.world import World
 
 TICK = 50  # steps
 LAYERS = {"water": BLUE, "jelly_bean": PINK, "banana": YELLOW, "tree": GREEN}

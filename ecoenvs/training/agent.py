@@ -17,6 +17,7 @@ from ecoenvs.core.random import check_seed, replicate_seeds
 from ecoenvs.core.registry import full_id, model_class
 from ecoenvs.core.state import Row, State
 from ecoenvs.core.storage.archive import kind_of, read_archive, write_archive
+from ecoenvs.display.notebook import plot_as_png
 from ecoenvs.learners.network.inputs import NO_ACTION
 from ecoenvs.learners.network.policy import REMEMBERED, Network, TrainedNetwork
 from ecoenvs.learners.player import Player
@@ -162,6 +163,8 @@ class Agent(Player):
         from ecoenvs.display.curves import training_curve
 
         return training_curve(self.curve, self.env_id or type(self.model).__name__)
+
+    _repr_png_ = plot_as_png
 
     def save(self, path: FilePath) -> None:
         """Store it as arrays and JSON, for `ecoenvs.load_agent`."""

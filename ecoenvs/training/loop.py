@@ -1,7 +1,6 @@
 """`train`: run PPO for some steps or seconds, with a curve, checkpoints and a progress bar."""
 
 import contextlib
-import io
 import numbers
 import time
 from collections.abc import Callable, Mapping
@@ -19,6 +18,7 @@ from ecoenvs.core.random import check_seed
 from ecoenvs.core.registry import ENTRIES, build_model, full_id, model_class
 from ecoenvs.core.run.threads import thread_count
 from ecoenvs.core.storage.run_folder import CHECKPOINTS, RunFolder
+from ecoenvs.display.notebook import plot_as_png
 from ecoenvs.learners.network.policy import TrainedNetwork
 from ecoenvs.training.agent import CURVE, Agent
 from ecoenvs.training.settings import TrainingSettings, settings_for
@@ -169,8 +169,7 @@ class Training:
                     saved_at = done["seconds"]
         agent = self.agent(trainer.weights())
         if folder is not None:
-            agent.plot().savefig(picture := io.BytesIO(), format="png")
-            folder.write("curve.png", picture.getvalue())
+            folder.write("curve.png", plot_as_png(agent))
         return agent
 
     def note(

@@ -11,9 +11,9 @@ from scipy import ndimage
 from scipy.spatial import KDTree
 
 import ecoenvs
+from ecoenvs.api.world import create
 from ecoenvs.envs.jelly_bean.items import STANDARD_ITEMS
 from ecoenvs.world.interactions import Box, Cross, noise
-from ecoenvs.world.world import create
 
 
 def world(items, seed=0, **keywords):

@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 from gymnasium.wrappers import TimeLimit
 
+from ecoenvs.api.adapters.notebook import draw_through_wrappers
 from ecoenvs.core.model import Model
 from ecoenvs.core.registry import build_model
 from ecoenvs.core.run.batch import Batch
+from ecoenvs.display.notebook import as_png
 
 RENDER_MODES = ["human", "rgb_array"]
 # Wrappers that leave observations, actions, rewards and endings as they are.
@@ -71,6 +73,7 @@ class EnvAdapter:
         self.batch = Batch(model, size, threads, reports_masks)
         self.metadata = {"render_modes": RENDER_MODES, "render_fps": self.model.render_fps}
         self._parameter_names = frozenset([*type(model).model_fields, "threads", "action_mask"])
+        draw_through_wrappers()
 
     def __setattr__(self, name: str, value: Any) -> None:
         """An assignment takes effect or raises."""
@@ -156,6 +159,13 @@ class EnvAdapter:
         """One world as an image, whatever the render mode."""
         self.batch.require_started()
         return self.model.picture(self.batch.worlds.row(index))
+
+    def _repr_png_(self) -> bytes:
+        """The first world, or with no episode under way, a new one as it begins with seed 0."""
+        batch = self.batch
+        if not batch.started:
+            (batch := Batch(self.model)).reset(0)
+        return as_png(self.model.picture(batch.worlds.row()))
 
     def _grid(self) -> Any:
         """The model, which must be one with land, of worlds that have begun."""

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from ecoenvs.api.world import World
 from ecoenvs.core.progress import track
 from ecoenvs.world.items import PLANTS
 from ecoenvs.world.rain.patterns import Pulse
-from ecoenvs.world.world import World
 
 
 def food_supply(rain: Pulse | float, seeds: Sequence[int], side: int, **land: Any) -> np.ndarray:

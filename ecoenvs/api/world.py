@@ -9,6 +9,7 @@ from ecoenvs.core.parameters import LONGEST_TIME, whole_number
 from ecoenvs.core.random import LAND, check_seed, episode_key, mix
 from ecoenvs.core.state import Row, State
 from ecoenvs.core.storage.logical_state import Stored, logical_arrays
+from ecoenvs.display.notebook import picture_as_png
 from ecoenvs.world.chunks.grid import SIDE
 from ecoenvs.world.chunks.land import Landscape, resize_pool
 from ecoenvs.world.chunks.patches import begin_land, catch_up_area, pass_time
@@ -83,6 +84,16 @@ class World:
     def region(self, x: int, y: int, width: int, height: int) -> Region:
         """A map of the rectangle whose north-west cell is (x, y)."""
         return survey(self.landscape, self._lands.row(), x, y, width, height)
+
+    def picture(self, centre: tuple[int, int] = (0, 0), cells: int = 64) -> np.ndarray:
+        """An image of a square with so many `cells` on a side, over a key to its items."""
+        from ecoenvs.display.landscape import WIDTH, draw_preview
+
+        half = whole_number("cells", cells, most=WIDTH) // 2
+        region = self.region(centre[0] - half, centre[1] - half, cells, cells)
+        return draw_preview(region, self.landscape.items)
+
+    _repr_png_ = picture_as_png
 
     def rain(self, x: int = 0, y: int = 0, t: int | None = None) -> float:
         """The precipitation at a cell, now or at step `t`."""
