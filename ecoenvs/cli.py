@@ -46,6 +46,7 @@ Settings = Annotated[
     list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="One parameter, as in TOML.")
 ]
 Seed = Annotated[int | None, typer.Option(help="Random if not given.")]
+FixedSeed = Annotated[int, typer.Option(help="The seed of its random numbers.")]
 Threads = Annotated[int | None, typer.Option(help="All cores if not given.")]
 Scheduler = Annotated[
     str | None, typer.Option(help="A Dask scheduler's address, or its .json scheduler file.")
@@ -230,7 +231,7 @@ def preview(
     centre: Annotated[tuple[int, int], typer.Option(metavar="X Y", help="Its middle.")] = (0, 0),
     step: Annotated[int, typer.Option(help="When to look.")] = 0,
     settings: Settings = None,
-    seed: int = 0,
+    seed: FixedSeed = 0,
 ) -> None:
     """Draw a world's land, with no agent in it."""
     from ecoenvs.api.preview import preview
@@ -245,7 +246,7 @@ def train(
     out: Annotated[Path, typer.Option(help="The run's folder. Give it again to resume.")],
     steps: Annotated[int | None, typer.Option(help="Agent steps, if not the id's own.")] = None,
     seconds: Annotated[float | None, typer.Option(help="Train for so long instead.")] = None,
-    seed: int = 0,
+    seed: FixedSeed = 0,
     threads: Threads = None,
     memory: Annotated[bool | None, typer.Option(help="Add a recurrent layer.")] = None,
     gif: Annotated[bool, typer.Option(help="Write agent.gif too.")] = False,

@@ -26,8 +26,11 @@ class EventRecord(NamedTuple):
     """What happened in each step, as booleans indexed [animal, step]."""
 
     responses: np.ndarray
+    """Whether it responded."""
     foods: np.ndarray
+    """Whether food came."""
     trial_ends: np.ndarray
+    """Whether a trial ended."""
 
     def trials(self, animal: int = 0) -> np.ndarray:
         """A table of one animal's finished trials: `start`, `length`, `wait` and `fed`.
@@ -60,10 +63,11 @@ def event_record(
     seed: int = 0,
     **parameters: Any,
 ) -> EventRecord:
-    """Put animals through one episode, of the env's own length unless `steps` is given.
+    """Record every response and food of animals on a schedule of reinforcement.
 
-    Each is naive, or has a copy of a player's mind. Animal i meets episode i of `rollout` with
-    the same seed. Other keywords are the policy's. `env` itself is not touched.
+    Each has one episode, of the env's own length unless `steps` is given. It is naive, or has a
+    copy of a player's memory. Animal i meets episode i of `rollout` with the same seed. Other
+    keywords are the policy's. `env` itself is not touched.
     """
     model = model_of(env)
     if not isinstance(model, Chamber):

@@ -41,13 +41,17 @@ class Players(Sequence[Player]):
 
 @dataclass(eq=False)
 class Learning:
-    """Curves are indexed `[life, checkpoint]`. With many agents, rewards are for each founder."""
+    """The result of `learn`. Its curves are indexed `[life, checkpoint]`.
+
+    With many agents, rewards are for each founder.
+    """
 
     model: Model = field(repr=False)
     learner: Policy
     unit: str
     """What `checkpoints` count: "episodes" or "steps"."""
     checkpoints: np.ndarray = field(repr=False)
+    """When the curves were noted, in that unit."""
     episodes: np.ndarray = field(repr=False)
     """Episodes finished so far."""
     steps: np.ndarray = field(repr=False)

@@ -21,5 +21,5 @@ def policy(env: Any, name: str | Policy | Player, seed: int = 0, **parameters: A
 
 
 def reference_policy(env: Any, seed: int = 0) -> Player:
-    """A sensible way to behave, as `policy(observation)`. Call `policy.reset()` each episode."""
+    """The environment's scripted policy, as `policy(observation)`. Call `reset()` each episode."""
     return policy(env, "reference", seed)

@@ -18,12 +18,13 @@ INTERVAL_NAMES = (  # by their least and most days
 
 
 def read_rain(source: Any, *, lakes: bool = False, **keys: Any) -> pd.DataFrame:
-    """What is read from a file, or from values, with the keys of a record.
+    """Read a rainfall record, from a file or from values, into a DataFrame.
 
-    There is a row for each interval, oldest first: its `amount` as it was given or filled in,
-    whether it was a `gap`, the `step` at which it begins and the mean `rain` that it makes, from
-    0 to 1. A grid gives its mean. With `lakes`, also the share of the land that is under water.
-    `attrs` has the period, interval, count, total, gaps and scale.
+    `keys` are those of a record, such as `column`. There is a row for each interval, oldest first:
+    its `amount` as it was given or filled in, whether it was a `gap`, the `step` at which it begins
+    and the mean `rain` that it makes, from 0 to 1. A grid gives its mean. With `lakes`, also the
+    share of the land that is under water. `attrs` has the period, interval, count, total, gaps and
+    scale.
     """
     is_file = isinstance(source, str | os.PathLike)
     record = Record.checked({"path" if is_file else "values": source} | keys)

@@ -41,6 +41,7 @@ class Cohort(Shares):
     """What becomes of many who follow one policy, as shares of those who began."""
 
     variables: dict[str, np.ndarray]
+    """The values along each state axis, by name."""
 
     def mean(self, variable: str) -> np.ndarray:
         """`[t]`: a state variable's mean among those who are alive."""
@@ -60,7 +61,9 @@ class Cohort(Shares):
 
 
 class Solution:
-    """Arrays have an axis for the stage if there is a horizon, then one for each of `variables`.
+    """The result of `solve`: the optimal policy and its values.
+
+    Arrays have an axis for the stage if there is a horizon, then one for each of `variables`.
 
     Where a method takes a policy, that may be a name, a `Policy`, a player or another solution; a
     function from one observation to an action or to the chance of each; or a table of those by

@@ -37,7 +37,7 @@ def run(land: Row, steps: int, followed: np.ndarray) -> None:
 
 
 class World:
-    """Land under rain. Its keywords are those of `Landscape`, or `config` for a TOML file.
+    """Land under rain, with no agents. It takes the land's keywords, or `config` for a TOML file.
 
     It is the land that an environment with the same seed and `phase=0` begins in.
     """

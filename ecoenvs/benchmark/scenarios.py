@@ -102,10 +102,14 @@ def trained_policy(path: Path) -> Policy:
 
 @dataclass(frozen=True)
 class Scenario:
-    """The first `num_focal` agents are the user's. No one is born or dies."""
+    """A test of focal agents among frozen partners, as `ecoenvs.scenario` gives it.
+
+    The first `num_focal` agents are the user's. No one is born or dies.
+    """
 
     name: str
     substrate: str
+    """The name of the environment, with its keywords, in which agents train for it."""
     summary: str
     capabilities: tuple[str, ...]
     num_focal: int
@@ -117,7 +121,7 @@ class Scenario:
 
     @property
     def role(self) -> Literal["resident", "visitor"]:
-        """Residents outnumber their partners."""
+        """Whether the focal agents outnumber their partners, as residents, or are visitors."""
         return "resident" if self.num_focal > sum(self.partners.values()) else "visitor"
 
     @property
@@ -126,7 +130,7 @@ class Scenario:
 
     @property
     def episodes(self) -> int:
-        """How many the protocol plays."""
+        """How many episodes the benchmark plays."""
         return SUBSTRATES[self.substrate].episodes
 
     @property
@@ -144,6 +148,7 @@ class Scenario:
 
     @property
     def anchors(self) -> Anchors:
+        """The returns that score 0 and 1."""
         low, high = (row for row in stored_rows(self.name) if row["anchor"])
         return Anchors(float(low["return"]), float(high["return"]), high["policy"])
 

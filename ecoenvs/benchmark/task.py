@@ -51,7 +51,7 @@ class ScoredLife(gymnasium.Env):
 
 
 class Task:
-    """One run of one task. A method returns an agent for it."""
+    """What `evaluate` gives a method: one run of one task, for which it returns an agent."""
 
     def __init__(self, rules: TaskRules, run: int) -> None:
         self._rules, model = rules, rules.model()
@@ -76,6 +76,7 @@ class Task:
         return self.parameters | limit
 
     def make_env(self, **changes: Any) -> gymnasium.Env:
+        """A Gymnasium env to train in, with any keywords changed. The social track has none."""
         if self.track == SOCIAL:
             raise ValueError(
                 f"{self.name} has many agents: use parallel_env, make_vec or make_sb3_env"
@@ -95,11 +96,12 @@ class Task:
         return make(self.env_id, worlds, **self.training_parameters | changes)
 
     def parallel_env(self, **changes: Any) -> pettingzoo.ParallelEnv:
+        """A PettingZoo env to train in."""
         return parallel_env(self.env_id, **self.training_parameters | changes)
 
     @functools.cached_property
     def life(self) -> ScoredLife:
-        """In the adapt track, for a method that runs its own loop."""
+        """In the adapt track, the scored life as a Gymnasium env, for a method's own loop."""
         if self.track != ADAPT:
             raise ValueError(f"only the adapt track has a life to live, and this is {self.name}")
         return ScoredLife(self._rules, int(replicate_seeds(SCORING_SEED + self.seed, 1)[0]))

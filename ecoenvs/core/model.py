@@ -143,7 +143,8 @@ class Model(Parameters):
         return None if isinstance(steps, int | np.integer) and steps == -1 else steps
 
     @abstractmethod
-    def rules(self) -> Rules: ...
+    def rules(self) -> Rules:
+        """The kernels that reset, step and observe one world."""
 
     @abstractmethod
     def state(self) -> Fields:
@@ -154,6 +155,7 @@ class Model(Parameters):
         """A Box, a Discrete (kernels write `out[0]`) or a Dict of Boxes (`out.name`)."""
 
     def action_names(self) -> tuple[str, ...]:
+        """The name of each action. By default, `actions`."""
         return self.actions
 
     def action_space(self) -> spaces.Discrete:
@@ -182,6 +184,7 @@ class Model(Parameters):
         return None
 
     def summary(self) -> Summary:
+        """What it adds to the compact global state."""
         return Summary()
 
     def agent_slots(self) -> int:

@@ -50,7 +50,8 @@ class Policy(Parameters):
     """How this class's `memory()` has changed since files of it were stored, the oldest first."""
 
     @abstractmethod
-    def behaviour(self, model: Model) -> Behaviour: ...
+    def behaviour(self, model: Model) -> Behaviour:
+        """The kernels by which it acts and learns in a model."""
 
     def memory(self, model: Model) -> Fields:
         """One agent's memory as it is born, by example."""

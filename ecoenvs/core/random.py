@@ -67,6 +67,7 @@ def uniform(stream: Stream) -> float:
 
 @kernel
 def chance(stream: Stream, probability: float) -> bool:
+    """True with this probability."""
     return uniform(stream) < probability
 
 

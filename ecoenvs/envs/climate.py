@@ -69,7 +69,7 @@ class Climate(kit.GridModel):
     render_fps = 15
 
     max_episode_steps: kit.Steps | None = 16_000
-    """Steps in an episode: two cycles of the default rain, so that it meets whole spells."""
+    """The time limit: two cycles of the default rain. None or -1 means no limit."""
     senses_rain: bool = False
     """Whether the observation includes the rain at its cell."""
 

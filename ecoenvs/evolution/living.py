@@ -13,7 +13,10 @@ from ecoenvs.evolution.individuals import individuals_table
 
 
 class LivingWorld:
-    """It goes on exactly as a longer run would, and writes nothing to the run's folder."""
+    """A population from `Run.world`, which you can step.
+
+    It goes on exactly as a longer run would, and writes nothing to the run's folder.
+    """
 
     def __init__(self, decoder: GenomeDecoder, number: int, stored: Stored) -> None:
         self.decoder, self.number = decoder, number
@@ -28,12 +31,12 @@ class LivingWorld:
 
     @property
     def steps(self) -> int:
-        """Since the run began."""
+        """The steps since the run began."""
         return int(self.evaluator.runner.steps[0])
 
     @property
     def slots(self) -> list[int]:
-        """Those of the living, in the order of `individuals`."""
+        """The slots of the living, in the order of `individuals`."""
         ids = self.state.id
         return sorted(self.evaluator.living(), key=lambda slot: ids[slot])
 

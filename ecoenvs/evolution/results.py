@@ -32,11 +32,12 @@ Generation = int | Literal["founders"]
 
 @dataclass(eq=False)
 class Run:
-    """Its history and its champion, and with births the populations themselves."""
+    """The result of `evolve`: its history and its best genome, and with births its populations."""
 
     history: np.ndarray = field(repr=False)
     """A table with a row for each generation."""
     best: Genome
+    """The champion: the best genome found."""
     fitness: float
     """The champion's, in fresh worlds. It is NaN if the run is unfinished."""
     lives: np.ndarray = field(repr=False)
@@ -61,6 +62,7 @@ class Run:
 
     @property
     def has_births(self) -> bool:
+        """Whether it evolved by births within its worlds, and so has individuals."""
         return self._births is not None
 
     def _with_births(self) -> BirthsRun:

@@ -28,9 +28,9 @@ def learn_from(mind: Row, reward: float, seen: Row, terminated: bool) -> None:
 
 
 class Player:
-    """One agent's mind: `player(observation)` is its action. Call `reset()` each episode.
+    """A policy with one agent's memory: `player(observation)` is its action.
 
-    It is newborn, or else a copy of the memory `like`.
+    Call `reset()` each episode. Its memory is a newborn's, or else a copy of `like`.
     """
 
     slot = 0

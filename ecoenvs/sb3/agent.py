@@ -44,6 +44,7 @@ class SB3Agent:
         return sum(lived for _, lived, _ in self.curve)
 
     def reset(self) -> None:
+        """Begin an episode, with no memory of the last."""
         self.memory = None
 
     def __call__(self, observation: Any) -> Any:

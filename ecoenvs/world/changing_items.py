@@ -208,9 +208,11 @@ class ChangingItems(Landscape):
     reversal_rate: Chance = 0.0001
     """The chance in each step that the hidden state moves to another. With 0 it never does."""
     hidden_state: Literal["random", "drought"] = "random"
-    """With "drought" it is instead 1 in dry spells, and 0 in wet ones."""
+    """What sets the hidden state: chance, or with "drought" the rain. It is then 1 while the rain
+    at the origin is under 0.5, and otherwise 0.
+    """
     extinctions: Extinctions = 1
-    """How many species are replaced as each dry spell begins. With 0 none ever is."""
+    """How many species, chosen at random, are replaced as each drought begins."""
 
     @model_validator(mode="after")
     def _check_changes(self) -> Self:

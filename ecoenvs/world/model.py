@@ -59,6 +59,7 @@ def describe_with_climate(world: Row, agent: int, info: Row) -> None:
 
 @kernel
 def land_needs_care(world: Row) -> bool:
+    """A grid model's `Rules.needs_care`: whether the land is short of room or its rain failed."""
     return patches.needs_care(world.land)
 
 
@@ -119,7 +120,9 @@ class GridModel(Model, ChangingItems):
     view_radius: ViewRadius = 5
     """How many cells an agent sees each way."""
     phase: Annotated[float, Field(ge=0, le=1)] | Literal["random"] | None = None
-    """Where in the rain's cycle episodes begin. None is random, but 0 for arrays and functions."""
+    """Where in the rain's cycle episodes begin: from 0 to 1, or "random". None is random too,
+    except that arrays, records and functions then begin at their start.
+    """
     wading: Annotated[float, Field(gt=0, le=1)] = 0.5
     """The chance that a step into water succeeds."""
 

@@ -29,6 +29,7 @@ class Region:
     x: int
     y: int
     water: np.ndarray
+    """Whether each cell is under water."""
     depth: np.ndarray
     """How far each water cell lies below the water table, in the units of `elevation`."""
     humidity: np.ndarray
@@ -38,6 +39,7 @@ class Region:
     elevation: np.ndarray
     """In standard deviations of the terrain."""
     legend: tuple[str, ...]
+    """The name of each value of `items`."""
 
     def has(self, item: str) -> np.ndarray:
         """Which cells hold an item."""

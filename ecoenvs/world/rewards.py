@@ -117,7 +117,7 @@ class Rewarded(GridModel):
     """
 
     rewards: RewardSchedule | None = None
-    """With None, each item pays its own `reward`."""
+    """The reward function, or a schedule of them. With None, each item pays its own `reward`."""
     rate_window: Steps = 100_000
     """The steps over which the reward rate is taken."""
 

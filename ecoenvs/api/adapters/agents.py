@@ -33,7 +33,9 @@ def count_step(worlds: Row, lives: Row, count: int) -> int:
 
 
 class AgentsEnv(VectorEnv):
-    """Row `world * slots + slot`. A world that has ended is reset by the next step.
+    """What `make_vec_agents` gives: a `VectorEnv` with a row for each agent slot.
+
+    Row `world * slots + slot`. A world that has ended is reset by the next step.
 
     An agent's last step is flagged once. Until another is born there, its row then has zeros
     throughout, `info["id"]` is -1, and its action is ignored. `info["alive"]` marks the rows that

@@ -30,7 +30,7 @@ PASSIVE_WRAPPERS = {
 
 
 class EnvAdapter:
-    """A batch of worlds, the id of their model, and a way to look at them."""
+    """What every interface has, as `env.unwrapped`: its model, and ways to look at its worlds."""
 
     env_id: str
     batch: Batch

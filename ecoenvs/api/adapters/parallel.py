@@ -21,7 +21,9 @@ from ecoenvs.core.run.driver import STEP
 
 
 class ParallelEnv(EnvAdapter, pettingzoo.ParallelEnv):
-    """Agents are named `species_id`, and each newborn gets a name never used before.
+    """A PettingZoo `ParallelEnv` of one world.
+
+    Agents are named `species_id`, and each newborn gets a name never used before.
 
     With `roster=True` they are named by slot instead, and all stay until the episode ends. While a
     slot is empty, it observes zeros, `info["alive"]` is False and `info["id"]` is -1.

@@ -28,6 +28,8 @@ def limit_given_to_make() -> int | None:
 
 
 class Env(EnvAdapter, gymnasium.Env):
+    """What `gym.make` gives: a Gymnasium `Env` of one agent in one world."""
+
     metadata = {"render_modes": RENDER_MODES, "render_fps": 10}  # noqa: RUF012
 
     def __init__(self, env_id: str, render_mode: str | None = None, **keywords: Any) -> None:

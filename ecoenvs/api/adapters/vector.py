@@ -17,6 +17,8 @@ DISABLED, SAME_STEP = AutoresetMode.DISABLED, AutoresetMode.SAME_STEP  # which a
 
 
 class VectorEnv(EnvAdapter, gymnasium.vector.VectorEnv):
+    """What `gym.make_vec` gives: a Gymnasium `VectorEnv` with one agent in each world."""
+
     metadata = {"render_modes": RENDER_MODES, "render_fps": 10}  # noqa: RUF012
 
     def __init__(
@@ -117,6 +119,7 @@ class VectorEnv(EnvAdapter, gymnasium.vector.VectorEnv):
 
     @property
     def state_names(self) -> tuple[str, ...]:
+        """The name of each entry of `state()`."""
         return self._compact_state().names
 
     @property

@@ -84,6 +84,7 @@ class KernelIndexError(IndexError):
 
 
 def is_users(function: Any) -> bool:
+    """Whether a function was written outside this package."""
     return (function.__module__ or "").partition(".")[0] != "ecoenvs"
 
 

@@ -180,7 +180,7 @@ class BirdForagingCues(Bird):
     sampling_cost: Annotated[float, Field(ge=0, le=LARGEST)] = 0.05
     """The reserves that a cue costs. A fraction is the chance of losing one unit."""
     observation: Literal["cue", "belief"] = "cue"
-    """Besides reserves and day: the last cue and meal, or the belief that all so far justify."""
+    """What it sees besides reserves and day: the last cue and meal, or the Bayesian belief."""
     belief_points: Annotated[int, Field(ge=2, le=LARGEST)] = 101
     """The size of the grid of beliefs on which it is solved."""
 

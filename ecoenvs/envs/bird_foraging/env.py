@@ -27,7 +27,7 @@ class BirdForaging(Bird):
     by_patch: ClassVar[tuple[str, ...]] = ("food_chance", "food")
 
     food_chance: tuple[kit.Chance, ...] = (0.0, 0.4, 0.6)
-    """The chance of finding food in a day, in each patch."""
+    """The chance of finding food in a day, in each patch. Its length is the number of patches."""
     food: tuple[Food, ...] = (0, 3, 5)
     """The units found in each patch: an amount, or chances by amount, as `{2: 0.5, 4: 0.5}`."""
 

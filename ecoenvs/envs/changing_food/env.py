@@ -48,10 +48,10 @@ class ChangingFood(climate.Climate):
     """A forager who is told what its last meal was worth, and nothing else of what is good."""
 
     max_episode_steps: kit.Steps | None = None
-    """With None, its one life never ends."""
+    """The time limit. With None, its one episode never ends."""
     view_radius: ViewRadius = 4
     tells_worth: bool = False
-    """Add what each item is now worth to the bodily senses. The oracle needs it."""
+    """Add each item's present reward to the observation. The oracle needs it."""
 
     def rules(self) -> kit.Rules:
         observe = kit.observer(self.observation, senses.feel, senses.see_meal)

@@ -61,7 +61,9 @@ class ValleyParameters(CrowdModel):
     pulses: bool = True
     """Whether rain is halved for 6,000 steps in every 12,000."""
     valley_width: Annotated[int, Field(ge=3, le=16_384)] | None = None
-    """In cells. With None, 96, or wider if there are more than 48 founders to a camp."""
+    """The valley's width in cells. With None it is 96, or wider if there are more than 48 founders
+    to a camp, to keep their density.
+    """
     camps: Annotated[
         tuple[tuple[Coordinate, Coordinate], ...], Field(min_length=1, max_length=10_000)
     ] = ((0, 0),)

@@ -36,6 +36,8 @@ class Trained:
 
 
 class Genome:
+    """An evolved set of genes, from which its policy and its environment can be made."""
+
     def __init__(self, decoder: GenomeDecoder, numbers: np.ndarray) -> None:
         self.decoder, self.numbers = decoder, numbers
         self.env_id = decoder.experiment.env

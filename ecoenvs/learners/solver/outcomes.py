@@ -71,7 +71,8 @@ class Solvable(Model):
     """A model of one agent that `ecoenvs.solve` can solve."""
 
     @abstractmethod
-    def problem(self) -> Problem: ...
+    def problem(self) -> Problem:
+        """Its state variables, its start and its horizon."""
 
     def caption(self, world: Row) -> str:
         """What has just happened."""
@@ -92,7 +93,7 @@ class Solvable(Model):
 def outcome(
     out: np.ndarray, chance: float, state: int, reward: float = 0.0, ending: int = 0
 ) -> None:
-    """With this `chance`, the state numbered `state` comes next and `reward` is earned.
+    """List an outcome: with this `chance`, state number `state` is next and `reward` is earned.
 
     An `ending` other than 0 or False terminates the episode, and says how. The chances of an
     action's outcomes sum to 1.

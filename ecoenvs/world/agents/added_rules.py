@@ -39,8 +39,11 @@ without_additions, killers_in = fields_before("added"), optional_field("killed_b
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class AddedRule:
-    """Kernels find the number of each name, with _ for a space, in `world.actions`,
-    `world.causes`, `world.deeds` and `world.symbols`."""
+    """What a rule of your own adds to a world of many agents: names, state and kernels.
+
+    Kernels find the number of each name, with _ for a space, in `world.actions`, `world.causes`,
+    `world.deeds` and `world.symbols`.
+    """
 
     actions: Sequence[str] = ()
     """To the world's own step, an agent that takes one of these is idle."""
@@ -84,6 +87,7 @@ class AddedRule:
 
 @kernel
 def count_deed(world: Row, agent: int, deed: int) -> None:
+    """Count one more of `world.deeds` for an agent."""
     if not (0 <= agent < len(world.alive) and 0 <= deed < len(world.added.deed_totals)):
         raise ValueError("count_deed needs the slot of an agent, and one of world.deeds")
     world.added.deed_counts[agent, deed] += 1
@@ -92,7 +96,10 @@ def count_deed(world: Row, agent: int, deed: int) -> None:
 
 @kernel
 def kill(world: Row, agent: int, cause: int) -> None:
-    """Its body has gone by the end of the step. One who has already died keeps the first cause."""
+    """Terminate an agent, for one of `world.causes`.
+
+    Its body has gone by the end of the step. One who has already died keeps the first cause.
+    """
     if not (0 <= agent < len(world.alive) and 1 <= cause <= world.added.causes):
         raise ValueError("kill needs the slot of an agent, and one of world.causes")
     if is_active(world, agent):

@@ -57,7 +57,7 @@ def plot_under(world: Row, agent: int) -> Plot:
 
 @kernel
 def can_enter(world: Row, x: int, y: int) -> bool:
-    """Trees and bodies bar the way. Water only slows it, so it never traps anyone."""
+    """Whether a move into a cell succeeds. Trees and bodies bar it, and water slows it."""
     land = world.land
     slot = find(land, x, y)
     if is_stale(land, slot):
@@ -81,12 +81,14 @@ def underfoot(world: Row, agent: int) -> int:
 
 @kernel
 def humidity_at(world: Row, agent: int) -> float:
+    """The humidity of an agent's cell, from 0 to 1."""
     plot = plot_under(world, agent)
     return plot.humidity[np.uint64(in_frame(world.x[agent], world.y[agent]))] * (1 / 255)
 
 
 @kernel
 def rain_on(world: Row, agent: int) -> float:
+    """The rain that is falling on an agent's cell, from 0 to 1."""
     return rainfall(world.land, world.land.clock, 1, world.x[agent], world.y[agent])
 
 

@@ -31,7 +31,7 @@ def mask_moves(params: Row, view: np.ndarray, symbols: int, allowed: np.ndarray)
 
 @kernel
 def mask_blocked_moves(world: Row, agent: int, allowed: np.ndarray) -> None:
-    """A move into a tree or a body that the agent sees beside it does just what staying does."""
+    """Mask each move into a tree or a body that the agent sees beside it."""
     view = scratch(VIEW_ROOM, np.uint8)
     see_surroundings(world, agent, view)
     mask_moves(world.params, view, MOST_SYMBOLS, allowed)

@@ -45,7 +45,7 @@ class Landscape(Hydrology):
     """True for a torus with a long memory of its own, all of which is simulated at every tick."""
 
     climate: bool = True
-    """Without one there is no water and nothing grows: the land has only laid items."""
+    """Whether rain falls. If not, there is no water and nothing grows: all items are laid once."""
     precipitation: Precipitation = Pulse()
     """The rain, from 0 to 1: a number, a pattern, an array, a record, a function, or a
     choice of those for each episode."""
