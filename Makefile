@@ -21,6 +21,7 @@ lint: $(VENV)/.installed
 	$(BIN)/lint-imports
 
 # Open build/site/index.html. A broken link or anchor fails the build.
+# `python scripts/manual.py` rewrites the tables that come from the code.
 docs: $(VENV)/.installed
 	rm -rf build/site
 	$(BIN)/sphinx-build --quiet --fail-on-warning --conf-dir docs/site . build/site

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 
 class Evaluation(NamedTuple):
+    """The exact value of a policy, from `Solution.evaluate`."""
+
     value: np.ndarray
     """`[t, state]`: the return to be expected from there on."""
     start_value: float
@@ -29,6 +31,8 @@ class Evaluation(NamedTuple):
 
 
 class Shares(NamedTuple):
+    """The arrays of a `Cohort`."""
+
     alive: np.ndarray
     """`[t]`: the share that has met no ending in t steps."""
     occupancy: np.ndarray

@@ -221,7 +221,7 @@ class Model(Parameters):
         return self.rules()
 
     def params(self) -> dict[str, Any]:
-        """Whether or not there is a limit, it comes first, as another order would recompile."""
+        """What kernels find in `params`. The time limit is always first, lest they recompile."""
         own = super().params()
         own.pop("max_episode_steps", None)
         return {"max_episode_steps": np.array(self.max_episode_steps or -1), **own}
@@ -260,7 +260,7 @@ class Model(Parameters):
         raise ValueError(f"{type(self).__name__} does not number its states, so it fits no table")
 
     def policies(self) -> Mapping[str, Policy]:
-        """Named strategies. The one called "reference" is a sensible way to behave."""
+        """Its named policies. The one called "reference" is a sensible way to behave."""
         return {}
 
     def picture(self, world: Row) -> np.ndarray:

@@ -60,7 +60,7 @@ class Pavlovian(Policy):
     cue: int
     """The entry of the observation that shows the cue, by being above the middle of its range."""
     weight: Chance = 0.6
-    """With 0 it is a pure reward learner."""
+    """How much of the pull is instinct. With 0 it is a pure reward learner."""
     step_size: Chance = 0.1
     """The learning rate of the values of actions."""
     cue_step_size: Chance = 0.005

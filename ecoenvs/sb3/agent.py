@@ -72,7 +72,7 @@ class SB3Agent:
         return self
 
     def save(self, path: FilePath, under_way: Mapping[str, Any] | None = None) -> None:
-        """`under_way` is what else an unfinished run needs in order to go on."""
+        """Store it as arrays and JSON. `under_way` is what an unfinished run needs to go on."""
         policy, returns = self.algorithm.policy, self.algorithm.env.ret_rms
         moments = policy.optimizer.state
         header = {

@@ -215,7 +215,7 @@ class GridModel(Model, ChangingItems):
         return across**2 * self.agent_slots()
 
     def state(self) -> Fields:
-        """The land has room for each agent both to move and to jump in one step."""
+        """The land and the agents' places, with room for each to move and jump in one step."""
         slots = self.agent_slots()
         return {"land": self.land(slots, 2 * self.patches_per_step()), **self.places(slots)}
 

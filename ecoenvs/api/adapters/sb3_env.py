@@ -17,7 +17,7 @@ from ecoenvs.core.registry import full_id
 
 
 class VecEnv(EnvAdapter, vec_env.VecEnv):
-    """It monitors itself: the info of a finished episode has `episode`, as `Monitor` would add."""
+    """A Stable-Baselines3 `VecEnv`. A finished episode's info has `episode`, as with `Monitor`."""
 
     bookkeeping = ("episode_returns", "episode_lengths")
 

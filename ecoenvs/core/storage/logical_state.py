@@ -16,14 +16,17 @@ FROM_PARAMETERS = ("params", "task")
 
 
 class Renamed(NamedTuple):
-    """Older files hold this field, or group of fields, under another path."""
+    """A migration: older files hold this field, or group of fields, under another path."""
 
     old: str
     new: str
 
 
 class Added(NamedTuple):
-    """Older files lack this field. It takes `value`, or else the value that `state()` declares."""
+    """A migration: older files lack this field.
+
+    It takes `value`, or else the value that `state()` declares.
+    """
 
     path: str
     value: Any | Callable[[Mapping[str, np.ndarray]], Any] = None
@@ -31,7 +34,7 @@ class Added(NamedTuple):
 
 
 class Dropped(NamedTuple):
-    """Older files hold this field, or group of fields, which is no longer needed."""
+    """A migration: older files hold this field, or group of fields, which is no longer needed."""
 
     path: str
 

@@ -251,13 +251,13 @@ def refuse_repeats(what: str, names: Iterable[str]) -> None:
 
 
 class Extensible(Mixin):
-    """A crowd that takes `added_rules`. Put it first among the bases, as RiftValley has it."""
+    """A world of many agents that takes `added_rules`. Put it first among the bases."""
 
     actions: ClassVar[Any] = WithAdditions()
     causes_of_death: ClassVar[Any] = WithAdditions()
 
     def added_rules(self) -> list[AddedRule]:
-        """In the order in which their kernels run."""
+        """Its `AddedRule`s, in the order in which their kernels run."""
         return []
 
     def added_names(self, role: str) -> list[str]:

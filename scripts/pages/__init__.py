@@ -1,0 +1,1 @@
+"""The writers that scripts/manual.py calls. Each gives Markdown."""
