@@ -3,6 +3,7 @@
 import shutil
 import sys
 from pathlib import Path
+from typing import Any
 
 from sphinx.application import Sphinx
 
@@ -14,6 +15,7 @@ project, release = "ecoenvs", ecoenvs.__version__
 extensions = ["myst_nb", "sphinx_copybutton", "linked_files"]
 root_doc = "README"
 include_patterns = ["*.md", "docs", "docs/**"]
+exclude_patterns = [".*", "**/.*", "build", "runs"]  # which it would otherwise walk
 myst_heading_anchors = 4
 nb_execution_mode = "off"  # the tests run them
 smartquotes = False
@@ -51,6 +53,13 @@ def add_side_bar(app: Sphinx, page: str, source: list[str]) -> None:
         source[0] += f"\n```{{toctree}}\n:hidden:\n:caption: {caption}\n\n{lines}\n```\n"
 
 
+def offer_notebook(app: Sphinx, page: str, template: str, context: dict[str, Any], _: Any) -> None:
+    if context.get("page_source_suffix") == ".ipynb":
+        address = context["pathto"](f"_sources/{context['sourcename']}", True)
+        link = f'<p><a href="{address}" download>Download this notebook</a> to run it.</p>'
+        context["body"] = context["body"].replace("</h1>", f"</h1>{link}", 1)
+
+
 def add_index(app: Sphinx, error: Exception | None) -> None:
     if error is None:
         shutil.copyfile(app.outdir / f"{root_doc}.html", app.outdir / "index.html")
@@ -58,4 +67,5 @@ def add_index(app: Sphinx, error: Exception | None) -> None:
 
 def setup(app: Sphinx) -> None:
     app.connect("source-read", add_side_bar)
+    app.connect("html-page-context", offer_notebook)
     app.connect("build-finished", add_index)

@@ -61,12 +61,12 @@ def signature(name: str, given: Iterable[str], returns: Any = None) -> str:
     return f"```py\n{text}\n```"
 
 
-def members(owner: Any) -> Iterator[tuple[str, str]]:
+def members(owner: Any) -> Iterator[str]:
     """Those that are public and described."""
     for name, one in owner.members.items():
         if described(one) and not name.startswith("_") and name not in INTERNAL:
             call = f"({', '.join(arguments(one, typed=False))})" if one.is_function else ""
-            yield f"`{name}{call}`", " ".join(described(one).split())
+            yield f"- `{name}{call}`: {' '.join(described(one).split())}"
 
 
 def entry(title: str, one: Any, is_called: bool) -> str:
@@ -81,8 +81,7 @@ def entry(title: str, one: Any, is_called: bool) -> str:
     if one.is_class:
         if bases := [f"`{base}`" for base in one.bases if str(base) not in UNNAMED_BASES]:
             parts.append(f"It extends {' and '.join(bases)}.")
-        if rows := list(members(one)):
-            parts.append(table(("Member", "Meaning"), rows))
+        parts.append("\n".join(members(one)))
     return "\n\n".join(filter(None, parts))
 
 

@@ -32,6 +32,7 @@ CHALLENGES = {
 }
 CHALLENGE = re.compile(r"^- \*\*(.+?)\.?\*\*(?: \((\w+)\))?", re.MULTILINE)
 LONGER_RUN = re.compile(r"^\| (\w+) \| `steps=.*\| ([\d,.]+) ±[^|]*\| (.* ± .*) \| \d+ \|$", re.M)
+SPEED = "Million steps/s (single, batch)"
 YARDSTICKS = ["random", "reference", "optimum"]
 
 
@@ -141,24 +142,16 @@ def speeds(name: str) -> str:
 def overview() -> str:
     def row(name: str) -> list[str]:
         shares = [
-            "all: " * (one.plays == "all") + f"{number(100 * one.share(), 100, 3)}%"
+            "all:&nbsp;" * (one.plays == "all") + f"{number(100 * one.share(), 100, 3)}%"
             for one in best_scores(name)
             if one.span() > 0
         ]
         agents, observation, actions, horizon = facts(name)
         hard = ", ".join(challenges_of(name))
         spaces = f"{observation}<br>{actions}"
-        return [link(name), agents, spaces, horizon, hard, "<br>".join(shares), speeds(name)]
+        return [link(name), hard, agents, spaces, horizon, "<br>".join(shares), speeds(name)]
 
-    columns = (
-        "Id",
-        "Agents",
-        "Spaces",
-        "Horizon",
-        "What makes it hard",
-        "Best learner",
-        "Million steps/s",
-    )
+    columns = "Id", "What makes it hard", "Agents", "Spaces", "Horizon", "Best learner", SPEED
     return table(columns, map(row, CATALOGUE))
 
 

@@ -55,8 +55,8 @@ def summary(*names: str) -> str:
         source = Path(inspect.getfile(type(build_model(name)))).relative_to(ROOT).as_posix()
         return [f"[`ecoenvs/{name}`](../../{source})", *facts(name)]
 
-    columns = "Id, and its source", "Agents", "Observation", "Actions", "Horizon"
-    notes = "[Best scores](../choosing.md#best-scores) says how well learners have done."
+    columns = "Id, and its source", "Agents", "Observation (float32)", "Actions", "Horizon"
+    notes = "[Choosing an environment](../choosing.md#best-scores) has the best learned scores."
     if build_model(names[0]).agent_slots() > 1:
         notes = f"{ONE_OF_MANY} {notes}"
     return f"{table(columns, map(row, names))}\n\n{notes}"
@@ -113,7 +113,7 @@ def allowed(field: FieldInfo) -> str:
     span = [f"{sign} {bound}" for sign, bound in shown.items()]
     if list(shown) == ["≥", "≤"]:
         span = [" to ".join(shown.values())]
-    return ", ".join([*span, *(f"`{literal(one)}`" for one in choices)])
+    return "<br>".join(filter(None, [", ".join(span), *(f"`{literal(one)}`" for one in choices)]))
 
 
 def parameter_table(owners: dict[str, Parameters], keywords: list[str]) -> str:
