@@ -129,6 +129,6 @@ def read_netcdf(path: Path, source: Source) -> Readings:
         import netCDF4  # noqa: F401
         import xarray
     except ModuleNotFoundError:
-        raise ValueError('it is NetCDF, which needs: pip install "ecoenvs[netcdf]"') from None
+        raise ValueError("it is NetCDF: install ecoenvs with its [netcdf] extra") from None
     with xarray.open_dataset(path, decode_times=False, decode_timedelta=False) as dataset:
         return read_values(dataset, source)
