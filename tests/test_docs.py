@@ -32,8 +32,9 @@ def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     module = ModuleType("example_" + re.sub(r"\W", "_", page.stem))
     monkeypatch.setitem(sys.modules, module.__name__, module)
-    for example in examples(page):
-        exec(compile(example, name(page), "exec"), vars(module))
+    for number, example in enumerate(examples(page), 1):
+        # Not the page's own path, or numba would read its prose as Python.
+        exec(compile(example, f"{name(page)}, example {number}", "exec"), vars(module))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=name)
