@@ -7,19 +7,27 @@ import numpy as np
 from ecoenvs import kit
 from ecoenvs.kit import STAY, WATER, WEST, Row, bounded, chance, kernel, transient
 from ecoenvs.world.agents import navigation
-from ecoenvs.world.agents.navigation import NOWHERE, best_in_view, offset, roam, steer, step_towards
+from ecoenvs.world.agents.navigation import (
+    NOWHERE,
+    best_in_view,
+    count_in,
+    offset,
+    roam,
+    steer,
+    step_towards,
+)
+from ecoenvs.world.agents.senses import view_cells
 
 STEERING = 0.15  # the chance in each step of looking for its haunt
 
 
 @kernel
 def forage(mind: Row, view: np.ndarray, body: np.ndarray) -> int:
-    by_water, food, cells = False, 0, (2 * mind.task.view_radius + 1) ** 2
-    for cell in range(cells):
-        by_water |= view[cell] == WATER
-        food += mind.appeal[view[cell]] > 0
+    food, cells = 0, view_cells(mind.task)
+    for symbol, appeal in enumerate(mind.appeal):
+        food += count_in(view, cells, symbol) if appeal > 0 else 0
     mind.sparing = food <= mind.params.leaves * cells and mind.params.leaves > 0
-    if not by_water:  # where it would be humid in any weather
+    if not count_in(view, cells, WATER):  # where it would be humid in any weather
         mind.seems_wet = body[0] > mind.params.humid
     meal = NOWHERE if mind.sparing or not food else best_in_view(mind, view, mind.appeal)
     if meal != NOWHERE:
@@ -63,6 +71,7 @@ class Forager(kit.Policy):
         eaten = [self.diet is None or name in self.diet for name in symbols]
         return {
             "appeal": transient(model.by_symbol("reward", 0.0) * edible * eaten),
+            **navigation.view_tables(model.view_radius),
             "trees": transient(code("tree")),
             **{name: bounded(code(haunts[name]), NOWHERE, len(symbols) - 1) for name in haunts},
             "heading": bounded(STAY, STAY, WEST),

@@ -110,6 +110,27 @@ def nonzero_among_64(typing: Any, array: Any, start: Any) -> Any:
 
 
 @intrinsic
+def equal_among_64(typing: Any, array: Any, start: Any, code: Any) -> Any:
+    """A bit for each of the bytes `array[start:start + 64]`, lowest first, that holds a code."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        values = builder.load(block_at(context, builder, 64, array, *arguments[:2]), align=1)
+        codes = builder.insert_element(values, arguments[2], WORD(0))
+        codes = builder.shuffle_vector(codes, codes, ir.VectorType(ir.IntType(32), 64)(None))
+        return builder.bitcast(builder.icmp_unsigned("==", values, codes), WORD)
+
+    return types.uint64(array, types.int64, types.uint8), generate
+
+
+@intrinsic
+def count_bits(typing: Any, bits: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.ctpop(arguments[0])
+
+    return types.int64(types.uint64), generate
+
+
+@intrinsic
 def lowest_bit(typing: Any, bits: Any) -> Any:
     """The place of the lowest bit that is set. One must be."""
 

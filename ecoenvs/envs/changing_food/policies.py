@@ -10,7 +10,7 @@ from ecoenvs.kit import FIRST_ITEM, GROUND, STAY, WATER, WEST, Row, blank, bound
 from ecoenvs.world.agents import navigation
 from ecoenvs.world.agents.colours import CHANNELS
 from ecoenvs.world.agents.navigation import NOWHERE, best_in_view, offset, roam, step_towards
-from ecoenvs.world.agents.senses import VIEW_ROOM, UnreadableObservation, view_cells
+from ecoenvs.world.agents.senses import BLOCKED_ROOM, UnreadableObservation, view_cells
 
 
 @kernel
@@ -61,7 +61,7 @@ def recognise(mind: Row, colour: float) -> int:
 
 @kernel
 def forage_by_colour(mind: Row, observation: np.ndarray) -> int:
-    view, cells = scratch(VIEW_ROOM, np.uint8), view_cells(mind.task)
+    view, cells = scratch(BLOCKED_ROOM, np.uint8), view_cells(mind.task)
     mind.age += 1
     for cell in range(cells):
         red, green, blue, water = observation[CHANNELS * cell : CHANNELS * (cell + 1)]
@@ -101,6 +101,7 @@ class Taster(kit.Policy):
         return {
             "diet": kit.transient(np.isin(symbols, symbols if self.diet is None else self.diet)),
             **{name: blank(float, len(symbols)) for name in ("tasted", "colours")},
+            **navigation.view_tables(model.view_radius),
             "is_known": blank(bool, len(symbols)),
             "last_seen": blank(int, len(symbols)),
             **dict.fromkeys(("age", "since_meal"), 0),

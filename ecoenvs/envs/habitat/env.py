@@ -8,7 +8,8 @@ from ecoenvs import kit
 from ecoenvs.kit import STAY, Field, Row, blank, kernel, large_kernel, open_land, rain_on, scratch
 from ecoenvs.world.agents.bodies import MOVES
 from ecoenvs.world.agents.crowd import clear_crowd, move_crowd, place_within
-from ecoenvs.world.agents.senses import FARTHEST_SIGHT, VIEW_ROOM, look
+from ecoenvs.world.agents.navigation import count_in
+from ecoenvs.world.agents.senses import BLOCKED_ROOM, FARTHEST_SIGHT, look
 from ecoenvs.world.chunks.torus import TorusModel, update_torus
 from ecoenvs.world.items import TREE, Item, Items
 from ecoenvs.world.rain.patterns import Precipitation, Pulse
@@ -103,12 +104,9 @@ def look_about(world: Row, body: int, radius: int, view: np.ndarray) -> int:
 @large_kernel
 def count_near(world: Row, body: int, symbol: int, radius: int) -> int:
     """How many cells within a radius of a body show a symbol."""
-    view = scratch(VIEW_ROOM, np.uint8)
+    view = scratch(BLOCKED_ROOM, np.uint8)
     side = look_about(world, body, radius, view)
-    count = 0
-    for cell in range(side * side):
-        count += view[cell] == np.uint8(symbol)
-    return count
+    return count_in(view, side * side, symbol)
 
 
 @kernel

@@ -7,8 +7,16 @@ import numpy as np
 from ecoenvs import kit
 from ecoenvs.envs.forager import Forager
 from ecoenvs.envs.habitat.env import is_within
-from ecoenvs.kit import WATER, Row, large_kernel
-from ecoenvs.world.agents.navigation import NOWHERE, best_in_view, head_for, offset, roam
+from ecoenvs.kit import WATER, Row, large_kernel, scratch
+from ecoenvs.world.agents.navigation import (
+    NOWHERE,
+    best_in_view,
+    head_for,
+    list_cells,
+    offset,
+    roam,
+)
+from ecoenvs.world.agents.senses import VIEW_ROOM
 
 
 class HabitatForager(kit.Policy):
@@ -26,11 +34,11 @@ def nearest(mind: Row, view: np.ndarray, symbol: int) -> tuple[bool, int, int]:
     """Whether a symbol is in view, and how far east and south the nearest lies."""
     radius = mind.task.view_radius
     least, east, south = radius + 1, 0, 0
-    for cell in range((2 * radius + 1) ** 2):
-        if view[cell] == symbol:
-            dx, dy = offset(mind, cell)
-            if is_within(dx, dy, least - 1):
-                least, east, south = max(abs(dx), abs(dy)), dx, dy
+    found = scratch(VIEW_ROOM, np.int16)
+    for seen in range(list_cells(mind, view, symbol, found)):
+        dx, dy = offset(mind, found[seen])
+        if is_within(dx, dy, least - 1):
+            least, east, south = max(abs(dx), abs(dy)), dx, dy
     return least <= radius, east, south
 
 

@@ -1,7 +1,7 @@
 """The valley's parameters, state, rules and policies, put together as a model."""
 
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -99,15 +99,6 @@ class RiftValley(kit.Shaped, kit.Extensible, SwitchParameters):
 
     def added_rules(self) -> list[kit.AddedRule]:
         return switched_on(self)
-
-    def seen_by_others(self) -> Self:
-        """The script would only turn planes back into symbols."""
-        is_scripted = (
-            isinstance(self.others, str) and type(self.scripts().get(self.others)) is HunterGatherer
-        )
-        if is_scripted and self.observation in ("flat", "planes"):
-            return self.replace(observation="symbols")
-        return super().seen_by_others()
 
     def body_traits(self) -> tuple[str, ...]:
         return codes.TRAITS if self.bodies else ()

@@ -6,7 +6,7 @@ body. The agents come first, and a model may add bodies of its own after them.
 A user's rule kills an agent by setting `world.terminated`. Its body is gone by the end of the step.
 """
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from ecoenvs.core.population import Population
 from ecoenvs.core.random import integer, mix, mix32
 from ecoenvs.core.state import Fields, Row, State, blank, bounded, transient
 from ecoenvs.world.agents.bodies import MOVES, STAY, ahead, arrive, look_round, settle, underfoot
+from ecoenvs.world.agents.navigation import reads_cells
 from ecoenvs.world.agents.senses import USUAL_SIDE, see_surroundings, view_cells
 from ecoenvs.world.chunks.grid import FRAME, SIDE, WATER, in_frame, in_patch, on_land, wrap
 from ecoenvs.world.chunks.patches import NONE, find, plot_at
@@ -49,6 +50,13 @@ class CrowdModel(GridModel, Population):
 
     def params(self) -> dict[str, Any]:
         return super().params() | {"has_users_rules": int(self.has_users_rules())}
+
+    def seen_by_others(self) -> Self:
+        """A script that reads a view's cells would only turn planes back into symbols."""
+        script = self.scripts().get(self.others) if isinstance(self.others, str) else None
+        if script and self.observation in ("flat", "planes") and reads_cells(script, self):
+            return self.replace(observation="symbols")
+        return super().seen_by_others()
 
     def last_symbol(self) -> int:
         return len(self.symbols()) - 1
