@@ -1,12 +1,11 @@
 """The kernel cache never serves stale code, and is never needed."""
 
 import os
-import subprocess
-import sys
 import time
 
 import numpy as np
 import pytest
+from new_processes import run_script
 
 from ecoenvs.core.jit.errors import ModelError
 from ecoenvs.core.jit.kernel import bind, entry_point, kernel, unbound
@@ -40,20 +39,6 @@ def run(folder, cache, decorator="kernel", factor=2, operator="*"):
     return run_script(folder, cache, CALLER)
 
 
-def run_script(folder, cache, script):
-    (folder / "caller.py").write_text(script)
-    environment = os.environ | {"NUMBA_CACHE_DIR": str(cache), "PYTHONDONTWRITEBYTECODE": "1"}
-    done = subprocess.run(
-        [sys.executable, "caller.py"],
-        cwd=folder,
-        env=environment,
-        capture_output=True,
-        text=True,
-    )
-    assert done.returncode == 0, done.stderr
-    return done.stdout.split(), done.stderr
-
-
 @pytest.mark.parametrize("decorator", ["kernel", "large_kernel"])
 def test_editing_a_constant_or_callee_in_another_file_recompiles(tmp_path, decorator):
     first, notice = run(tmp_path, tmp_path, decorator)
@@ -84,7 +69,7 @@ def test_an_entry_with_a_hole_in_it_is_compiled_again(tmp_path):
 def test_entries_that_are_long_unused_or_too_many_are_deleted(tmp_path):
     folder = tmp_path / "ecoenvs"
     run(tmp_path, tmp_path)
-    ages = dict.fromkeys([entry.name for entry in folder.glob("outer*")], 100)
+    ages = dict.fromkeys([entry.name for entry in folder.glob("outer*.python.nbc")], 100)
     ages |= {"unused.nbc": 100, "notes.txt": 100, "older.nbc": 2, "newer.nbc": 1}
     for name, days in ages.items():
         with (folder / name).open("ab") as file:

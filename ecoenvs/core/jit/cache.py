@@ -10,7 +10,6 @@ import dis
 import functools
 import hashlib
 import inspect
-import io
 import os
 import pickle
 import sys
@@ -22,15 +21,14 @@ from typing import Any
 
 import numba
 import numpy as np
-from numba.core import caching, compiler, environment, serialize, sigutils
+from numba.core import caching, compiler, serialize, sigutils
 from numba.core.ccallback import CFunc
 from numba.extending import is_jitted
 from numba.misc.appdirs import AppDirs
 from numba.np.ufunc.dufunc import DUFunc
 from numba.np.ufunc.gufunc import GUFunc
 
-from ecoenvs.core.files import write_atomically
-from ecoenvs.core.jit import linking, lowering
+from ecoenvs.core.jit import linking, lowering, pipeline
 from ecoenvs.core.jit.extensions import Extension, extensions_of, is_library, is_users
 
 LARGEST_CACHE = 1_000_000_000  # bytes
@@ -231,7 +229,7 @@ def source_digest(module: ModuleType) -> str:
 def toolchain() -> str:
     """Everything outside a kernel's own reach that decides its machine code."""
     config = numba.config
-    ours = [source_digest(module) for module in (lowering, linking)]
+    ours = [source_digest(module) for module in (lowering, linking, pipeline)]
     versions = sys.version, numba.__version__, np.__version__
     return digest(versions, config.BOUNDSCHECK, config.OPT, config.LOOP_VECTORIZE, ours)
 
@@ -245,16 +243,6 @@ def checksum(path: Path, contents: bytes) -> bytes:
     return hashlib.sha256(path.name.encode() + contents).digest()
 
 
-class EntryReader(pickle.Unpickler):
-    """Reads an entry without importing its kernels' modules, whose globals they never look up."""
-
-    def find_class(self, module: str, name: str) -> Any:
-        found = super().find_class(module, name)
-        if found is environment._rebuild_env:
-            return lambda _, *rest: found(__name__, *rest)
-        return found
-
-
 def read_entry(path: Path) -> Any:
     data = path.read_bytes()
     expected, contents = data[:CHECKSUM_BYTES], data[CHECKSUM_BYTES:]
@@ -262,14 +250,15 @@ def read_entry(path: Path) -> Any:
         raise pickle.UnpicklingError(f"{path} is damaged")
     with contextlib.suppress(OSError):
         os.utime(path)  # so that `prune` knows that it is in use
-    return EntryReader(io.BytesIO(contents)).load()
+    return pickle.loads(contents)
 
 
 def write_entry(path: Path, entry: Any) -> None:
+    """It does not wait for the disk: the checksum shows up an entry that is half written."""
     contents = serialize.dumps(entry)
     with contextlib.suppress(OSError):
-        with write_atomically(path) as file:
-            file.write(checksum(path, contents) + contents)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(checksum(path, contents) + contents)
         prune(path.parent)
 
 
@@ -277,7 +266,7 @@ def write_entry(path: Path, entry: Any) -> None:
 def prune(folder: Path) -> None:
     """Once in a process, delete entries that are long unused, and the oldest of too many."""
     entries = []
-    for path in [*folder.glob("*.nbc"), *folder.glob(".*.nbc.*.part")]:
+    for path in folder.glob("*.nbc"):
         with contextlib.suppress(FileNotFoundError):  # another process was sooner
             status = path.stat()
             entries.append((status.st_mtime, status.st_size, path))
@@ -289,36 +278,47 @@ def prune(folder: Path) -> None:
 
 
 class KernelCache(caching.NullCache):
-    """Stands in for the cache of one numba dispatcher."""
+    """Stands in for the cache of one numba dispatcher. Its `suffix` tells kinds of entry apart."""
 
-    def __init__(self, dispatcher: Any) -> None:
-        self.dispatcher = dispatcher
-        self.is_inlined = dispatcher.targetoptions["forceinline"]
+    def __init__(self, dispatcher: Any, suffix: str = "") -> None:
+        self.dispatcher, self.suffix = dispatcher, suffix
 
-    def path(self, signature: Any, context: Any) -> Path:
+    def name(self, signature: Any, context: Any) -> str:
+        """It relies on a full `fingerprint` of the outermost kernel that is being compiled."""
         arguments = [repr(argument) for argument in sigutils.normalize_signature(signature)[0]]
         processor = context.codegen().magic_tuple()
-        key = digest(fingerprint(self.dispatcher), arguments, toolchain(), processor)
-        return directory() / f"{self.dispatcher.py_func.__name__.strip('<>')}_{key}.nbc"
+        key = digest(quick_fingerprint(self.dispatcher), arguments, toolchain(), processor)
+        return f"{self.dispatcher.py_func.__name__.strip('<>')}_{key}"
+
+    def path(self, name: str) -> Path:
+        return directory() / f"{name}{self.suffix}.nbc"
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        path = self.path(signature, context)
         # numba links functions by qualified name, so different code must never share one.
-        self.dispatcher.py_func.__qualname__ = path.stem
+        name = self.dispatcher.py_func.__qualname__ = self.name(signature, context)
         context.refresh()
         try:
-            stored, needs = read_entry(path)
-            linking.load(needs, context)
-            result = compiler.CompileResult._rebuild(context, *stored)
+            function, typed, stored = read_entry(self.path(name))
         except (OSError, ImportError, AttributeError, pickle.UnpicklingError):
             announce_compiling()
             return None
-        linking.offer(result, needs, stored[0], self.is_inlined)
-        return result
+        library = linking.restored(context.codegen(), *stored)
+        return compiler.compile_result(
+            typing_context=context.typing_context,
+            target_context=context,
+            entry_point=library,
+            library=library,
+            fndesc=function,
+            signature=typed,
+            objectmode=False,
+            lifted=(),
+        )
 
     def save_overload(self, signature: Any, result: Any) -> None:
-        needs = linking.needs_of(result)
-        stored = result._reduce()
-        linking.offer(result, needs, stored[0], self.is_inlined)
-        if not result.library.has_dynamic_globals:  # addresses that only this process has
-            write_entry(self.path(signature, result.target_context), (stored, needs))
+        function, library = result.fndesc, result.library
+        function.typemap = function.calltypes = None  # large, and needed no longer
+        is_generator = inspect.isgeneratorfunction(self.dispatcher.py_func)
+        # Only this process has those addresses, or knows how to resume a generator.
+        if not library.has_dynamic_globals and not is_generator:
+            entry = function, result.signature, library.stored()
+            write_entry(self.path(self.name(signature, result.target_context)), entry)

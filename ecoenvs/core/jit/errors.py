@@ -12,12 +12,13 @@ from typing import Any
 
 import numpy as np
 from numba import types
-from numba.core import callconv, compiler, cpu, ir, lowering, typed_passes
+from numba.core import callconv, cpu, ir, lowering
 from numba.core.compiler_machinery import register_pass
 from numba.extending import is_jitted
 
 from ecoenvs.core.jit.cache import bytecode, digest
 from ecoenvs.core.jit.lowering import RowType
+from ecoenvs.core.jit.pipeline import KernelCompiler, KernelLowering
 
 ALLOCATION = (
     "a kernel cannot create or copy an array, list or string, as arithmetic on a whole array "
@@ -230,19 +231,11 @@ class CheckedLower(lowering.Lower):
 
 
 @register_pass(mutates_CFG=True, analysis_only=False)
-class CheckedLowering(typed_passes.NativeLowering):
+class CheckedLowering(KernelLowering):
     _name = "ecoenvs_checked_lowering"
     lowering_class = CheckedLower
 
 
-class CheckedCompiler(compiler.Compiler):
-    """numba's compiler, with `CheckedLower` to write the machine code."""
-
-    def define_pipelines(self) -> list[Any]:
-        (pipeline,) = super().define_pipelines()
-        pipeline.passes = [
-            (CheckedLowering if step is typed_passes.NativeLowering else step, description)
-            for step, description in pipeline.passes
-        ]
-        pipeline.finalize()
-        return [pipeline]
+class CheckedCompiler(KernelCompiler):
+    lowering_pass = CheckedLowering
+    left_out = ()

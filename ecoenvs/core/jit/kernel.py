@@ -1,23 +1,26 @@
 """The one decorator that compiles rules, and the way generic code is bound to a model's rules."""
 
+import contextlib
 import functools
+import gc
 import inspect
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from types import FunctionType
 from typing import Any, TypeVar, cast
 
 import numba
-from llvmlite.binding.newpassmanagers import FunctionPassManager, ModulePassManager, NewPassManager
-from numba.core.compiler import Compiler
+from numba.core import sigutils
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.dispatcher import Dispatcher
 from numba.core.errors import ForceLiteralArg
 from numba.core.funcdesc import FunctionDescriptor
 from numba.core.registry import CPUDispatcher
 from numba.core.types.misc import unliteral
+from numba.core.typing import make_concrete_template
 from numba.extending import is_jitted
 
-from ecoenvs.core.jit import errors, plain_python
+from ecoenvs.core.jit import errors, pipeline, plain_python
 from ecoenvs.core.jit.cache import (
     KernelCache,
     fingerprint,
@@ -34,10 +37,11 @@ PLAIN_PYTHON = bool(numba.config.DISABLE_JIT)
 if PLAIN_PYTHON:
     plain_python.install()
 
-bound_kernels: dict[str, Kernel] = {}
+# The compiler makes millions of objects, and Python would look through them all a dozen times.
+RARE_COLLECTIONS = 20_000, 1000
 
-# llvmlite hides this method behind one that does nothing, and so leaks a megabyte at each compile.
-FunctionPassManager._dispose = ModulePassManager._dispose = NewPassManager._dispose
+bound_kernels: dict[str, Kernel] = {}
+under_way: list[Kernel] = []  # the kernel that is being compiled, after those that call it
 
 
 def module_of(descriptor: Any, imported: Any = FunctionDescriptor.lookup_module) -> Any:
@@ -63,22 +67,72 @@ def large_kernel(function: Function) -> Function:
     return compiled(function, inline=False)
 
 
-class OwnKernel(CPUDispatcher):
-    """A kernel of this package. It indexes unchecked, and trusts Python to have validated."""
+@contextlib.contextmanager
+def compiling(dispatcher: Any) -> Iterator[None]:
+    """What is done once for a kernel and all that it calls."""
+    with global_compiler_lock, contextlib.ExitStack() as afterwards:
+        if not under_way:
+            fingerprint(dispatcher)
+            afterwards.callback(gc.set_threshold, *gc.get_threshold())
+            gc.set_threshold(*RARE_COLLECTIONS)
+        under_way.append(dispatcher)
+        afterwards.callback(under_way.pop)
+        yield
 
-    pipeline = Compiler
+
+class OwnKernel(CPUDispatcher):
+    """A kernel of this package. It indexes unchecked, and trusts Python to have validated.
+
+    Its `overloads` are for other kernels to call, and its `entry_points` for Python.
+    """
+
+    compiler = pipeline.KernelCompiler
 
     def __init__(self, py_func: Any, local_types: Any, options: dict[str, Any]) -> None:
-        super().__init__(py_func, local_types, options, self.pipeline)
+        super().__init__(py_func, local_types, options, self.compiler)
         self._cache = KernelCache(self)
+        self.entry_points: dict[tuple[Any, ...], Kernel] = {}
+
+    def _reset_overloads(self) -> None:
+        super()._reset_overloads()
+        self.entry_points.clear()
+
+    def add_overload(self, result: Any) -> None:
+        self.overloads[tuple(result.signature.args)] = result
 
     def get_call_template(self, args: Any, kws: Any) -> Any:
         # numba would compile a kernel afresh for each constant that it is called with.
-        return super().get_call_template(tuple(map(unliteral, args)), kws)
+        python_signature, args = self.fold_argument_types(tuple(map(unliteral, args)), kws)
+        if tuple(args) not in self.overloads:
+            with compiling(self):
+                self.compile_for_kernels(tuple(args))
+        name = self.py_func.__name__
+        template = make_concrete_template(f"CallTemplate({name})", name, self.nopython_signatures)
+        return template, python_signature, args, {}
 
-    def compile(self, signature: Any) -> Any:
+    def compile(self, signature: Any) -> Kernel:
+        """For Python to call."""
+        args = tuple(sigutils.normalize_signature(signature)[0])
+        with global_compiler_lock:
+            if args not in self.entry_points:
+                with compiling(self):
+                    self.entry_points[args] = pipeline.executable(self.wrapped(args))
+                self._insert([kind._code for kind in args], self.entry_points[args], False)
+            return self.entry_points[args]
+
+    def wrapped(self, args: tuple[Any, ...]) -> Any:
+        cache = KernelCache(self, ".python")
+        if result := cache.load_overload(args, self.targetctx):
+            self._cache_hits[args] += 1
+        else:
+            self.compile_for_kernels(args)
+            result = pipeline.wrapped(self.overloads[args])
+            cache.save_overload(args, result)
+        return result
+
+    def compile_for_kernels(self, signature: Any) -> None:
         try:
-            return super().compile(signature)
+            super().compile(signature)
         except ModelError as error:  # in a kernel that this one calls: hide the compiler's frames
             raise error.with_traceback(None) from None
         except ForceLiteralArg:
@@ -95,7 +149,7 @@ class OwnKernel(CPUDispatcher):
 class UsersKernel(OwnKernel):
     """A kernel written anywhere else. Its indices are checked, and its mistakes explained."""
 
-    pipeline = errors.CheckedCompiler
+    compiler = errors.CheckedCompiler
     compiled_by = (source_digest(errors),)
 
     def __init__(self, py_func: Any, local_types: Any, options: dict[str, Any]) -> None:

@@ -5,6 +5,7 @@ field the table holds the address of the array, the bytes between rows, and the 
 So passing a whole world to a kernel is free, and sizes are data that never force a recompile.
 """
 
+import functools
 import hashlib
 from typing import Any
 
@@ -15,7 +16,6 @@ from numba.core.imputils import lower_builtin, lower_getattr_generic, lower_seta
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer, infer_getattr
 from numba.core.typing.templates import signature as signature_of
 from numba.extending import NativeValue, intrinsic, models, register_model, unbox
-from numba.np.arrayobj import populate_array
 
 WORD = ir.IntType(64)
 
@@ -84,13 +84,30 @@ def field_pointer(context: Any, builder: Any, row_type: RowType, row: Any, name:
 
 
 def array_at(context: Any, builder: Any, array_type: Any, data: Any, shape: list[Any]) -> Any:
-    """A C-ordered array over memory that something else owns."""
-    strides = [WORD(context.get_abi_sizeof(context.get_data_type(array_type.dtype)))]
+    """A C-ordered array over memory that something else owns.
+
+    numba's `populate_array` would do, but in five times the code, at every use of a field.
+    """
+    strides = [WORD(bytes_in(context.target_data, context.get_data_type(array_type.dtype)))]
     for length in reversed(shape[1:]):
         strides.insert(0, builder.mul(strides[0], length))
-    array = context.make_array(array_type)(context, builder)
-    populate_array(array, data, shape, strides, itemsize=strides[-1], meminfo=None)
-    return array._getvalue()
+    parts = {
+        "nitems": functools.reduce(functools.partial(builder.mul, flags=["nsw"]), shape),
+        "itemsize": strides[-1],
+        "data": data,
+        "shape": cgutils.pack_array(builder, shape),
+        "strides": cgutils.pack_array(builder, strides),
+    }
+    model = context.data_model_manager[array_type]
+    array = model.get_value_type()(None)
+    for name, part in parts.items():
+        array = model.set(builder, array, part, name)
+    return array
+
+
+@functools.cache
+def bytes_in(target: Any, kind: Any) -> int:
+    return kind.get_abi_size(target)
 
 
 @lower_getattr_generic(RowType)
