@@ -262,3 +262,19 @@ def step(world):
 print(step(State({"step": 4}, 1).row()))
 """
     assert run_script(tmp_path, tmp_path, script)[0] == ["5"]
+
+
+def test_every_kernel_of_this_package_has_the_same_fingerprint_in_another_process(tmp_path):
+    """Or it would be compiled at every start, as if it read something known by its address."""
+    script = """
+import gc
+from ecoenvs.core.jit.cache import quick_fingerprint
+from ecoenvs.core.jit.kernel import OwnKernel
+from ecoenvs.core.registry import ENTRIES, build_model
+import ecoenvs.evolution.evaluate.births, ecoenvs.training.trainer
+rules = [build_model(name).driven_rules() for name in ENTRIES]
+for one in [one for one in gc.get_objects() if type(one) is OwnKernel]:
+    print(f"{one.__name__}:{quick_fingerprint(one)}")
+"""
+    first, second = (set(run_script(tmp_path, tmp_path, script)[0]) for _ in range(2))
+    assert len(first) > 500 and first == second

@@ -92,6 +92,8 @@ def parts_of(value: Any) -> tuple[Any, ...] | None:
         return tuple(value.items())
     if isinstance(value, numba.core.extending._Intrinsic):
         return value._defn, value._prefer_literal
+    if isinstance(value, functools._lru_cache_wrapper):
+        return (value.__wrapped__,)
     if isinstance(value, DUFunc):
         return value._dispatcher.py_func, value.targetoptions, value._frozen and value.types
     if isinstance(value, GUFunc):
