@@ -35,9 +35,9 @@ def mix(key: Any, number: Any) -> Any:
 @kernel
 def mix32(key: Any) -> Any:
     """A 32-bit hash, for loops over cells: unlike `mix` it vectorises on every processor."""
-    z = np.uint32(key)
-    z = np.uint32(np.uint32(z ^ (z >> np.uint32(16))) * np.uint32(0x7FEB352D))
-    z = np.uint32(np.uint32(z ^ (z >> np.uint32(15))) * np.uint32(0x846CA68B))
+    z = np.uint32(key)  # NumPy's functions keep to 32 bits, where numba's operators would widen
+    z = np.multiply(np.uint32(z ^ (z >> np.uint32(16))), np.uint32(0x7FEB352D))
+    z = np.multiply(np.uint32(z ^ (z >> np.uint32(15))), np.uint32(0x846CA68B))
     return np.uint32(z ^ (z >> np.uint32(16)))
 
 

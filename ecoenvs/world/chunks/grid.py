@@ -35,6 +35,7 @@ PATCH = record(
     used=np.bool_,
 )
 Patch = Any  # a PATCH record
+SIGHTING = record(x=np.int64, y=np.int64, slot=np.int64)  # of a patch, since the last tick
 
 PLOT = record(
     shown=(np.uint8, SIDE * SIDE + 32),  # the patch's own cells, with bodies; and room to overrun
@@ -80,19 +81,26 @@ def in_patch(x: int, y: int) -> int:
     return (y & SIDE - 1) * SIDE + (x & SIDE - 1)
 
 
+@kernel
+def add_threes(padded: np.ndarray, gap: int, sums: np.ndarray, cells: Any) -> None:
+    before, middle, after = padded[PAD - gap :], padded[PAD:], padded[PAD + gap :]
+    for i in range(cells):
+        sums[i] = before[i] + middle[i] + after[i]
+
+
 @large_kernel
 def count_around(plot: Plot, code: int, in_3x3: np.ndarray, in_9x9: np.ndarray) -> None:
     """How many cells hold `code` in the squares centred on each cell, as sums of threes."""
     a, b = scratch(PADDED, np.uint8), scratch(PADDED, np.uint8)
     for i in range(PAD):
         a[i] = b[i] = a[PAD + CELLS + i] = b[PAD + CELLS + i] = 0
-    for i in range(CELLS):
-        a[PAD + i] = plot.cell[i] == np.uint8(code)
-    for i in range(PAD, PAD + CELLS):
-        b[i] = a[i - 1] + a[i] + a[i + 1]
-    for i in range(PAD, PAD + CELLS):
-        a[i] = in_3x3[i - PAD] = b[i - FRAME] + b[i] + b[i + FRAME]
-    for i in range(PAD, PAD + CELLS):
-        b[i] = a[i - 3] + a[i] + a[i + 3]
-    for i in range(PAD, PAD + CELLS):
-        in_9x9[i - PAD] = b[i - 3 * FRAME] + b[i] + b[i + 3 * FRAME]
+    cells = np.uint64(len(in_3x3))  # were it constant, `a` and `b` would lose their alignment
+    inside = a[PAD:]
+    for i in range(cells):
+        inside[i] = plot.cell[i] == np.uint8(code)
+    add_threes(a, 1, b[PAD:], cells)
+    add_threes(b, FRAME, inside, cells)
+    for i in range(cells):
+        in_3x3[i] = inside[i]
+    add_threes(a, 3, b[PAD:], cells)
+    add_threes(b, 3 * FRAME, in_9x9, cells)

@@ -14,7 +14,7 @@ from ecoenvs.world.chunks import grid
 from ecoenvs.world.chunks.grid import CELLS, FRAME, GROUND, MARGIN, SIDE, WATER, Patch, Plot
 from ecoenvs.world.climate import soil_lattice
 from ecoenvs.world.climate import tick as rules
-from ecoenvs.world.climate.draws import BLOCK_COUNT, key_blocks
+from ecoenvs.world.climate.draws import BATCH, key_blocks
 from ecoenvs.world.climate.terrain import generate_terrain
 
 NEVER = -(2**62)  # the tick of a patch that has not been simulated
@@ -96,7 +96,7 @@ def catch_up(land: Row | None, patch: Patch, plot: Plot) -> None:
     """Simulate a patch up to the present: in strides through the far past, then tick by tick."""
     if land is None:
         return
-    seed_keys = scratch(BLOCK_COUNT, np.uint64)
+    seed_keys = scratch(BATCH, np.uint64)
     key_blocks(land, patch, seed_keys)
     longest = max(LONGEST_STRIDE, land.params.horizon // 8)
     is_bare = land.tick - patch.tick > land.params.horizon

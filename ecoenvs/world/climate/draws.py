@@ -24,9 +24,10 @@ QUAD_KEYS = QUAD_KEYS.ravel().astype(np.uint32)
 
 BLOCKS = FRAME // BLOCK  # along a frame
 BLOCK_COUNT = BLOCKS * BLOCKS
-CORNERS = np.add.outer(np.arange(BLOCKS) * BLOCK * FRAME, np.arange(BLOCKS) * BLOCK).ravel()
-BATCH = 32  # seeds: one for each block, rounded up to whole vectors
-SEED_ROOM = 2 * BATCH  # each seed's random bits, and then when and where each falls
+BATCH = 32  # seeds: one for each block, and then repeats, to fill whole vectors
+BLOCK_ROWS, BLOCK_COLUMNS = np.divmod(np.arange(BATCH) % BLOCK_COUNT, BLOCKS)
+CORNERS = (BLOCK_ROWS * FRAME + BLOCK_COLUMNS) * BLOCK
+SEED_ROOM = 2 * BATCH  # each seed's random bits, and then when each falls
 
 
 @kernel
@@ -35,16 +36,15 @@ def roll_dice(land: Row, patch: Patch, tick: int, dice: np.ndarray) -> None:
     west, north = (patch.x * SIDE - MARGIN) // 4, patch.y * SIDE - MARGIN
     corner = np.uint32(np.int64(mix(mix(land.key, 10), tick)) + west * EAST_KEY + north * SOUTH_KEY)
     for i in range(QUADS):
-        dice[i] = mix32(corner + QUAD_KEYS[i])
+        dice[i] = mix32(np.add(corner, QUAD_KEYS[i]))
 
 
 @kernel
 def key_blocks(land: Row, patch: Patch, keys: np.ndarray) -> None:
     """A key for each block of a frame, the same in every frame that has the block."""
-    for row in range(BLOCKS):
-        row_key = mix(mix(land.key, 11), patch.y * (SIDE // BLOCK) + row)
-        for column in range(BLOCKS):
-            keys[row * BLOCKS + column] = mix(row_key, patch.x * (SIDE // BLOCK) + column)
+    key, west, north = mix(land.key, 11), patch.x * (SIDE // BLOCK), patch.y * (SIDE // BLOCK)
+    for block in range(BATCH):
+        keys[block] = mix(mix(key, north + BLOCK_ROWS[block]), west + BLOCK_COLUMNS[block])
 
 
 @kernel
@@ -56,18 +56,23 @@ def seed_batches(land: Row, species: Any, since: int, now: int) -> int:
 
 @kernel
 def drop_seeds(
-    species: Any, kind: int, keys: np.ndarray, since: int, now: int, batch: int, seeds: np.ndarray
-) -> Any:
-    """List the random bits of each block's `batch`-th seed between two ticks. Returns how many."""
-    count = np.uint64(0)
-    for block in range(BLOCK_COUNT):
-        fallen = species.seeding * since + np.int64(keys[block] >> np.uint64(kind & 31))
-        seeds[count] = keys[block] + np.uint64((kind << 48) + (fallen >> 16) + batch) * GOLDEN
-        # How long after `since` it falls, times the rate of seeding, and in which block.
-        due = (batch + 1) * ONE_SEED - (fallen & ONE_SEED - 1)
-        seeds[count + np.uint64(BATCH)] = due * 2048 + CORNERS[block]
-        count += np.uint64(due <= species.seeding * (now - since))
-    return np.int64(count)
+    species: Any, kind: int, keys: np.ndarray, since: int, batch: int, seeds: np.ndarray
+) -> None:
+    """Give each block's `batch`-th seed after a tick its random bits, and the time that it is due.
+
+    That is how long after the tick it falls, times the rate of seeding.
+    """
+    seeding = species.seeding
+    for block in range(BATCH):
+        fallen = seeding * since + np.int64(keys[block] >> np.uint64(kind & 31))
+        key = keys[block] + np.uint64((kind << 48) + (fallen >> 16) + batch) * GOLDEN
+        seeds[block] = mix(key, 0) >> np.uint64(1)
+        seeds[BATCH + block] = (batch + 1) * ONE_SEED - (fallen & ONE_SEED - 1)
+
+
+@kernel
+def has_fallen(species: Any, seeds: np.ndarray, seed: int, since: int, now: int) -> bool:
+    return seeds[BATCH + seed] <= species.seeding * (now - since)
 
 
 @kernel
@@ -83,16 +88,15 @@ def log_of(number: Any) -> Any:
 def place_seeds(seeds: np.ndarray, cells: np.ndarray, log_draws: np.ndarray) -> None:
     """Give each seed a cell in its block, and the log of a uniform number for its score to beat."""
     for seed in range(BATCH):
-        seeds[seed] = mix(seeds[seed], 0) >> np.uint64(1)
-        bits, corner = np.int64(seeds[seed]), np.int64(seeds[BATCH + seed]) & 2047
-        cells[seed] = corner + (bits >> 3 & 7) * FRAME + (bits & 7)
+        bits = seeds[seed]
+        cells[seed] = CORNERS[seed] + (bits >> 3 & 7) * FRAME + (bits & 7)
         log_draws[seed] = log_of((f32(np.int32(bits >> 6 & 0xFFFFFF)) + f32(0.5)) * f32(2**-24))
 
 
 @kernel
 def seedling(species: Any, seeds: np.ndarray, seed: int, since: int, now: int) -> tuple[int, Any]:
     """The tick at which it dies of age, after half to all of a lifetime, and its wilting point."""
-    bits, due = np.int64(seeds[seed]), np.int64(seeds[BATCH + seed] >> np.uint64(11))
+    bits, due = seeds[seed], seeds[BATCH + seed]
     born = since - -due // species.seeding if now - since > 1 else now
     shortest = (species.lifetime + 1) // 2
     life = shortest + ((bits >> 37 & 0xFFFF) * (species.lifetime - shortest + 1) >> 16)

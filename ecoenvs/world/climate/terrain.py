@@ -22,6 +22,7 @@ ROW = 48  # a frame's row, padded to whole vectors
 KNOTS = MOST_KNOTS * MOST_KNOTS
 LINES = MOST_KNOTS * ROW
 HEIGHT_CELLS = FRAME * ROW
+SPLINE_ROOM = 4 * FRAME
 
 
 @kernel
@@ -43,27 +44,39 @@ def centre(knots: np.ndarray, period: int) -> None:
 
 @kernel
 def blend(
-    land: Row, first: int, layer: int, axis: int, weights: np.ndarray, knots: np.ndarray
+    land: Row,
+    first: int,
+    layer: int,
+    axis: int,
+    weights: np.ndarray,
+    nearest: np.ndarray,
+    knots: np.ndarray,
 ) -> int:
-    """Cubic B-spline `weights[knot, cell]` along a frame, and a key for each of those `knots`."""
+    """Cubic B-spline `weights[knot, cell]` along a frame, and a key for each of those `knots`.
+
+    A cell has weights for four knots, from its `nearest` on. Returns how many knots have any.
+    """
     size, key = land.params.size, mix(mix(land.key, layer), axis)
     round_torus = knots_round_torus(land, layer)
     per_cell, offset = round_torus / size if size else 1 / SPACINGS[layer], fraction(key)
     first_knot = math.floor(first * per_cell + offset)
     for knot in range(MOST_KNOTS):
         knots[knot] = mix(key, (first_knot + knot) % round_torus if size else first_knot + knot)
-    for i in range(LINES):
-        weights[i] = 0
-    knot = 0
+    spline = scratch(SPLINE_ROOM, np.float32)
     for cell in range(FRAME):
         position = (first + cell) * per_cell + offset - first_knot
-        knot = int(position)
-        t, at = position - knot, np.uint64(knot * ROW + cell)
-        weights[at] = (1 - t) * (1 - t) * (1 - t) * (1 / 6)
-        weights[at + np.uint64(ROW)] = (t * t * (3 * t - 6) + 4) * (1 / 6)
-        weights[at + np.uint64(2 * ROW)] = (t * (t * (3 - 3 * t) + 3) + 1) * (1 / 6)
-        weights[at + np.uint64(3 * ROW)] = t * t * t * (1 / 6)
-    return knot + 4
+        nearest[cell] = knot = int(position)
+        t = position - knot
+        spline[cell] = (1 - t) * (1 - t) * (1 - t) * (1 / 6)
+        spline[cell + FRAME] = (t * t * (3 * t - 6) + 4) * (1 / 6)
+        spline[cell + 2 * FRAME] = (t * (t * (3 - 3 * t) + 3) + 1) * (1 / 6)
+        spline[cell + 3 * FRAME] = t * t * t * (1 / 6)
+    for i in range(LINES):
+        weights[i] = 0
+    for cell in range(FRAME):
+        for later in range(4):
+            weights[np.uint64((nearest[cell] + later) * ROW + cell)] = spline[cell + later * FRAME]
+    return nearest[FRAME - 1] + 4
 
 
 @kernel
@@ -94,12 +107,12 @@ def generate_terrain(land: Row, patch: Patch, plot: Plot) -> None:
     across, down = scratch(LINES, np.float32), scratch(LINES, np.float32)
     column_keys, row_keys = scratch(MOST_KNOTS, np.uint32), scratch(MOST_KNOTS, np.uint32)
     knots, lines = scratch(KNOTS, np.float32), scratch(LINES, np.float32)
-    height = scratch(HEIGHT_CELLS, np.float32)
+    height, nearest = scratch(HEIGHT_CELLS, np.float32), scratch(FRAME, np.int64)
     for i in range(HEIGHT_CELLS):
         height[i] = 0
     for layer in range(len(SPACINGS)):
-        columns = blend(land, patch.x * SIDE - MARGIN, layer, 0, across, column_keys)
-        rows = blend(land, patch.y * SIDE - MARGIN, layer, 1, down, row_keys)
+        columns = blend(land, patch.x * SIDE - MARGIN, layer, 0, across, nearest, column_keys)
+        rows = blend(land, patch.y * SIDE - MARGIN, layer, 1, down, nearest, row_keys)
         scale = np.float32(KNOT_RANGE * HEIGHTS[layer] / 2**32)
         period = knots_round_torus(land, layer) if land.params.size else MOST_KNOTS + 1
         for i in range(KNOTS if period <= MOST_KNOTS else rows * MOST_KNOTS):
@@ -112,7 +125,8 @@ def generate_terrain(land: Row, patch: Patch, plot: Plot) -> None:
         for row in range(rows):
             add_blend(lines, row * ROW, knots, row * MOST_KNOTS, 1, across, columns)
         for y in range(FRAME):
-            add_blend(height, y * ROW, down, y, ROW, lines, rows)
+            line = nearest[y] * ROW
+            add_blend(height, y * ROW, down, line + y, ROW, lines[line:], 4)
     steps = scratch(HEIGHT_CELLS, np.int8)
     for i in range(HEIGHT_CELLS):
         rounded = np.int32(np.rint(height[i] * np.float32(ELEVATION_STEPS)))

@@ -15,7 +15,7 @@ from ecoenvs.core.state import Row
 from ecoenvs.world.chunks import grid
 from ecoenvs.world.chunks.grid import CELLS, ELEVATION_STEPS, FIRST_ITEM, GROUND, WATER, Patch, Plot
 from ecoenvs.world.climate import draws, soil_lattice
-from ecoenvs.world.climate.draws import BATCH, QUADS, SEED_ROOM
+from ecoenvs.world.climate.draws import BATCH, BLOCK_COUNT, QUADS, SEED_ROOM
 from ecoenvs.world.climate.soil_lattice import POINTS
 from ecoenvs.world.items import MOST_COMPANIONS
 from ecoenvs.world.rain.kernels import rainfall
@@ -121,11 +121,13 @@ def update_soil(
 # Step 2: humidity.
 
 
-@kernel
+@large_kernel
 def update_humidity(plot: Plot, soil_humidity: np.ndarray, water_9x9: np.ndarray) -> None:
+    from_lakes = scratch(CELLS, np.uint16)  # a loop of its own keeps it to 16 bits
     for i in range(CELLS):
-        from_lakes = np.uint16(u8(255 - soil_humidity[i]) * water_9x9[i])
-        plot.humidity[i] = u8(soil_humidity[i]) + u8(from_lakes * (65536 // 81 + 1) >> 16)  # / 81
+        from_lakes[i] = u8(255 - soil_humidity[i]) * water_9x9[i]
+    for i in range(CELLS):
+        plot.humidity[i] = soil_humidity[i] + u8(from_lakes[i] * (65536 // 81 + 1) >> 16)  # / 81
 
 
 # Step 3: the birth and death of water.
@@ -153,23 +155,25 @@ def update_water(
     draws.roll_dice(land, patch, now, quads)
     dice = quads.view(np.uint8)
     cohesion = i16(land.params.cohesion * CERTAIN + 0.5)
+    floods = scratch(CELLS, np.uint8)
     for i in range(CELLS):
-        wet = plot.cell[i] == WATER
-        wet_neighbours = water_3x3[i] - wet
+        wet_neighbours = water_3x3[i] - (plot.cell[i] == WATER)
         chance = i16(
             CERTAIN // 2
             + depth_at(plot, level, i)
             + cohesion * (wet_neighbours - 4)
             + PER_HUMIDITY * (plot.humidity[i] - 128)
         )
-        is_drawn, draw = dice[i] < 128, i16(dice[i] * (CERTAIN // 128) + CERTAIN // 256)
-        set_water(plot, i, draw < chance if is_drawn else wet)
+        floods[i] = i16(dice[i] * (CERTAIN // 128) + CERTAIN // 256) < chance
+    for i in range(CELLS):
+        is_drawn, wet = dice[i] < 128, u8(plot.cell[i] == WATER)
+        set_water(plot, i, floods[i] if is_drawn else wet)
 
 
 # Step 4: the birth and death of plants.
 
 
-@kernel
+@large_kernel
 def update_plants(
     land: Row, plot: Plot, ticks: Ticks, water_9x9: np.ndarray, seed_keys: np.ndarray
 ) -> None:
@@ -178,18 +182,19 @@ def update_plants(
     wither(plot, now)
     nearby = scratch(NEARBY_ROOM, np.uint8)
     companions = count_companions(land, plot, now, nearby)
-    seeds, cells = scratch(SEED_ROOM, np.uint64), scratch(BATCH, np.uint32)
-    log_draws, sprouting = scratch(BATCH, np.float32), scratch(BATCH, np.uint8)
+    seeds, cells = scratch(SEED_ROOM, np.int64), scratch(BATCH, np.uint32)
+    log_draws, scores = scratch(BATCH, np.float32), scratch(BATCH, np.float32)
+    sprouting = scratch(BATCH, np.uint8)
     for kind in range(len(land.params.species)):
         species = land.params.species[kind]
         for batch in range(draws.seed_batches(land, species, since, now)):
-            fallen = draws.drop_seeds(species, kind, seed_keys, since, now, batch, seeds)
+            draws.drop_seeds(species, kind, seed_keys, since, batch, seeds)
             draws.place_seeds(seeds, cells, log_draws)
+            score(species, plot, cells, water_9x9, nearby, companions, scores)
             count = np.uint64(0)
-            for seed in range(fallen):  # lists the seeds that sprout, without branching
-                sprouting[count], i = seed, np.uint64(cells[seed])
-                log_chance = score(species, plot, i, water_9x9, nearby, companions)
-                count += np.uint64(log_draws[seed] < log_chance)
+            for seed in range(BLOCK_COUNT):  # lists the seeds that sprout, without branching
+                sprouting[count], is_lucky = seed, log_draws[seed] < scores[seed]
+                count += np.uint64(is_lucky & draws.has_fallen(species, seeds, seed, since, now))
             for seed in sprouting[:count]:
                 expiry, wilting = draws.seedling(species, seeds, seed, since, now)
                 sprout(land, plot, cells[seed], kind, expiry, wilting, now)
@@ -222,18 +227,27 @@ def count_companions(land: Row, plot: Plot, now: int, nearby: np.ndarray) -> int
 
 @kernel
 def score(
-    species: Any, plot: Plot, i: Any, water_9x9: np.ndarray, nearby: np.ndarray, companions: int
-) -> Any:
-    """The log of a seed's chance. `germination` is the intensity, less the log of the seeding."""
-    total = (
-        species.germination
-        + species.humidity * f32(1 / 255) * f32(plot.humidity[i])
-        + species.lake * f32(1 / 81) * f32(water_9x9[i])
-        + species.elevation * f32(1 / ELEVATION_STEPS) * f32(plot.elevation[i])
-    )
+    species: Any,
+    plot: Plot,
+    cells: np.ndarray,
+    water_9x9: np.ndarray,
+    nearby: np.ndarray,
+    companions: int,
+    scores: np.ndarray,
+) -> None:
+    """The log of each seed's chance. `germination` is the intensity less the log of the seeding."""
+    for seed in range(BLOCK_COUNT):
+        i = cells[seed]
+        scores[seed] = (
+            species.germination
+            + species.humidity * f32(1 / 255) * f32(plot.humidity[i])
+            + species.lake * f32(1 / 81) * f32(water_9x9[i])
+            + species.elevation * f32(1 / ELEVATION_STEPS) * f32(plot.elevation[i])
+        )
     for companion in range(companions):
-        total += species.near[companion] * f32(nearby[np.uint64(companion * CELLS) + i])
-    return total
+        response, counts = species.near[companion], nearby[companion * CELLS :]
+        for seed in range(BLOCK_COUNT):
+            scores[seed] += response * f32(counts[cells[seed]])
 
 
 @kernel

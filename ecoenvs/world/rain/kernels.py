@@ -47,6 +47,8 @@ FAULT = record(happened=np.bool_, address=np.int64, t=np.int64, x=np.int64, y=np
 def wet_share(factor: Factor, t: int, steps: int) -> float:
     """The share of the `steps` steps up to and including `t` that fall in a pulse's wet spells."""
     end = t % factor.period + 1
+    if steps == 1:
+        return np.float64(end <= factor.wet_steps)
     wet = min(end, factor.wet_steps)
     if steps <= end:
         return (wet - min(end - steps, factor.wet_steps)) / steps
