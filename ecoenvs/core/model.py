@@ -33,6 +33,11 @@ def never(world: Row) -> bool:
 
 
 @kernel
+def fetch_no_part(world: Row, part: int) -> bool:
+    return False
+
+
+@kernel
 def fetch_nothing(world: Row) -> None:
     pass
 
@@ -65,6 +70,9 @@ class Rules(NamedTuple):
     """What can follow an action, for exact solvers: see `ecoenvs.learners.solver.outcomes`."""
     fetch: Kernel = fetch_nothing
     """`fetch(world)` may ask early for memory that the next step will read. It changes nothing."""
+    fetch_part: Kernel = fetch_no_part
+    """`fetch_part(world, part)` does so for a step that will read too much to ask for at once.
+    It is called with 0, 1, 2 and so on, until it returns False."""
 
 
 @kernel

@@ -8,7 +8,7 @@ from ecoenvs import kit
 from ecoenvs.envs.forager import Forager
 from ecoenvs.kit import STAY, Row, ahead, arrive, can_enter, eat, kernel, pass_time, rain_on, settle
 from ecoenvs.world.agents.bodies import MOVES
-from ecoenvs.world.agents.senses import fetch_surroundings
+from ecoenvs.world.agents.fetching import fetch_for_tick, fetch_surroundings
 from ecoenvs.world.rain.kernels import WET_REGIME
 
 FORAGER = 0
@@ -75,7 +75,8 @@ class Climate(kit.GridModel):
 
     def rules(self) -> kit.Rules:
         observe, needs_care = kit.observer(self.observation, feel), kit.land_needs_care
-        return kit.Rules(reset, step, observe, describe, needs_care, fetch=fetch_surroundings)
+        own = reset, step, observe, describe, needs_care
+        return kit.Rules(*own, fetch=fetch_surroundings, fetch_part=fetch_for_tick)
 
     def state(self) -> kit.Fields:
         return {

@@ -10,7 +10,7 @@ import numpy as np
 from ecoenvs.core.jit.kernel import bind, kernel, large_kernel, unbound
 from ecoenvs.core.jit.lowering import row_at
 from ecoenvs.core.random import STREAM, uniform
-from ecoenvs.core.run.driver import AT_ONCE, NEEDS_CARE
+from ecoenvs.core.run.driver import NEEDS_CARE
 from ecoenvs.core.state import Fields, Row, blank, bounded, transient
 from ecoenvs.learners.network.inputs import NO_ACTION, list_feedback
 from ecoenvs.learners.network.layers import memory_size, pick_action, softmax
@@ -27,7 +27,7 @@ from ecoenvs.learners.network.rollout import (
 )
 from ecoenvs.training.settings import TrainingSettings
 
-begin_episode = take_step = observe = needs_care = fetch = list_inputs = true_reward = unbound
+begin_episode = take_step = observe = needs_care = fetch_ahead = list_inputs = true_reward = unbound
 solitary = False
 
 NEEDS_ROOM = 4  # a flag, beside the driver's
@@ -158,10 +158,9 @@ def gather(shard: Row, worlds: Row, first_world: int, seen: Row, networks: Row, 
         first = shard.column * rows
         if shard.first_input[first] + rows * shard.params.inputs > len(shard.inputs.values):
             return NEEDS_ROOM
+        fetched = 0, 0
         for number in range(count):
-            if number % AT_ONCE == 0 and shard.column > 0:
-                for coming in range(number, min(number + AT_ONCE, count)):
-                    fetch(row_at(worlds, first_world + coming))
+            fetched = fetch_ahead(worlds, first_world + number, first_world + count, fetched)
             world, row = row_at(worlds, first_world + number), number * slots
             if world.over:
                 begin_episode(world)

@@ -17,8 +17,10 @@ from scipy import stats
 from toy import Gambler
 
 import ecoenvs
-from ecoenvs.core.jit.kernel import kernel
+from ecoenvs.core.jit.kernel import bind, kernel
 from ecoenvs.core.random import STREAM, mix, normal, start_stream, uniform
+from ecoenvs.core.run.driver import fetch_any_ahead
+from ecoenvs.core.state import State
 
 ID = "toy/Gambler-v0"
 ecoenvs.register(ID, Gambler)
@@ -97,6 +99,25 @@ def test_draws_have_their_distributions():
     assert stats.kstest(uniforms, "uniform").pvalue > 0.01
     assert stats.kstest(normals, "norm").pvalue > 0.01
     assert abs(np.corrcoef(uniforms[1:], uniforms[:-1])[0, 1]) < 0.02
+
+
+def test_each_part_that_a_world_wants_is_fetched_once_before_its_step():
+    @kernel
+    def fetch(world):
+        world.fetches += 1
+
+    @kernel
+    def fetch_part(world, part):
+        world.parts += part == world.parts < world.wanted
+        return part < world.wanted
+
+    worlds = State({"fetches": 0, "parts": 0, "wanted": 0}, 200)
+    worlds["wanted"][[3, 100, 101]] = 50, 30, 20
+    fetch_ahead, reached = bind(fetch_any_ahead, fetch=fetch, fetch_part=fetch_part), (0, 0)
+    for index in range(200):
+        reached = fetch_ahead(worlds.row(), index, 200, reached)
+    assert worlds["fetches"].tolist() == [0] * 2 + [1] * 198
+    assert worlds["parts"][[3, 100, 101]].tolist() == [3, 30, 20]  # the first came too soon
 
 
 def step_once(env, results):

@@ -175,3 +175,15 @@ def test_an_agent_sees_the_land_that_a_world_of_the_same_seed_has():
     env = gym.make("ecoenvs/Climate-v0", observation="symbols", phase=0, view_radius=20)
     region = ecoenvs.World(7).region(-20, -20, 41, 41)
     assert np.array_equal(env.reset(seed=7)[0]["view"], region.items + region.water)
+
+
+@pytest.mark.parametrize("keywords", [{}, {"size": 96, "view_radius": 7}, {"size": 50}])
+def test_a_lone_agents_sightings_change_nothing(keywords):
+    def run(sightings):
+        envs = gym.make_vec("ecoenvs/Climate-v0", 8, max_episode_steps=230, phase=0, **keywords)
+        envs.unwrapped.batch.worlds.resize("land.sightings", sightings)
+        envs.reset(seed=6)
+        actions = np.repeat(np.random.default_rng(0).integers(1, 5, (20, 8)), 30, axis=0)
+        return np.array([envs.step(row)[0] for row in actions])
+
+    assert np.array_equal(run(4), run(0))

@@ -10,6 +10,8 @@ from numba.extending import intrinsic
 
 from ecoenvs.core.jit.lowering import WORD, array_at
 
+CACHE_LINE = 64  # bytes
+
 
 def block_at(
     context: Any, builder: Any, length: int, array_type: Any, array: Any, start: Any

@@ -11,8 +11,8 @@ from ecoenvs.core.parameters import LONGEST_TIME
 from ecoenvs.core.random import BODIES, SENSES, STREAM, episode_key, mix, start_stream
 from ecoenvs.core.state import Constant, Fields, Row, blank, bounded
 
-reset = step = observe = describe = needs_care = fetch = unbound
-begin_episode = take_step = unbound
+reset = step = observe = describe = needs_care = fetch = fetch_part = unbound
+begin_episode = take_step = fetch_ahead = unbound
 solitary = False
 
 # What `advance` does with a world whose episode has not ended.
@@ -21,7 +21,7 @@ STEP, SKIP, LOOK = 0, 1, 2
 ENDED, NEEDS_CARE = 1, 2
 
 NO_PARENT = -1
-AT_ONCE = 16  # worlds that wait for their memory together
+FETCHED_AHEAD, PARTS_AHEAD = 2, 64  # in worlds
 
 
 def world_fields(model: Model) -> Fields:
@@ -100,13 +100,26 @@ def take_any_step(world: Row) -> None:
 
 
 @kernel
+def fetch_any_ahead(
+    worlds: Row, index: int, stop: int, reached: tuple[int, int]
+) -> tuple[int, int]:
+    """While one world steps, ask for later ones' memory. Returns the world and part `reached`."""
+    if index + FETCHED_AHEAD < stop:
+        fetch(row_at(worlds, index + FETCHED_AHEAD))
+    coming, part = reached if reached[0] > index else (index + 1, 0)
+    while coming < min(index + PARTS_AHEAD, stop):
+        if fetch_part(row_at(worlds, coming), part):
+            return coming, part + 1
+        coming, part = coming + 1, 0
+    return coming, part
+
+
+@kernel
 def advance(worlds: Row, outputs: Row, order: int, start: int, stop: int) -> int:
     """Reset the worlds that are `over`, follow `order` in the rest, and report what agents see."""
-    flags = 0
+    flags, fetched = 0, (0, 0)
     for index in range(start, stop):
-        if order == STEP and (index - start) % AT_ONCE == 0:
-            for coming in range(index, min(index + AT_ONCE, stop)):
-                fetch(row_at(worlds, coming))
+        fetched = fetch_ahead(worlds, index, stop, fetched)
         world = row_at(worlds, index)
         if order != LOOK and world.over:
             begin_episode(world)
@@ -143,5 +156,5 @@ def episode_kernels(model: Model, may_call_python: bool = False) -> dict[str, An
         "observe": rules.observe,
         "describe": rules.describe,
         "needs_care": rules.needs_care,
-        "fetch": rules.fetch,
+        "fetch_ahead": bind(fetch_any_ahead, fetch=rules.fetch, fetch_part=rules.fetch_part),
     }

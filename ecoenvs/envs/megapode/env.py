@@ -12,7 +12,7 @@ from ecoenvs.envs.megapode.policies import Chick
 from ecoenvs.envs.megapode.shaping import potential
 from ecoenvs.kit import Row, bounded
 from ecoenvs.world.agents.bodies import MOVE_KEYS, MOVES
-from ecoenvs.world.agents.senses import fetch_surroundings
+from ecoenvs.world.agents.fetching import fetch_for_tick, fetch_surroundings
 from ecoenvs.world.items import Item
 from ecoenvs.world.model import ViewRadius
 from ecoenvs.world.rain.patterns import Precipitation, Steady
@@ -71,8 +71,8 @@ class Megapode(kit.Shaped, kit.GridModel):
 
     def rules(self) -> kit.Rules:
         observe = kit.observer(self.observation, rules.feel)
-        own = rules.reset, rules.step, observe, rules.describe
-        return kit.Rules(*own, kit.land_needs_care, fetch=fetch_surroundings)
+        own = rules.reset, rules.step, observe, rules.describe, kit.land_needs_care
+        return kit.Rules(*own, fetch=fetch_surroundings, fetch_part=fetch_for_tick)
 
     def state(self) -> kit.Fields:
         return {

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ecoenvs.core.jit.blocks import CACHE_LINE
 from ecoenvs.core.jit.kernel import PLAIN_PYTHON, bind, entry_point
 from ecoenvs.core.jit.named_fields import field_reader
 from ecoenvs.core.policy import Policy
@@ -20,7 +21,7 @@ from ecoenvs.evolution import pedigree
 from ecoenvs.evolution.genes.bounds import may_vary
 from ecoenvs.evolution.genes.decoder import IN_MIND, GenomeDecoder, blaming
 from ecoenvs.evolution.search import births
-from ecoenvs.evolution.search.births import CACHE_LINE, LAST_DEAD, NOT_KNOWN
+from ecoenvs.evolution.search.births import LAST_DEAD, NOT_KNOWN
 
 Stored = dict[str, np.ndarray]
 """A world and, for each of its living, their genes and all that they have learned."""

@@ -13,7 +13,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import Field
 
-from ecoenvs.core.jit.blocks import move_4, prefetch
+from ecoenvs.core.jit.blocks import CACHE_LINE, move_4, prefetch
 from ecoenvs.core.jit.kernel import kernel, large_kernel, unbound
 from ecoenvs.core.jit.lowering import row_at
 from ecoenvs.core.parameters import Chance, Parameters
@@ -25,7 +25,6 @@ from ecoenvs.core.state import Row, record
 mate_of = observe = describe = spend = inherit_all = record_all = embody = read_traits = unbound
 
 MOST_BITS = 16
-CACHE_LINE = 64  # bytes
 LARGEST_FETCHED = 12_000  # bytes. A larger mind seldom reads all of itself in one step
 LAST_DEAD = 20  # whose mutants found an extinct world again
 NOT_KNOWN = -1  # a step of birth or death

@@ -16,7 +16,15 @@ from ecoenvs.world.chunks.grid import (
     on_land,
     wrap,
 )
-from ecoenvs.world.chunks.patches import NONE, catch_up_area, find, harvest, plant, plot_at
+from ecoenvs.world.chunks.patches import (
+    NONE,
+    catch_up_area,
+    find,
+    find_fresh,
+    harvest,
+    plant,
+    plot_at,
+)
 from ecoenvs.world.rain.kernels import rainfall
 
 MOVES = ("stay", "north", "east", "south", "west")
@@ -34,12 +42,6 @@ def ahead(world: Row, agent: int, move: int) -> tuple[int, int]:
     return wrap(land, world.x[agent] + DX[index]), wrap(land, world.y[agent] + DY[index])
 
 
-@kernel
-def is_stale(land: Row, slot: int) -> bool:
-    """Whether a patch is missing or out of date. One under a dead agent may lag by a tick."""
-    return slot == NONE or land.patches[np.uint64(slot)].tick < land.tick - 1
-
-
 @large_kernel
 def load_patch_under(world: Row, agent: int) -> int:
     """Update the land round an agent that a rule has moved, and return the slot of its patch."""
@@ -49,8 +51,8 @@ def load_patch_under(world: Row, agent: int) -> int:
 
 @kernel
 def plot_under(world: Row, agent: int) -> Plot:
-    slot = find(world.land, world.x[agent], world.y[agent])
-    if is_stale(world.land, slot):
+    slot = find_fresh(world.land, world.x[agent], world.y[agent])
+    if slot == NONE:
         slot = load_patch_under(world, agent)
     return world.land.plots[np.uint64(slot)]
 
@@ -59,8 +61,8 @@ def plot_under(world: Row, agent: int) -> Plot:
 def can_enter(world: Row, x: int, y: int) -> bool:
     """Whether a move into a cell succeeds. Trees and bodies bar it, and water slows it."""
     land = world.land
-    slot = find(land, x, y)
-    if is_stale(land, slot):
+    slot = find_fresh(land, x, y)
+    if slot == NONE:
         x, y = on_land(land, x), on_land(land, y)
         catch_up_area(land, x, y, 1, 1)
         slot = find(land, x, y)

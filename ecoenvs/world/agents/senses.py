@@ -6,15 +6,15 @@ from typing import Any, Literal
 import numpy as np
 from gymnasium import spaces
 
-from ecoenvs.core.jit.blocks import lowest_bit, move_4, move_16, nonzero_among_64, prefetch
+from ecoenvs.core.jit.blocks import lowest_bit, move_4, move_16, nonzero_among_64
 from ecoenvs.core.jit.kernel import Kernel, bind, kernel, large_kernel, unbound
 from ecoenvs.core.jit.lowering import as_bytes, flat, scratch
 from ecoenvs.core.observations import UnreadableObservation
 from ecoenvs.core.state import Row
 from ecoenvs.world.agents import image
 from ecoenvs.world.agents.image import MOST_GAUGES
-from ecoenvs.world.chunks.grid import PLOT, SIDE, in_frame, in_patch, wrap
-from ecoenvs.world.chunks.patches import find, plot_at, run_length
+from ecoenvs.world.chunks.grid import PLOT, SIDE, in_patch, wrap
+from ecoenvs.world.chunks.patches import find_in_sight, plot_at, run_length
 
 ObservationKind = Literal["flat", "planes", "symbols", "rgb", "image", "directions"]
 
@@ -59,13 +59,13 @@ def look(land: Row, x: int, y: int, radius: int, view: np.ndarray) -> None:
     # Where in the pool's bytes the view's first row would start, in each of the four patches.
     top, column = (north & SIDE - 1) * SIDE, west & SIDE - 1
     upper = (
-        find(land, west, north) * PLOT_BYTES + top + column,
-        find(land, east, north) * PLOT_BYTES + top,
+        find_in_sight(land, west, north) * PLOT_BYTES + top + column,
+        find_in_sight(land, east, north) * PLOT_BYTES + top,
     )
     top -= SIDE * SIDE
     lower = (
-        find(land, west, south) * PLOT_BYTES + top + column,
-        find(land, east, south) * PLOT_BYTES + top,
+        find_in_sight(land, west, south) * PLOT_BYTES + top + column,
+        find_in_sight(land, east, south) * PLOT_BYTES + top,
     )
     pool, rows, columns = as_bytes(land.plots), SIDE - (north & SIDE - 1), min(SIDE - column, side)
     if side == USUAL_SIDE:  # as a constant, it unrolls
@@ -98,17 +98,6 @@ def look_far(land: Row, x: int, y: int, radius: int, view: np.ndarray) -> None:
 @kernel
 def see_surroundings(world: Row, agent: int, view: np.ndarray) -> None:
     look(world.land, world.x[agent], world.y[agent], world.params.view_radius, view)
-
-
-@kernel
-def fetch_surroundings(world: Row) -> None:
-    """`Rules.fetch` for a lone agent. In a large batch, its land has left the processor's cache."""
-    land, x, y = world.land, world.x[0], world.y[0]
-    if not world.over:
-        plot = plot_at(land, x, y)
-        prefetch(plot.humidity, in_frame(x, y))
-        for rows in (-4, -2, 0, 2, 4):  # two to a line of the cache
-            prefetch(plot.shown, in_patch(x, y) + rows * SIDE)
 
 
 @kernel
@@ -146,6 +135,7 @@ def observe_planes(world: Row, agent: int, out: Row) -> None:
 def observe_symbols(world: Row, agent: int, out: Row) -> None:
     view, symbols = scratch(VIEW_ROOM, np.uint8), flat(out["view"])
     see(world, agent, view)
+    feel(world, agent, out.body)  # meanwhile the view reaches the cache, to be read back whole
     if len(symbols) < 16:
         for i in range(len(symbols)):
             symbols[i] = view[i]
@@ -153,7 +143,6 @@ def observe_symbols(world: Row, agent: int, out: Row) -> None:
         for start in range(0, len(symbols), 16):
             within = min(start, len(symbols) - 16)
             move_16(symbols, within, view, within)
-    feel(world, agent, out.body)
 
 
 @kernel

@@ -10,7 +10,16 @@ from pydantic import Field, field_validator, model_validator
 from ecoenvs.core.jit.kernel import PLAIN_PYTHON
 from ecoenvs.core.state import Constant, Fields, State, blank, bounded, record, transient
 from ecoenvs.core.storage.logical_state import Stored
-from ecoenvs.world.chunks.grid import FARTHEST, FIRST_ITEM, FRAME, MARGIN, PATCH, PLOT, SIDE
+from ecoenvs.world.chunks.grid import (
+    FARTHEST,
+    FIRST_ITEM,
+    FRAME,
+    MARGIN,
+    PATCH,
+    PLOT,
+    SIDE,
+    SIGHTING,
+)
 from ecoenvs.world.chunks.patches import reindex_all
 from ecoenvs.world.climate.catch_up import NEVER
 from ecoenvs.world.climate.equations import Hydrology
@@ -126,6 +135,7 @@ class Landscape(Hydrology):
             "patches": transient(blank(PATCH, slots)),
             "plots": transient(blank(PLOT, slots)),
             "directory": transient(blank(np.int32, directory_size(slots))),
+            "sightings": transient(blank(SIGHTING, 4 if agents == 1 else 0)),
             "free": transient(0),
             "resident": transient(0),
             **parts,

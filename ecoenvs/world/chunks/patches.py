@@ -54,6 +54,41 @@ def find(land: Row, x: int, y: int) -> Any:
 
 
 @kernel
+def sighting(land: Row, x: int, y: int) -> Any:
+    """Where a lone agent's land notes the patch that owns a cell. Any 2 x 2 have one each."""
+    return land.sightings[np.uint64((x >> SHIFT & 1) + 2 * (y >> SHIFT & 1))]
+
+
+@kernel
+def was_sighted(land: Row, x: int, y: int) -> bool:
+    """If so the patch is up to date, and a large batch is spared a wait for the directory."""
+    if not len(land.sightings):
+        return False
+    return sighting(land, x, y).x == x >> SHIFT and sighting(land, x, y).y == y >> SHIFT
+
+
+@kernel
+def forget_sightings(land: Row) -> None:
+    for index in range(len(land.sightings)):
+        land.sightings[index].x = NEVER
+
+
+@kernel
+def find_in_sight(land: Row, x: int, y: int) -> Any:
+    """As `find`, but sooner if a lone agent can see the cell."""
+    return sighting(land, x, y).slot if was_sighted(land, x, y) else find(land, x, y)
+
+
+@kernel
+def find_fresh(land: Row, x: int, y: int) -> Any:
+    """As `find`, but NONE if the patch is out of date. One under a dead agent may lag by a tick."""
+    if was_sighted(land, x, y):
+        return sighting(land, x, y).slot
+    slot = find(land, x, y)
+    return NONE if slot == NONE or land.patches[np.uint64(slot)].tick < land.tick - 1 else slot
+
+
+@kernel
 def plot_at(land: Row, x: int, y: int) -> Plot:
     """The cells of the patch that owns a cell. It must be in some agent's view."""
     return land.plots[np.uint64(find(land, x, y))]
@@ -73,6 +108,7 @@ def reindex(land: Row) -> None:
     for bucket in range(len(land.directory)):
         land.directory[bucket] = NONE
     land.free, land.resident = NONE, 0
+    forget_sightings(land)
     for slot in range(len(land.patches) - 1, -1, -1):
         if land.patches[slot].used:
             add_to_directory(land, slot)
@@ -87,7 +123,8 @@ def reindex_all(lands: Row, count: int) -> None:
 
 
 @large_kernel
-def refresh(land: Row, slot: int, x: int, y: int) -> None:
+def refresh(land: Row, slot: int, x: int, y: int) -> int:
+    """Bring a patch up to date, making it if its slot is NONE. Returns its slot."""
     if slot == NONE:
         slot = land.free
         if slot == NONE:
@@ -101,6 +138,7 @@ def refresh(land: Row, slot: int, x: int, y: int) -> None:
     is_new = patch.tick == NEVER
     catch_up(climate_of(land), patch, plot)
     lay(layout_of(land), patch, plot, is_new, land.tick)
+    return slot
 
 
 @kernel
@@ -120,7 +158,10 @@ def catch_up_area(land: Row, west: int, north: int, width: int, height: int) -> 
             x = wrap(land, west + column)
             slot = find(land, x, y)
             if slot == NONE or land.patches[slot].tick != land.tick:
-                refresh(land, slot, x, y)
+                slot = refresh(land, slot, x, y)
+            if len(land.sightings):
+                seen = sighting(land, x, y)
+                seen.x, seen.y, seen.slot = x >> SHIFT, y >> SHIFT, slot
             column += run_length(land, x, width - column)
         row += run_length(land, y, height - row)
 
@@ -146,6 +187,7 @@ def next_tick(land: Row) -> None:
     """Move on to the clock's tick. What is let go depends on this world's history alone."""
     since, land.tick = land.tick, land.clock // land.params.tick_steps
     land.next_tick_at = (land.tick + 1) * land.params.tick_steps
+    forget_sightings(land)
     if land.uniform:
         record_soil_history(climate_of(land), since)
     crowded = land.resident > land.params.patches_kept
