@@ -72,9 +72,19 @@ def test_threads_can_compile_the_kernels_of_a_module_that_is_being_imported(tmp_
         assert run_file(tmp_path / "threaded_at_import.py", THREADED_AT_IMPORT) == ["42"]
 
 
+GENES_ARE_EXPRESSED = """
+for everyone in (run.world().individuals, run.assay("founders", worlds=1, steps=1).individuals):
+    genes, traits = everyone["genes"]["env.resistance"], everyone["deeds"]["resistance"]
+    assert genes.std() > 0.05 and (genes == traits).all()
+print(run.history["env.resistance"][-1])
+"""
+
+
 def test_the_second_tutorial_as_a_file(tmp_path):
-    dry, wet = (float(line.split()[1]) for line in list(run_page("your-own-rule", tmp_path))[:2])
+    lines = run_page("your-own-rule", tmp_path, GENES_ARE_EXPRESSED)
+    dry, wet = (float(line.split()[1]) for line in lines[:2])
     assert 100 <= dry < wet
+    assert float(lines[-1]) > 0.45  # resistance, from 0.3
 
 
 # A model that earns the same at each of its two steps, so that a return says which code ran.

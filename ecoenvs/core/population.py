@@ -19,6 +19,7 @@ from ecoenvs.core.storage.logical_state import Added, Migration, prefixed
 
 reset = step = observe = begin = act = learn = unbound
 learns = remembers = any_in_python = False  # bound, so that what is not needed is not compiled
+column = 0
 
 NO_ROOM = -1
 IN_PYTHON = "<Python>"  # what a file holds in place of others that are the user's own code
@@ -37,6 +38,15 @@ class OtherAgents(NamedTuple):
     """What each of their lives begins with."""
     functions: Sequence[tuple[Callable[[Any], Any], np.ndarray]] = ()
     """Python functions, each with the slots that it plays in place of `policy`."""
+
+
+class Trait(NamedTuple):
+    """The kernels that reach an agent's own value of a keyword."""
+
+    get_trait: Kernel
+    """`get_trait(world, agent)`."""
+    set_trait: Kernel
+    """`set_trait(world, agent, value)`."""
 
 
 class Population(Model):
@@ -112,6 +122,13 @@ class Population(Model):
         """Keywords of which each agent has its own value, in `world.traits[agent, trait]`."""
         return ()
 
+    def driven_traits(self) -> dict[str, Trait]:
+        """Those, and any that rules add."""
+        return {
+            name: Trait(bind(get_column, column=n), bind(set_column, column=n))
+            for n, name in enumerate(self.body_traits())
+        }
+
     def players(self) -> int:
         return self.agent_slots() if self.others is None else self.num_focal or 1
 
@@ -166,6 +183,16 @@ class Population(Model):
             reset=bind(reset_with_others, reset=rules.reset),
             step=bind(step_with_others, **needs, **kernels),
         )
+
+
+@kernel
+def get_column(world: Row, agent: int) -> float:
+    return world.traits[agent, column]
+
+
+@kernel
+def set_column(world: Row, agent: int, value: float) -> None:
+    world.traits[agent, column] = value
 
 
 @kernel

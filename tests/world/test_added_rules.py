@@ -40,6 +40,7 @@ def curse(world):
 @kit.kernel
 def note_birth(world, child, parent):
     world.line[child] += 0 if parent == kit.NOBODY else world.line[parent]
+    world.vigour[child] /= 2
 
 
 @kit.kernel
@@ -53,6 +54,7 @@ RULE = kit.AddedRule(
     deeds=["dropped"],
     causes_of_death=["a curse"],
     each_agent={"line": 1, "near": 0, "paths": 0},
+    traits=["vigour"],
     before_step=curse,
     birth=note_birth,
     after_step=count_pairs,
@@ -65,6 +67,7 @@ def with_rule(*bases, rule=RULE):
         reach: int = 2
         dropped: int = kit.FIRST_ITEM
         wrong_cause: int = 0
+        vigour: float = 1.0
 
         def added_rules(self):
             return [*super().added_rules(), rule]
@@ -105,6 +108,15 @@ def test_each_life_begins_afresh_and_knows_its_parent():
         assert np.array_equal(world.line[living], 1 + world.generation[living])
     assert world.next_id > len(living) and world.generation.max() > 0  # so slots were used again
     assert batch.outputs["observation.body"][living, -1] == pytest.approx(1 / world.line[living])
+
+
+def test_a_trait_begins_as_its_keyword_and_passes_from_parent_to_child():
+    batch, world = started(valley(vigour=6))
+    for _ in wander(batch, 150):
+        living = world.alive & ~world.terminated
+        assert np.array_equal(world.vigour[living], 3 / 2 ** world.generation[living])
+        assert np.array_equal(batch.info["vigour"][living], world.vigour[living])
+    assert world.generation.max() > 0
 
 
 def test_the_valley_counts_and_logs_a_death_by_its_own_cause():
@@ -173,6 +185,9 @@ def test_a_rule_that_asks_the_impossible_is_told(keywords, complaint):
         ({"causes_of_death": ["thirst"]}, "death 'thirst'"),
         ({"senses": ["fever"]}, "both senses and feel"),
         ({"each_agent": {"energy": 0.0}}, "the field 'energy'"),
+        ({"traits": ["resistance"]}, "`resistance: float = 0.5`"),
+        ({"traits": ["reach"]}, "holds a real number"),
+        ({"traits": ["vigour", "vigour"]}, "info 'vigour'"),
         ({"after_step": lambda world: None}, "put @kernel on it"),
     ],
 )

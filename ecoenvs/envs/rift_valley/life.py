@@ -162,8 +162,6 @@ def spawn_founders(world: Row) -> None:
         world.lineage[agent], world.generation[agent] = agent, 0
         world.tag[agent] = agent % params.kin_tags
         world.fate[agent], world.mate_slot[agent] = codes.FOUNDER, NOBODY
-        if params.bodies:
-            traits.give_usual_body(world, agent)
         if world.alive[agent]:
             world.age[agent] = integer(world.rng, params.lifespan // 2)
             world.totals.endowed += world.energy[agent]
@@ -178,8 +176,6 @@ def inherit(world: Row, child: int, parent: int) -> None:
     world.generation[child] = world.generation[parent] + 1
     mutates = chance(world.rng, world.params.tag_mutation)
     world.tag[child] = integer(world.rng, world.params.kin_tags) if mutates else world.tag[parent]
-    for trait in range(len(codes.TRAITS) * world.params.bodies):  # which genes may then change
-        world.traits[child, trait] = world.traits[parent, trait]
 
 
 @large_kernel

@@ -15,13 +15,6 @@ def trait_fields(slots: int, bodies: int, any_differ: bool) -> kit.Fields:
 
 
 @kernel
-def give_usual_body(world: Row, agent: int) -> None:
-    params, traits = world.params, world.traits[agent]
-    traits[DIET], traits[SIGHT], traits[PACE] = params.diet, params.sight, params.pace
-    traits[MATE_TOLERANCE] = params.mate_tolerance
-
-
-@kernel
 def digestion(params: Row, diet: float, food: int) -> float:
     """What multiplies the energy of a food. At a diet of a half it is 1 for all of them."""
     suitability = diet if params.is_diet_food[food] else 1 - diet

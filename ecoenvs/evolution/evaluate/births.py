@@ -8,10 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ecoenvs.core.jit.blocks import CACHE_LINE
-from ecoenvs.core.jit.kernel import PLAIN_PYTHON, bind, entry_point
-from ecoenvs.core.jit.named_fields import field_reader
+from ecoenvs.core.jit.kernel import PLAIN_PYTHON, Kernel, bind, entry_point
 from ecoenvs.core.policy import Policy
-from ecoenvs.core.population import Population
+from ecoenvs.core.population import Trait
 from ecoenvs.core.random import STREAM
 from ecoenvs.core.run.compiled_runner import CompiledRunner, nothing_first
 from ecoenvs.core.run.driver import episode_kernels, world_fields
@@ -22,6 +21,7 @@ from ecoenvs.evolution.genes.bounds import may_vary
 from ecoenvs.evolution.genes.decoder import IN_MIND, GenomeDecoder, blaming
 from ecoenvs.evolution.search import births
 from ecoenvs.evolution.search.births import LAST_DEAD, NOT_KNOWN
+from ecoenvs.world.agents.added_rules import one_after_another
 
 Stored = dict[str, np.ndarray]
 """A world and, for each of its living, their genes and all that they have learned."""
@@ -123,6 +123,21 @@ def cost_tables(decoder: GenomeDecoder) -> Fields:
     }
 
 
+def traits_of(decoder: GenomeDecoder) -> dict[str, Trait]:
+    return getattr(decoder.organisms[0].env, "driven_traits", dict)()
+
+
+def embodiment(decoder: GenomeDecoder) -> Kernel:
+    """A kernel `embody(world, agent, mind)`, which sets each trait that has a gene."""
+    with_genes = {site.address.name for site in decoder.sites if site.address.root == "env"}
+    each = [
+        bind(births.express_trait, trait_name=name, set_trait=trait.set_trait)
+        for name, trait in traits_of(decoder).items()
+        if name in with_genes
+    ]
+    return one_after_another(each, for_agent=True)
+
+
 class BirthsEvaluator:
     """`check` is called now and then, and may raise. A `policy` wraps the run's, in its place."""
 
@@ -157,10 +172,8 @@ class BirthsEvaluator:
         }
         kernels = episode_kernels(model)
         mate_of = births.named_mate if "mate_slot" in world_fields(model) else births.no_mate
-        self.traits = model.body_traits() if isinstance(model, Population) else ()
-        embody = births.leave_body
-        if self.traits:
-            embody = bind(births.give_body, read_traits=field_reader(self.traits))
+        embody = embodiment(decoder)
+        self.welcome_founders = bind(births.welcome_founders, embody=embody)
         has_costs = costs["life_cost"] or len(costs["costly"].array)
         after_step = bind(
             births.keep_records,
@@ -246,9 +259,7 @@ class BirthsEvaluator:
         runner.episodes[:] = 0
         self.begin_episode(runner.worlds.row())
         runner.model.care(runner.worlds)
-        births.welcome_founders(runner.state.row(), runner.minds.row())
-        for trait, name in enumerate(self.traits):
-            runner.worlds["traits"][0, : runner.slots, trait] = runner.minds[f"task.{name}"]
+        self.welcome_founders(runner.state.row(), runner.minds.row())
 
     def make_newborn_minds(self, agents: Iterable[int]) -> None:
         heredity = self.heredity.row()

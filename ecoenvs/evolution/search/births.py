@@ -22,7 +22,8 @@ from ecoenvs.core.random import MINDS, chance, fraction, integer, mix, normal, s
 from ecoenvs.core.run.driver import NO_PARENT
 from ecoenvs.core.state import Row, record
 
-mate_of = observe = describe = spend = inherit_all = record_all = embody = read_traits = unbound
+mate_of = observe = describe = spend = inherit_all = record_all = embody = set_trait = unbound
+trait_name = ""
 
 MOST_BITS = 16
 LARGEST_FETCHED = 12_000  # bytes. A larger mind seldom reads all of itself in one step
@@ -85,14 +86,9 @@ def no_mate(world: Row, child: int) -> int:
 
 
 @kernel
-def give_body(world: Row, child: int, mind: Row) -> None:
+def express_trait(world: Row, child: int, mind: Row) -> None:
     """Genes for a body are written in the mind's own copy of the model's params."""
-    read_traits(mind.task, world.traits[child])
-
-
-@kernel
-def leave_body(world: Row, child: int, mind: Row) -> None:
-    pass
+    set_trait(world, child, mind.task[trait_name])
 
 
 @kernel
@@ -185,6 +181,7 @@ def welcome_founders(life: Row, minds: Row) -> None:
             parent, key = slots + founder % min(heredity.deaths, LAST_DEAD), key_of(world, founder)
             inherit(heredity, key, founder, parent, NO_PARENT)
             seed_mind(row_at(minds, founder), key, founder)
+        embody(world, founder, row_at(minds, founder))
         if world.alive[founder]:
             enrol(life, founder, parent, NO_PARENT, life.steps)
 

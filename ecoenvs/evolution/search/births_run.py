@@ -5,19 +5,26 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from ecoenvs.core.population import Population
 from ecoenvs.core.resources import require_memory
 from ecoenvs.core.run.driver import world_fields
 from ecoenvs.core.state import row_bytes
 from ecoenvs.core.storage.logical_state import within
-from ecoenvs.evolution.evaluate.births import BirthsEvaluator, CensusTask, NewWorld, Stored
+from ecoenvs.evolution.evaluate.births import (
+    BirthsEvaluator,
+    CensusTask,
+    NewWorld,
+    Stored,
+    traits_of,
+)
 from ecoenvs.evolution.evaluate.trials import BREEDING, FINAL, GENERATION, random
 from ecoenvs.evolution.evaluate.workers import Workers
 from ecoenvs.evolution.experiment import Experiment
 from ecoenvs.evolution.genes.decoder import GenomeDecoder
 from ecoenvs.evolution.history import Columns
 from ecoenvs.evolution.search.generational_run import Extinction, GenerationalRun
+from ecoenvs.world.agents.added_rules import Extensible
 
+OWN_TRAIT = ". A keyword that only your own rule reads can be one of that AddedRule's traits"
 UNUSED = ("population", "conditions", "change", "opponent", "fitness", "common_worlds", "imitation")
 CENSUS = ("generation", "step", "worlds", "population", "births", "depth", "best", "mean")
 SINCE_LAST_CENSUS = ("births", "deaths", "agent_steps")
@@ -60,7 +67,7 @@ def check_breeding(decoder: GenomeDecoder) -> None:
         unused += [f"parameters.{name}"] * (experiment.parameters.get(name) is not None)
     if unused:
         raise ValueError(f"with births the world alone selects, so leave out {', '.join(unused)}")
-    traits = model.body_traits() if isinstance(model, Population) else ()
+    traits = traits_of(decoder)
     for site in decoder.sites:
         is_shared = site.address.root == "env" and site.address.name not in traits
         if is_shared or not site.is_written:
@@ -69,6 +76,7 @@ def check_breeding(decoder: GenomeDecoder) -> None:
                 f"{site.address.text} cannot pass down through births, as {why}: use the policy's "
                 "real numbers and flags, its memory or its reward"
                 + "".join(f", or env.{name}" for name in traits)
+                + OWN_TRAIT * (is_shared and isinstance(model, Extensible))
             )
 
 

@@ -20,6 +20,7 @@ from ecoenvs.core.jit.named_fields import field_writer
 from ecoenvs.core.jit.optional_fields import fields_before, optional_field
 from ecoenvs.core.model import Rules
 from ecoenvs.core.parameters import Parameters
+from ecoenvs.core.population import Trait
 from ecoenvs.core.state import Declared, Fields, Row, Shared, blank, bounded, transient, undeclared
 from ecoenvs.world.agents.crowd import CrowdModel, is_active
 from ecoenvs.world.agents.image import MOST_GAUGES, paint_gauges
@@ -31,7 +32,7 @@ else:  # for as a Model it would hide the defaults of the bases that follow it
     Mixin = Parameters
 
 first = rest = inner = reset = before_step = after_step = birth = feel = unbound
-begin_life = write_deeds = unbound
+begin_life = write_deeds = get_trait = set_trait = write_trait = unbound
 field_name, first_sense, end_of_senses, has_own_causes = "", 0, 0, False
 
 without_additions, killers_in = fields_before("added"), optional_field("killed_by")
@@ -53,6 +54,9 @@ class AddedRule:
     """What `count_deed` counts in each life, for `info`."""
     causes_of_death: Sequence[str] = ()
     """For `kill`."""
+    traits: Sequence[str] = ()
+    """Keywords of the model of which each agent has its own value, in `world.NAME[agent]` and in
+    `info`. Founders have the keyword's and a newborn its parent's, unless a gene sets it."""
     each_agent: Fields = dataclasses.field(default_factory=dict)
     """What every life begins with, by example. Each becomes an array by slot."""
     state: Callable[[], Fields] = dict
@@ -74,7 +78,7 @@ class AddedRule:
     """`describe(world, agent, info)`."""
 
     def __post_init__(self) -> None:
-        for role in ("actions", "senses", "deeds", "causes_of_death"):
+        for role in ("actions", "senses", "deeds", "causes_of_death", "traits"):
             names = getattr(self, role)
             if isinstance(names, str) or not all(isinstance(one, str) for one in names):
                 raise ValueError(f"an added rule's {role} is a list of names, not {names!r}")
@@ -156,6 +160,22 @@ def renew_field(world: Row, child: int, parent: int) -> None:
 
 
 @kernel
+def get_entry(world: Row, agent: int) -> float:
+    return world[field_name][agent]
+
+
+@kernel
+def set_entry(world: Row, agent: int, value: float) -> None:
+    world[field_name][agent] = value
+
+
+@kernel
+def inherit_trait(world: Row, child: int, parent: int) -> None:
+    value = world.params[field_name] if parent == NOBODY else get_trait(world, parent)
+    set_trait(world, child, value)
+
+
+@kernel
 def begin_any_life(world: Row, child: int, parent: int) -> None:
     world.added.deed_counts[child] = 0
     inner(world, child, parent)
@@ -218,6 +238,13 @@ def describe_deeds(world: Row, agent: int, info: Row) -> None:
 
 
 @kernel
+def describe_trait(world: Row, agent: int, info: Row) -> None:
+    value = scratch(1, np.float64)
+    value[0] = get_trait(world, agent)
+    write_trait(info, value)
+
+
+@kernel
 def describe_death(world: Row, agent: int, info: Row) -> None:
     if world.killed_by[agent] or not has_own_causes:
         info.death = world.killed_by[agent]
@@ -276,8 +303,14 @@ class Extensible(Mixin):
                 refuse_repeats(what, names())
                 if not set(added) <= set(names()):
                     raise ValueError(f"this class sets its own {role}, which lack {added}")
-        entries = [*self.info(), *self.added_names("deeds"), *self.added_names("info")]
-        refuse_repeats("entry of info", entries)
+        for name in self.added_names("traits"):
+            if not isinstance(vars(self).get(name), float):
+                raise ValueError(
+                    f"the trait {name!r} must be a keyword of the model that holds a real number: "
+                    f"give the class a line such as `{name}: float = 0.5`"
+                )
+        entries = [name for role in ("deeds", "traits", "info") for name in self.added_names(role)]
+        refuse_repeats("entry of info", [*self.info(), *entries])
         return self
 
     def body_senses(self) -> tuple[str, ...]:
@@ -292,6 +325,21 @@ class Extensible(Mixin):
             causes = len(self.causes_of_death)
             fields["killed_by"] = bounded(blank(np.int64, self.agent_slots()), 0, causes)
         return fields
+
+    def traits_with_fields(self) -> list[str]:
+        """The added traits, less any that the world's own step reads from `world.traits`."""
+        return [name for name in self.added_names("traits") if name not in self.body_traits()]
+
+    def driven_traits(self) -> dict[str, Trait]:
+        return super().driven_traits() | {
+            name: Trait(bind(get_entry, field_name=name), bind(set_entry, field_name=name))
+            for name in self.traits_with_fields()
+        }
+
+    def for_each_trait(self, generic: Kernel) -> Iterable[Kernel]:
+        for name in self.added_names("traits"):
+            access = self.driven_traits()[name]._asdict()
+            yield bind(generic, field_name=name, write_trait=field_writer((name,)), **access)
 
     def inborn(self) -> dict[str, Any]:
         """What is set afresh for each life."""
@@ -319,6 +367,7 @@ class Extensible(Mixin):
             ("causes", numbered(self.causes_of_death, first=1)),
             ("deeds", numbered(deeds)),
             ("symbols", numbered(self.symbols())),
+            *((name, blank(float, slots)) for name in self.traits_with_fields()),
         ]
         for rule in rules:
             added += [(name, by_slot(one, slots)) for name, one in rule.each_agent.items()]
@@ -329,6 +378,7 @@ class Extensible(Mixin):
     def driven_info(self) -> Fields:
         info = {**super().driven_info(), **dict.fromkeys(self.added_names("deeds"), 0)}
         for rule in self.added_rules():
+            info |= dict.fromkeys(rule.traits, 0.0)
             info |= {**rule.info, **({"death": 0} if rule.causes_of_death else {})}
         return info
 
@@ -341,6 +391,7 @@ class Extensible(Mixin):
             for role in ("reset", "before_step", "birth", "after_step")
         }
         renewals = [bind(renew_field, field_name=name) for name in self.inborn()]
+        renewals += self.for_each_trait(inherit_trait)
         hooks["begin_life"] = bind(begin_any_life, inner=one_after_another(renewals, True))
         return own._replace(
             reset=bind(reset_with_additions, inner=own.reset, **hooks),
@@ -366,4 +417,5 @@ class Extensible(Mixin):
             yield bind(describe_deeds, write_deeds=field_writer(tuple(deeds)))
         if self.added_names("causes_of_death"):
             yield bind(describe_death, has_own_causes="death" in self.info())
+        yield from self.for_each_trait(describe_trait)
         yield from (rule.describe for rule in self.added_rules())

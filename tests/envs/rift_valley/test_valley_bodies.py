@@ -91,7 +91,7 @@ def test_a_gene_for_a_body_needs_the_switch_and_keeps_within_its_range():
         evolved({"env.sight": {}}, bodies=False)
     with pytest.raises(ValueError, match="sight"):
         evolved({"env.sight": {"high": 2}})
-    with pytest.raises(ValueError, match=r"all share one world.*env\.diet"):
+    with pytest.raises(ValueError, match=r"all share one world.*env\.diet.*AddedRule"):
         evolved({"env.metabolism": {}})
 
 

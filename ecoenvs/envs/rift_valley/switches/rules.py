@@ -21,13 +21,6 @@ def forget_meals(world: Row) -> None:
         world.meal[agent], world.gain[agent] = GROUND, 0.0
 
 
-@kernel
-def describe_body(world: Row, agent: int, info: Row) -> None:
-    traits = world.traits[agent]
-    info.diet, info.sight, info.pace = traits[codes.DIET], traits[codes.SIGHT], traits[codes.PACE]
-    info.mate_tolerance = traits[codes.MATE_TOLERANCE]
-
-
 def switched_on(model: SwitchParameters) -> list[kit.AddedRule]:
     rules = [kit.AddedRule(before_step=forget_meals)] * (
         model.sowing or model.berries or model.watching
@@ -46,5 +39,5 @@ def switched_on(model: SwitchParameters) -> list[kit.AddedRule]:
         actions = [name for rule in rules for name in rule.actions]
         rules.append(watching.rule(model, [*codes.ACTIONS[codes.HUNT :], *actions]))
     if model.bodies:
-        rules.append(kit.AddedRule(info=dict.fromkeys(codes.TRAITS, 0.0), describe=describe_body))
+        rules.append(kit.AddedRule(traits=codes.TRAITS))
     return rules
