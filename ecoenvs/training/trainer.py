@@ -145,13 +145,13 @@ class Trainer:
             one.row() for one in (self.shards, self.networks, self.grads, self.update)
         )
         roots = shards, self.worlds.row(), self.seen.row(), network, self.groups
-        self._gather = entry_point(gather, *roots, 0, 0), *roots
-        self._measure = entry_point(updates.measure_returns, shards, 0, 0), shards
-        self._estimate = entry_point(updates.estimate_advantages, shards, 0.0, 0, 0), shards
-        self._order = entry_point(updates.order_samples, shards, 0, 0, 0), shards
-        self._gradients = entry_point(
-            updates.minibatch_gradients, shards, network, grads, update, *[0] * 4
-        )
+        prepare, self._rewards = self.pool.prepare, State({"scale": 1.0}, 1).row()
+        self._gather = prepare(gather, *roots), *roots
+        self._measure = prepare(updates.measure_returns, shards), shards
+        rows = shards, self._rewards
+        self._estimate = prepare(updates.estimate_advantages, *rows), *rows
+        self._order = prepare(updates.order_samples, shards, 0), shards
+        self._gradients = prepare(updates.minibatch_gradients, shards, network, grads, update, 0, 0)
         self._adam = entry_point(updates.adam_step, self.optimisers.row(), grads, 0, update)
 
     def begin(self) -> None:
@@ -234,7 +234,8 @@ class Trainer:
         if not (steps := self.total("steps")):
             return
         size = ppo.size_of_returns(update, self.total("squared_return"), steps)
-        self.pool.run(*self._estimate, 1 / size if settings.normalize and size else 1.0)
+        self._rewards.scale = 1 / size if settings.normalize and size else 1.0
+        self.pool.run(*self._estimate)
         sums = self.total("advantage"), self.total("squared_advantage")
         ppo.standardise_advantages(update, *sums, steps)
         update.learning_rate = settings.learning_rate * (1 - progress * settings.anneal)

@@ -17,9 +17,9 @@ def measure_returns(shards: Row, start: int, stop: int) -> int:
 
 
 @kernel
-def estimate_advantages(shards: Row, reward_scale: float, start: int, stop: int) -> int:
+def estimate_advantages(shards: Row, rewards: Row, start: int, stop: int) -> int:
     for index in range(start, stop):
-        ppo.estimate_advantages(row_at(shards, index), reward_scale)
+        ppo.estimate_advantages(row_at(shards, index), rewards.scale)
     return 0
 
 

@@ -7,6 +7,7 @@ import pickle
 import subprocess
 import sys
 import threading
+import time
 import tracemalloc
 
 import gymnasium as gym
@@ -20,6 +21,7 @@ import ecoenvs
 from ecoenvs.core.jit.kernel import bind, kernel
 from ecoenvs.core.random import STREAM, mix, normal, start_stream, uniform
 from ecoenvs.core.run.driver import fetch_any_ahead
+from ecoenvs.core.run.threads import ThreadPool
 from ecoenvs.core.state import State
 
 ID = "toy/Gambler-v0"
@@ -132,6 +134,38 @@ def test_a_threaded_env_works_after_a_fork():
     results = context.Queue()
     context.Process(target=step_once, args=(env, results), daemon=True).start()
     assert results.get(timeout=30) == env.step(np.ones(4, int))[0].tolist()
+
+
+@kernel
+def add_to_each(tally, amount, start, stop):
+    for index in range(start, stop):
+        tally.counts[index] += amount
+    if amount == start - stop:
+        raise ValueError("too few")
+    return 1 << start % 60
+
+
+@pytest.mark.parametrize(("count", "threads", "pieces"), [(2, 2, 5), (1000, 2, 5), (37, 5, 1)])
+def test_threads_do_each_world_once_awake_or_asleep(count, threads, pieces):
+    pool, tally = ThreadPool(count, threads, pieces), State({"counts": np.zeros(count, int)}, 1)
+    work = pool.prepare(add_to_each, tally.row(), 0)
+    flags = pool.run(work, tally.row(), 1)
+    assert flags >> count // threads % 60 & 1
+    for amount in range(2, 2001):
+        time.sleep(0.005) if amount % 100 == 0 else None
+        assert pool.run(work, tally.row(), amount) == flags
+        assert (tally["counts"] == amount * (amount + 1) // 2).all()
+
+
+def test_an_error_in_any_thread_reaches_the_caller_and_is_not_kept():
+    pool, tally = ThreadPool(3, 2), State({"counts": np.zeros(3, int)}, 1).row()
+    work = pool.prepare(add_to_each, tally, 0)
+    for failing_share in (1, 2) * 50:
+        with pytest.raises(ValueError, match="too few"):
+            pool.run(work, tally, -failing_share)
+        assert pool.run(work, tally, 1) == 0b11
+    with pytest.raises(TypeError, match="only rows and integers"):
+        pool.prepare(add_to_each, tally, 0.5)
 
 
 def test_threads_end_with_their_env():

@@ -8,9 +8,10 @@ import numpy as np
 import pytest
 
 import ecoenvs
-from ecoenvs.core.jit.kernel import entry_point, kernel
+from ecoenvs.core.jit.kernel import kernel
 from ecoenvs.core.jit.lowering import read_afresh
 from ecoenvs.core.run.threads import ThreadPool
+from ecoenvs.core.state import State
 
 pytestmark = pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs an interval timer")
 WORLDS = 96
@@ -64,23 +65,23 @@ def test_a_reset_after_each_of_a_thousand_interrupted_steps_equals_one_threads(i
 
 
 @kernel
-def count_slowly(counts, start, stop):
+def count_slowly(tally, start, stop):
     for index in range(start, stop):
         for _ in range(500_000 * index):
-            read_afresh(counts, index)
-        counts[index] += 1
-    return counts[start]
+            read_afresh(tally.counts, index)
+        tally.counts[index] += 1
+    return tally.counts[start]
 
 
 @pytest.mark.parametrize("threads", [2, 3])
 def test_no_share_is_left_unfinished_and_no_result_is_left_over(interrupt, threads):
-    crew, counts = ThreadPool(threads, threads), np.zeros(threads, np.int64)
-    work = entry_point(count_slowly, counts, 0, 0)
-    crew.run(work, counts)
+    crew, tally = ThreadPool(threads, threads), State({"counts": np.zeros(threads, int)}, 1).row()
+    work = crew.prepare(count_slowly, tally)
+    crew.run(work, tally)
     for _ in range(100):
-        interrupt(lambda: crew.run(work, counts), within=2e-3)
-        counts[:] = 0  # a thread that was still at work would add to these
-        assert crew.run(work, counts) == 1 and (counts == 1).all()
+        interrupt(lambda: crew.run(work, tally), within=2e-3)
+        tally.counts[:] = 0  # a thread that was still at work would add to these
+        assert crew.run(work, tally) == 1 and (tally.counts == 1).all()
 
 
 @pytest.mark.parametrize("call", ["rollout", "learn"])

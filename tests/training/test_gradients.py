@@ -21,7 +21,7 @@ def gathered(model, shards=1, **settings):
     jolt(trainer, 0.2)
     trainer.gather()
     trainer.gather()
-    trainer.pool.run(*trainer._estimate, 1.0)
+    trainer.pool.run(*trainer._estimate)
     return trainer
 
 

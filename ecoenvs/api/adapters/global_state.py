@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from ecoenvs.core.jit.kernel import bind, entry_point, kernel, unbound
+from ecoenvs.core.jit.kernel import bind, kernel, unbound
 from ecoenvs.core.jit.lowering import row_at
 from ecoenvs.core.model import Model
 from ecoenvs.core.observations import observation_field
@@ -89,6 +89,6 @@ class GlobalState:
         if self._works is None:
             self._works = State(self._work, batch.size)
             roots = batch.worlds.row(), self._works.row()
-            self._call = entry_point(self._kernel, *roots, 0, 0), *roots
+            self._call = batch.pool.prepare(self._kernel, *roots), *roots
         batch.pool.run(*self._call)
         return np.concatenate([self._works[part] for part in self._parts], 1, dtype=np.float32)

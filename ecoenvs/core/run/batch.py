@@ -9,7 +9,7 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 
-from ecoenvs.core.jit.kernel import Kernel, bind, entry_point
+from ecoenvs.core.jit.kernel import bind
 from ecoenvs.core.model import Model
 from ecoenvs.core.observations import observation_field
 from ecoenvs.core.parameters import whole_number
@@ -20,13 +20,14 @@ from ecoenvs.core.run import driver
 from ecoenvs.core.run.action_masks import ActionMasks
 from ecoenvs.core.run.buffer_pool import BufferPool
 from ecoenvs.core.run.python_others import PythonOthers
-from ecoenvs.core.run.threads import ThreadPool
+from ecoenvs.core.run.threads import ThreadPool, Work
 from ecoenvs.core.state import State, row_bytes
 
 Seeds = int | np.integer | Sequence[int | None] | None
 
 # Observations above this many bytes are written straight into new arrays instead of being copied.
 LARGE_OUTPUT = 65_536
+PIECES = 5  # of each thread's share, so that they finish together though some steps take longer
 
 
 class Batch:
@@ -39,7 +40,7 @@ class Batch:
         self.size = whole_number("the number of worlds", size)
         self.slots = model.players()
         self.rows = self.size * self.slots
-        self.pool = ThreadPool(self.size, threads)
+        self.pool = ThreadPool(self.size, threads, PIECES)
         self.observation_space = model.observation_space()
         self.action_space = model.action_space()
         self.action_count = int(self.action_space.n)
@@ -54,7 +55,7 @@ class Batch:
         self.worlds, self.outputs = State(world, self.size), State(output, self.rows)
         self.started = self.ended = False
         self._roots = self.worlds.row(), self.outputs.row()
-        self._advance: Kernel | None = None
+        self._advance: Work | None = None
         self._others: PythonOthers | None = None
         if model.calls_python():
             self._others = PythonOthers(cast(Population, model), self.worlds, self.pool)
@@ -97,7 +98,7 @@ class Batch:
         """Run the driver over all worlds, and say whether any episode has ended."""
         if self._advance is None:
             kernels = driver.episode_kernels(self.model, may_call_python=True)
-            self._advance = entry_point(bind(driver.advance, **kernels), *self._roots, 0, 0, 0)
+            self._advance = self.pool.prepare(bind(driver.advance, **kernels), *self._roots, 0)
         try:
             if self._others is not None and order == driver.STEP:
                 self._others.choose()

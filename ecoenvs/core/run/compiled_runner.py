@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ecoenvs.core.jit.kernel import Kernel, bind, entry_point, kernel, unbound
+from ecoenvs.core.jit.kernel import Kernel, bind, kernel, unbound
 from ecoenvs.core.jit.lowering import row_at
 from ecoenvs.core.model import Model
 from ecoenvs.core.observations import observation_field
@@ -213,7 +213,7 @@ class CompiledRunner:
         """The machine code, and the states that it was compiled for."""
         inborn = self.minds.every(self.slots) if self._renews else self.minds
         roots = self.state.row(), self.minds.row(), inborn.row(), self.outputs.row()
-        return entry_point(self._live_all, *roots, 0, 0, 0, 0), *roots
+        return self.pool.prepare(self._live_all, *roots, 0, 0), *roots
 
     def per_founder(self, rewards: np.ndarray) -> np.ndarray:
         """A world's total of some rewards by slot, over the agents that begin an episode.

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from ecoenvs.core.jit.kernel import bind, entry_point, kernel, unbound
+from ecoenvs.core.jit.kernel import bind, kernel, unbound
 from ecoenvs.core.jit.lowering import clear_row, row_at
 from ecoenvs.core.observations import observation_field, select
 from ecoenvs.core.population import Population
@@ -75,7 +75,7 @@ class PythonOthers:
     def observations(self) -> Any:
         if self._observe is None:
             bound = bind(observe_others, observe=self.model.driven_rules().observe)
-            self._observe = entry_point(bound, *self._roots, 0, 0)
+            self._observe = self.pool.prepare(bound, *self._roots)
         self.pool.run(self._observe, *self._roots)
         seen = self.seen["observation"]
         if isinstance(seen, State):
