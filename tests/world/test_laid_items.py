@@ -14,6 +14,8 @@ import ecoenvs
 from ecoenvs.api.world import create
 from ecoenvs.envs.jelly_bean.items import STANDARD_ITEMS
 from ecoenvs.world.interactions import Box, Cross, noise
+from ecoenvs.world.static_items.energies import pair_energy
+from ecoenvs.world.static_items.sampler import WIDEST_FRAME
 
 
 def world(items, seed=0, **keywords):
@@ -88,6 +90,27 @@ def test_a_tiny_world_matches_exact_enumeration():
     seen = features(np.array(samples)).T @ features(np.array(samples)) / len(samples)
     errors = np.sqrt(exact * (1 - exact) / len(samples)) + 1e-9
     assert np.abs((seen - exact) / errors).max() < 4.2  # the most of 351 normal deviates
+
+
+@pytest.mark.parametrize("size", [None, 7, 45, 127])
+def test_the_fields_are_the_sums_of_what_lies_in_the_frame(size):
+    """So dense that counts outgrow their bytes, and so wide that stamps meet round the frame."""
+    a = {"a": Cross(2, 33, 0.01, -0.002, 0.003, -0.001), "b": Box(3, 90, -0.2, 0.004)}
+    dense = world({"a": {"intensity": 1, "interactions": a}, "b": {"intensity": 0}}, size=size)
+    dense.region(0, 0, 1, 1)
+    layout, items = dense._lands.row().layout, dense.landscape.items
+    side, kinds = layout.frame["width"], layout.params.kinds
+    draft = layout.draft.reshape(WIDEST_FRAME, -1)[:side, :side]
+    for field, kind in enumerate(kinds):
+        expected = np.full(draft.shape, int(kind["intensity"] / kind["unit"]))
+        for item, other in zip(items, kinds, strict=True):
+            energy = np.rint(pair_energy(item, items[field], size) / kind["unit"])
+            for (y, x), value in np.ndenumerate(energy.astype(int)):
+                shift = y - len(energy) // 2, x - len(energy) // 2
+                expected += value * np.roll(draft == other["code"], shift, (0, 1))
+        strips = layout.odds[field] + kind["common"] * layout.counts[field].astype(int)
+        assert np.array_equal(np.hstack(strips)[:side, :side].astype(np.int32), expected)
+    assert draft.any()
 
 
 def test_a_type_that_interacts_with_nothing_has_a_logistic_density_in_rings():

@@ -25,6 +25,12 @@ def block_at(
     return builder.bitcast(builder.gep(array.data, [start]), block.as_pointer())
 
 
+def repeated(builder: Any, value: Any, length: int) -> Any:
+    """A vector with one value in every lane."""
+    first = builder.insert_element(ir.VectorType(value.type, length)(None), value, WORD(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), length)(None))
+
+
 def block_move(length: int) -> Any:
     """Makes `move(target, to, source, start)`, which copies `length` elements as a single move."""
 
@@ -73,6 +79,21 @@ def add_16(typing: Any, target: Any, to: Any, source: Any, start: Any, adding: A
 
 
 @intrinsic
+def count_64(typing: Any, counts: Any, to: Any, masks: Any, start: Any, change: Any) -> Any:
+    """Change those of `counts[to:to + 64]` that have a bit in uint16 `masks[start:start + 4]`."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        into = block_at(context, builder, 64, counts, *arguments[:2])
+        bits = builder.load(block_at(context, builder, 4, masks, *arguments[2:4]), align=2)
+        before = builder.load(into, align=1)
+        after = builder.add(before, repeated(builder, arguments[4], 64))
+        is_set = builder.bitcast(bits, ir.VectorType(ir.IntType(1), 64))
+        builder.store(builder.select(is_set, after, before), into, align=1)
+
+    return types.void(counts, types.int64, masks, types.int64, counts.dtype), generate
+
+
+@intrinsic
 def sum_where(typing: Any, cells: Any, code: Any, weights: Any) -> Any:
     """The sum of the int32 `weights`, 16 at a time, in the places where `cells` hold a code."""
 
@@ -117,8 +138,7 @@ def equal_among_64(typing: Any, array: Any, start: Any, code: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         values = builder.load(block_at(context, builder, 64, array, *arguments[:2]), align=1)
-        codes = builder.insert_element(values, arguments[2], WORD(0))
-        codes = builder.shuffle_vector(codes, codes, ir.VectorType(ir.IntType(32), 64)(None))
+        codes = repeated(builder, arguments[2], 64)
         return builder.bitcast(builder.icmp_unsigned("==", values, codes), WORD)
 
     return types.uint64(array, types.int64, types.uint8), generate

@@ -1,19 +1,20 @@
 """The tables from which the sampler learns what each laid item does to the chances of others.
 
-The sampler keeps a field for each type that interacts: the log-odds of one more in each cell. They
-are whole numbers, so that taking an item away undoes exactly what adding it did.
+They are whole numbers, so that taking an item away undoes exactly what adding it did.
 """
 
 import itertools
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from ecoenvs.core.state import Fields, Shared, record
 from ecoenvs.world.chunks.grid import FIRST_ITEM
 from ecoenvs.world.items import Item
 
-LANES = 16  # cells of a field that are changed at once
+LANES = 16  # the width of a strip of a field, whose cells are changed at once
+BAND = 4  # rows of a strip whose counts are changed at once
 STRONGEST_INTENSITY = 4100  # with rings, and with what the types that interact with nothing take
 
 KIND = record(
@@ -23,11 +24,13 @@ KIND = record(
     ring_scale=np.int64,
     ring_shift=np.int64,
     unit=float,  # of its field
+    common=np.int64,  # the commonest energy in its field's stamps
     first_stamp=np.int64,
     end_stamp=np.int64,
 )
-# What an item adds round itself to one field: a square of rows, each between LANES zeros.
-STAMP = record(field=np.int64, reach=np.int64, start=np.int64)
+# What an item adds round itself to one field: a square of rows, each between LANES zeros. If it
+# `is_counted`, it is instead the `strip_masks` of the cells that get the field's commonest energy.
+STAMP = record(field=np.int64, reach=np.int64, start=np.int64, is_counted=np.bool_)
 STRETCHED = record(
     first=np.int64,
     second=np.int64,
@@ -56,8 +59,50 @@ def pair_energy(one: Item, other: Item, size: int | None) -> np.ndarray:
     energy[reach, reach] = 0
     if size:  # on a torus, a pair interacts once, by the shorter way round
         energy *= (2 * np.minimum(dx, dy) >= -size) & (2 * np.maximum(dx, dy) < size)
-    spare = reach - np.maximum(abs(dx), abs(dy))[energy != 0].max(initial=0)
-    return energy[spare : len(energy) - spare, spare : len(energy) - spare]
+    return trimmed(energy)
+
+
+def trimmed(square: np.ndarray) -> np.ndarray:
+    """The least square, with the same centre, that holds all but its zeros."""
+    reach = len(square) // 2
+    spare = reach - abs(np.argwhere(square) - reach).max(initial=0)
+    return square[spare : len(square) - spare, spare : len(square) - spare]
+
+
+def stamp_tables(kinds: np.ndarray, energies: Sequence[Sequence[np.ndarray]]) -> Fields:
+    """Split what each type adds to each field into that field's commonest energy and the rest."""
+    units = kinds["unit"][: len(energies)]
+    whole = [
+        [np.rint(one / unit) for one, unit in zip(row, units, strict=True)] for row in energies
+    ]
+    for field, squares in enumerate(zip(*whole, strict=True)):
+        effects = np.concatenate([square[square != 0] for square in squares])
+        levels, cells = np.unique(effects, return_counts=True)
+        kinds["common"][field] = levels[cells.argmax()] if len(levels) else 1
+    stamps: list[tuple[int, int, int, bool]] = []
+    masks, values = [np.zeros(BAND, np.uint16)], [np.zeros(LANES)]
+    for kind, row in zip(kinds, whole, strict=False):
+        kind["first_stamp"] = len(stamps)
+        for field, energy in enumerate(row):
+            is_common = energy == kinds["common"][field]
+            if (square := trimmed(is_common)).any():
+                stamps.append((field, len(square) // 2, sum(map(len, masks)), True))
+                masks.append(strip_masks(square))
+            if (square := trimmed(energy * ~is_common)).any():
+                stamps.append((field, len(square) // 2, sum(map(len, values)), False))
+                values.append(np.pad(square, [(0, 0), (0, LANES)]).ravel())
+        kind["end_stamp"] = len(stamps)
+    return {
+        "stamps": np.array(stamps, STAMP),
+        "masks": Shared(np.concatenate(masks)),
+        "stamp_values": Shared(np.concatenate(values).astype(np.int32)),
+    }
+
+
+def strip_masks(square: np.ndarray) -> np.ndarray:
+    """For each strip that can overlap a square, from west to east, its rows as bits, then zeros."""
+    strips = sliding_window_view(np.pad(square, [(0, BAND), (LANES, LANES - 1)]), LANES, axis=1)
+    return (strips @ (1 << np.arange(LANES))).T.astype(np.uint16).ravel()
 
 
 def energy_tables(items: Sequence[Item], size: int | None) -> Fields:
@@ -86,15 +131,6 @@ def energy_tables(items: Sequence[Item], size: int | None) -> Fields:
         most = sum(abs(energy).sum() for energy in row) + STRONGEST_INTENSITY
         most += 2 * (abs(own["cross"][:, 2:]).max(axis=1) * (2 * own["reach"] + 1) ** 2).sum()
         kinds["unit"][field] = most / 2e9
-    stamps: list[tuple[int, int, int]] = []
-    values = [np.zeros(LANES)]
-    for kind, row in zip(kinds, energies, strict=False):
-        kind["first_stamp"] = len(stamps)
-        for field, energy in enumerate(row):
-            if energy.any():
-                stamps.append((field, len(energy) // 2, sum(map(len, values))))
-                values.append(np.pad(energy / kinds["unit"][field], [(0, 0), (0, LANES)]).ravel())
-        kind["end_stamp"] = len(stamps)
     field_of = np.full(FIRST_ITEM + len(items), -1)
     field_of[kinds["code"][: len(interacting)]] = range(len(interacting))
     return {
@@ -102,7 +138,6 @@ def energy_tables(items: Sequence[Item], size: int | None) -> Fields:
         "interacting": len(interacting),
         "field_of": field_of,
         "has_rings": any(item.rings for item in laid),
-        "stamps": np.array(stamps, STAMP),
-        "stamp_values": Shared(np.rint(np.concatenate(values)).astype(np.int32)),
+        **stamp_tables(kinds, energies),
         "stretched": stretched,
     }

@@ -16,9 +16,10 @@ from ecoenvs.core.storage.logical_state import Stored
 from ecoenvs.world.chunks.grid import CELLS, GROUND, SIDE, WATER, Patch, Plot, in_frame, in_patch
 from ecoenvs.world.items import Item
 from ecoenvs.world.static_items import ledger
-from ecoenvs.world.static_items.energies import LANES, energy_tables, longest_reach
+from ecoenvs.world.static_items.energies import BAND, LANES, energy_tables, longest_reach
+from ecoenvs.world.static_items.fields import FRAME
 from ecoenvs.world.static_items.ledger import SQUARE, bit_of, enter, entry_for, ledger_is_crowded
-from ecoenvs.world.static_items.sampler import FRAME, FRAME_CELLS
+from ecoenvs.world.static_items.sampler import FRAME_CELLS
 from ecoenvs.world.static_items.tiles import TILE, TILE_SIDE, locate, tile_geometry, tile_slot
 
 FIRST_TILES = 48  # remembered by each world; one tile can depend on 16 others
@@ -34,6 +35,7 @@ def layout_fields(
     # Wide enough that no pair of items interacts both ways round it.
     period = 0 if geometry["across"] == 1 else 2 * longest_reach(items)
     side = max(widest, period)
+    fields = tables["interacting"], -(-side // LANES), -(-side // BAND) * BAND, LANES
     taken_per_step = 4 * agents + 28
     return {
         "params": {
@@ -55,7 +57,8 @@ def layout_fields(
         "uses": 0,
         "may_grow": True,
         "frame": blank(FRAME),
-        "odds": blank(np.int32, tables["interacting"], side, -(-side // LANES) * LANES),
+        "odds": blank(np.int32, *fields),
+        "counts": blank(np.int8, *fields),
         "draft": blank(np.uint8, FRAME_CELLS),
     }
 

@@ -15,7 +15,8 @@ from ecoenvs.core.random import mix
 from ecoenvs.core.state import Row, record
 from ecoenvs.world.interactions import LONGEST_REACH
 from ecoenvs.world.static_items import sampler
-from ecoenvs.world.static_items.sampler import NO_WRAP, WIDEST_FRAME
+from ecoenvs.world.static_items.fields import NO_WRAP, clear_fields, stamp
+from ecoenvs.world.static_items.sampler import FRAME_CELLS, WIDEST_FRAME
 
 TILE_SIDE = LONGEST_REACH  # so that tiles of one turn never interact
 OFFSET = TILE_SIDE // 2  # the origin is in the middle of a tile of the first turn
@@ -117,7 +118,7 @@ def stamp_neighbour(layout: Row, slot: int, west: int, north: int) -> None:
         for x in range(tile_length(layout, tile.x)):
             kind = layout.params.field_of[cells[y, x]]
             if kind >= 0:
-                sampler.stamp(layout, kind, west + x, north + y, True, False)
+                stamp(layout, kind, west + x, north + y, True, False)
 
 
 @large_kernel
@@ -127,7 +128,9 @@ def sample_tile(layout: Row, x: int, y: int) -> None:
     top, frame.height, frame.y_period = span(layout, y)
     frame.west, frame.north = tile_start(layout, x) - left, tile_start(layout, y) - top
     width, height = tile_length(layout, x), tile_length(layout, y)
-    sampler.clear_frame(layout)
+    clear_fields(layout)
+    for cell in range(FRAME_CELLS):
+        layout.draft[cell] = 0
     for which in range(9):
         other_x, other_y, matters = neighbour(layout, x, y, which)
         if matters:
