@@ -187,6 +187,7 @@ def test_a_rule_that_asks_the_impossible_is_told(keywords, complaint):
         ({"each_agent": {"energy": 0.0}}, "the field 'energy'"),
         ({"traits": ["resistance"]}, "`resistance: float = 0.5`"),
         ({"traits": ["reach"]}, "holds a real number"),
+        ({"traits": ["metabolism"]}, "one metabolism for all"),
         ({"traits": ["vigour", "vigour"]}, "info 'vigour'"),
         ({"after_step": lambda world: None}, "put @kernel on it"),
     ],

@@ -24,7 +24,7 @@ from ecoenvs.evolution.history import Columns
 from ecoenvs.evolution.search.generational_run import Extinction, GenerationalRun
 from ecoenvs.world.agents.added_rules import Extensible
 
-OWN_TRAIT = ". A keyword that only your own rule reads can be one of that AddedRule's traits"
+OWN_TRAIT = ". A keyword that you have added can be one of an AddedRule's traits"
 UNUSED = ("population", "conditions", "change", "opponent", "fitness", "common_worlds", "imitation")
 CENSUS = ("generation", "step", "worlds", "population", "births", "depth", "best", "mean")
 SINCE_LAST_CENSUS = ("births", "deaths", "agent_steps")

@@ -303,15 +303,24 @@ class Extensible(Mixin):
                 refuse_repeats(what, names())
                 if not set(added) <= set(names()):
                     raise ValueError(f"this class sets its own {role}, which lack {added}")
-        for name in self.added_names("traits"):
-            if not isinstance(vars(self).get(name), float):
-                raise ValueError(
-                    f"the trait {name!r} must be a keyword of the model that holds a real number: "
-                    f"give the class a line such as `{name}: float = 0.5`"
-                )
+        for name in self.traits_with_fields():
+            self.check_trait(name)
         entries = [name for role in ("deeds", "traits", "info") for name in self.added_names(role)]
         refuse_repeats("entry of info", [*self.info(), *entries])
         return self
+
+    def check_trait(self, name: str) -> None:
+        if not isinstance(vars(self).get(name), float):
+            raise ValueError(
+                f"the trait {name!r} must be a keyword of the model that holds a real number: "
+                f"give the class a line such as `{name}: float = 0.5`"
+            )
+        ours = [base for base in type(self).__mro__ if not is_users(base)]
+        if any(name in getattr(base, "model_fields", ()) for base in ours):
+            raise ValueError(
+                f"the world's own step reads one {name} for all, so it cannot be a trait: "
+                "give your rule a keyword of its own"
+            )
 
     def body_senses(self) -> tuple[str, ...]:
         return (*super().body_senses(), *self.added_names("senses"))
