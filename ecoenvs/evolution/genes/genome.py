@@ -19,6 +19,7 @@ from ecoenvs.evolution.genes.decoder import GenomeDecoder
 from ecoenvs.learners.player import Player
 
 KIND, FORMAT = "genome", 2  # a checkpoint is its generation's best genome, with more beside it
+MOST_SHOWN = 8  # entries of one gene, in a genome's repr
 
 
 class Trained:
@@ -35,6 +36,12 @@ class Trained:
         return int(action)
 
 
+def in_brief(value: Any) -> str:
+    if np.size(value) > MOST_SHOWN:
+        return f"<array of shape {value.shape}>"
+    return " ".join(repr(value).split()) if np.ndim(value) else repr(value)
+
+
 class Genome:
     """An evolved set of genes, from which its policy and its environment can be made."""
 
@@ -45,7 +52,8 @@ class Genome:
         """The value of each gene, by name."""
 
     def __repr__(self) -> str:
-        return f"Genome({self.env_id!r}, {self.genes})"
+        genes = ", ".join(f"{name!r}: {in_brief(value)}" for name, value in self.genes.items())
+        return f"Genome({self.env_id!r}, {{{genes}}})"
 
     def make_env(self, condition: int = 0, config: FilePath | None = None, **keywords: Any) -> Env:
         """Its environment in one of the run's conditions, with its heritable traits.
