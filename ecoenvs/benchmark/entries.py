@@ -13,6 +13,7 @@ from ecoenvs.benchmark.digests import code_digest, digest_of, weights_digest
 from ecoenvs.benchmark.measuring import Method
 from ecoenvs.benchmark.protocol import ADAPT, EXACT, TASKS, TaskRules
 from ecoenvs.benchmark.task import Task
+from ecoenvs.core.jit.extensions import is_users
 from ecoenvs.core.policy import Policy
 from ecoenvs.learners.network.policy import Layered
 from ecoenvs.learners.others import load_player
@@ -117,7 +118,8 @@ def entry_of(given: Any, is_told_tasks: bool) -> Entrant:
             )
         return NAMED[text]
     if isinstance(given, Policy):
-        digest = digest_of(given.model_dump())
+        code = [code_digest(type(given))] if is_users(type(given)) else []
+        digest = digest_of(given.model_dump(), *code)
         return Entrant(type(given).__name__, functools.partial(fixed, given), LIVES, digest)
     if hasattr(given, "minds") or sb3_policy_of(given) is not None:
         return trained_entry(given, type(given).__name__, is_told_tasks)

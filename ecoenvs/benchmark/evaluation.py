@@ -133,7 +133,7 @@ def evaluate(
         except EntryError as error:
             if folder is not None:
                 folder.write(ENTRY, as_json(described | {"failed": True}))
-                error.args = (f"{error}. The {len(done)} finished runs are kept in {folder.path}.",)
+                error.args = (f"{error}\nThe {len(done)} finished runs are kept in {folder.path}.",)
             raise
         whole = [
             task

@@ -24,7 +24,7 @@ from ecoenvs.core.model import Model
 from ecoenvs.core.policy import Policy
 from ecoenvs.core.registry import build_model, parallel_env
 from ecoenvs.learners.others import Others, Script
-from ecoenvs.learners.registry import find_policy
+from ecoenvs.learners.registry import find_policy, look_up
 from ecoenvs.training.agent import load_agent
 
 CAPABILITIES = ("restraint", "enforcement", "coordination", "self-reliance", "defence", "stealth")
@@ -74,6 +74,14 @@ class Substrate:
             known = ", ".join([*self.scripts, *self.trained])
             raise ValueError(f"{self.name} has no partner {name!r}; use one of {known}")
         return find_policy(self.model(), **self.scripts[name])
+
+    def partner_or_policy(self, name: str) -> Policy:
+        if name in (partners := [*self.scripts, *self.trained]):
+            return self.policy(name)
+        try:
+            return look_up(self.model(), name)
+        except ValueError as error:
+            raise ValueError(f"{error}; or one of the partners {', '.join(partners)}") from None
 
     def file_of(self, partner: str) -> Path:
         return PARTNERS / f"{self.name}-{partner}.npz"
@@ -174,8 +182,8 @@ class Scenario:
     ) -> np.ndarray:
         """The mean return of a focal agent in each episode, for any policy that `rollout` takes."""
         substrate = SUBSTRATES[self.substrate]
-        if isinstance(policy, str) and policy in {*substrate.scripts, *substrate.trained}:
-            policy = substrate.policy(policy)
+        if isinstance(policy, str):
+            policy = substrate.partner_or_policy(policy)
         episodes = self.episodes if episodes is None else episodes
         table = rollout(self.model(), policy, episodes, seed, threads, batched=batched)
         return table["return"].copy()
@@ -202,6 +210,9 @@ SUBSTRATES, SCENARIOS = read_scenarios()
 
 def scenario(name: str) -> Scenario:
     """One of the social scenarios, which docs/scenarios.md describes."""
+    if name in SUBSTRATES:
+        own = ", ".join(one.name for one in SCENARIOS.values() if one.substrate == name)
+        raise ValueError(f"{name} is a substrate, to train on. Its scenarios are {own}.")
     if name not in SCENARIOS:
         close = difflib.get_close_matches(str(name), SCENARIOS, n=1)
         hint = f"Did you mean {close[0]}?" if close else f"They are {', '.join(SCENARIOS)}."

@@ -3,6 +3,7 @@
 import csv
 import functools
 import hashlib
+import importlib
 import json
 import runpy
 import shutil
@@ -276,6 +277,30 @@ def test_an_entry_is_told_apart_by_all_its_code(file, old, new, is_same, tmp_pat
 
     edited = files | {file: files[file].replace(old, new)}
     assert (digest(tmp_path / "a", files) == digest(tmp_path / "b", edited)) == is_same
+
+
+POLICY = """
+from ecoenvs import kit
+
+@kit.kernel
+def act(mind, observation):
+    return 1
+
+class Northward(kit.Policy):
+    def behaviour(self, model):
+        return kit.Behaviour(act)
+"""
+
+
+def test_a_compiled_policy_is_told_apart_by_its_kernels(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    digests = []
+    for number, text in enumerate([POLICY, POLICY, POLICY.replace("return 1", "return 2")]):
+        (tmp_path / f"compiled_{number}.py").write_text(text, "utf-8")
+        importlib.invalidate_caches()
+        policy = importlib.import_module(f"compiled_{number}").Northward()
+        digests.append(entry_of(policy, True).digest)
+    assert digests[0] == digests[1] != digests[2]
 
 
 def test_an_entry_is_told_apart_by_every_weight_and_by_what_it_has_learned():

@@ -72,6 +72,10 @@ def test_pettingzoo_rows_and_scores_play_the_same_episode():
 def test_mistakes_are_named():
     with pytest.raises(ValueError, match="Did you mean commons/raiders"):
         ecoenvs.scenario("raiders")
+    with pytest.raises(ValueError, match=r"a substrate.* hunt/lean-times, hunt/helping-hands"):
+        ecoenvs.scenario("hunt")
+    with pytest.raises(ValueError, match=r"no policy 'restraned'.* partners restrained"):
+        ecoenvs.scenario("commons/raiders").score("restraned")
     with pytest.raises(ValueError, match="no partner 'hunter'"):
         SUBSTRATES["commons"].team(["hunter"])
     with pytest.raises(ValueError, match="room for 2"):
