@@ -45,11 +45,15 @@ def wasps_best(t, eggs, capacity):
 
 
 def test_the_first_tutorial_as_a_file(tmp_path):
-    solved, *_, regret, evolved = run_page("your-own-model", tmp_path, "print(run.fitness / 50)")
+    solved, *_, regret, learned, evolved = run_page(
+        "your-own-model", tmp_path, "print(run.fitness / 50)"
+    )
     best = wasps_best(0, 12, 2)
     assert float(solved.split()[0]) == pytest.approx(best)
     assert float(evolved) == pytest.approx(best, rel=0.1)
     assert 0 < float(regret) < best
+    early, late = map(float, learned.strip("[]").split())
+    assert early < late < best
 
 
 THREADED_AT_IMPORT = """
