@@ -75,14 +75,6 @@ class Substrate:
             raise ValueError(f"{self.name} has no partner {name!r}; use one of {known}")
         return find_policy(self.model(), **self.scripts[name])
 
-    def partner_or_policy(self, name: str) -> Policy:
-        if name in (partners := [*self.scripts, *self.trained]):
-            return self.policy(name)
-        try:
-            return look_up(self.model(), name)
-        except ValueError as error:
-            raise ValueError(f"{error}; or one of the partners {', '.join(partners)}") from None
-
     def file_of(self, partner: str) -> Path:
         return PARTNERS / f"{self.name}-{partner}.npz"
 
@@ -171,6 +163,15 @@ class Scenario:
         """A row for each focal agent of many worlds."""
         return make_vec_agents(self.env_id, num_worlds, **self.parameters | keywords)
 
+    def partner_or_policy(self, name: str) -> Policy:
+        substrate = SUBSTRATES[self.substrate]
+        if name in (partners := [*substrate.scripts, *substrate.trained]):
+            return substrate.policy(name)
+        try:
+            return look_up(self.model(), name)
+        except ValueError as error:
+            raise ValueError(f"{error}; or one of the partners {', '.join(partners)}") from None
+
     def focal_returns(
         self,
         policy: Any,
@@ -181,9 +182,7 @@ class Scenario:
         batched: bool = False,
     ) -> np.ndarray:
         """The mean return of a focal agent in each episode, for any policy that `rollout` takes."""
-        substrate = SUBSTRATES[self.substrate]
-        if isinstance(policy, str):
-            policy = substrate.partner_or_policy(policy)
+        policy = self.partner_or_policy(policy) if isinstance(policy, str) else policy
         episodes = self.episodes if episodes is None else episodes
         table = rollout(self.model(), policy, episodes, seed, threads, batched=batched)
         return table["return"].copy()
