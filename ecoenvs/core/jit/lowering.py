@@ -202,27 +202,24 @@ def index_of(typing: Any, row: Any) -> Any:
     return types.int64(row), generate
 
 
-def clear_fields(context: Any, builder: Any, row_type: RowType, row: Any) -> None:
+def clear_fields(context: Any, builder: Any, row_type: RowType, row: Any, count: Any) -> None:
     for name, field in row_type.fields.items():
-        value = get_field(context, builder, row_type, row, name)
         if isinstance(field, RowType):
-            clear_fields(context, builder, field, value)
-        elif isinstance(field, types.Array):
-            array = context.make_array(field)(context, builder, value)
-            cgutils.memset(builder, array.data, builder.mul(array.nitems, array.itemsize), 0)
+            inner = get_field(context, builder, row_type, row, name)
+            clear_fields(context, builder, field, inner, count)
         else:
-            pointer = field_pointer(context, builder, row_type, row, name)
-            builder.store(pointer.type.pointee(None), pointer)
+            size = builder.mul(table_word(builder, row, row_type.offsets[name] + 1), count)
+            cgutils.memset(builder, field_pointer(context, builder, row_type, row, name), size, 0)
 
 
 @intrinsic
-def clear_row(typing: Any, row: Any) -> Any:
-    """Set every field of a row to zeros."""
+def clear_rows(typing: Any, first: Any, count: Any) -> Any:
+    """Set every field of so many rows to zeros. Their state must be no view of other memory."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        clear_fields(context, builder, row, arguments[0])
+        clear_fields(context, builder, first, *arguments)
 
-    return types.void(row), generate
+    return types.void(first, types.int64), generate
 
 
 @intrinsic(prefer_literal=True)

@@ -50,9 +50,9 @@ def values_in(row: Any) -> list[np.ndarray]:
     return [array[row._index, ...] for _, array in row._state.arrays()]
 
 
-def clear_row(row: Any) -> None:
-    for value in values_in(row):
-        value[...] = 0
+def clear_rows(first: Any, count: int) -> None:
+    for _, array in first._state.arrays():
+        array[first._index : first._index + count] = 0
 
 
 def copy_row(target: Any, source: Any) -> None:

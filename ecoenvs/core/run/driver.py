@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ecoenvs.core.jit.kernel import bind, kernel, unbound
-from ecoenvs.core.jit.lowering import clear_row, row_at
+from ecoenvs.core.jit.lowering import clear_rows, row_at
 from ecoenvs.core.model import Model
 from ecoenvs.core.parameters import LONGEST_TIME
 from ecoenvs.core.random import BODIES, SENSES, STREAM, episode_key, mix, start_stream
@@ -127,14 +127,17 @@ def advance(worlds: Row, outputs: Row, order: int, start: int, stop: int) -> int
             take_step(world)
         elif order == SKIP:
             continue
-        players = 1 if solitary else world.params.players
+        players, empty = 1 if solitary else world.params.players, 0
         for agent in range(players):
             output = row_at(outputs, index * players + agent)
             if solitary or world.alive[agent]:
                 observe(world, agent, output.observation)
                 describe(world, agent, output.info)
+            elif agent + 1 < players and not world.alive[agent + 1]:
+                empty += 1  # a run of empty rows is wiped much faster as one
             else:
-                clear_row(output)
+                clear_rows(row_at(outputs, index * players + agent - empty), empty + 1)
+                empty = 0
         flags |= ENDED * world.over | NEEDS_CARE * needs_care(world)
     return flags
 

@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium import spaces
 
 from ecoenvs.core.jit.kernel import bind, kernel, unbound
-from ecoenvs.core.jit.lowering import clear_row, row_at
+from ecoenvs.core.jit.lowering import clear_rows, row_at
 from ecoenvs.core.observations import observation_field, select
 from ecoenvs.core.population import Population
 from ecoenvs.core.run.threads import ThreadPool
@@ -24,7 +24,7 @@ def observe_others(worlds: Row, seen: Row, start: int, stop: int) -> int:
         for agent in range(world.params.players, len(world.alive)):
             row = row_at(seen, index * len(world.alive) + agent)
             if not world.alive[agent]:
-                clear_row(row)
+                clear_rows(row, 1)
             elif not world.others.is_compiled[agent]:
                 observe(world, agent, row.observation)
     return 0
