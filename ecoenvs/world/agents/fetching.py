@@ -16,7 +16,7 @@ from ecoenvs.world.climate.catch_up import NEVER
 
 RADIUS = USUAL_SIDE // 2
 HUMIDITY_AT, LAID_AT = (PLOT.fields[name][1] for name in ("humidity", "laid"))  # type: ignore[index]
-PART = 12 * CACHE_LINE  # a processor drops requests for much more than this at once
+PART = 21 * CACHE_LINE  # a processor drops requests for much more than this at once
 PARTS = LAID_AT // PART  # of a plot, up to the last field that a tick reads
 
 
