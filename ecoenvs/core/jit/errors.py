@@ -12,13 +12,13 @@ from typing import Any
 
 import numpy as np
 from numba import types
-from numba.core import callconv, cpu, ir, lowering
+from numba.core import callconv, cpu, ir
 from numba.core.compiler_machinery import register_pass
 from numba.extending import is_jitted
 
 from ecoenvs.core.jit.cache import bytecode, digest
 from ecoenvs.core.jit.lowering import RowType
-from ecoenvs.core.jit.pipeline import KernelCompiler, KernelLowering
+from ecoenvs.core.jit.pipeline import KernelCompiler, KernelLower, KernelLowering
 
 ALLOCATION = (
     "a kernel cannot create or copy an array, list or string, as arithmetic on a whole array "
@@ -199,7 +199,7 @@ class PointingContext(cpu.CPUContext):
     call_conv = property(PointingCalls)
 
 
-class CheckedLower(lowering.Lower):
+class CheckedLower(KernelLower):
     def init(self) -> None:
         super().init()
         self.context.__class__, self.context.lower = PointingContext, self  # on its own copy

@@ -75,6 +75,7 @@ def compiling(dispatcher: Any) -> Iterator[None]:
             fingerprint(dispatcher)
             afterwards.callback(gc.set_threshold, *gc.get_threshold())
             gc.set_threshold(*RARE_COLLECTIONS)
+            afterwards.enter_context(pipeline.remembering_operators())
         under_way.append(dispatcher)
         afterwards.callback(under_way.pop)
         yield

@@ -29,9 +29,9 @@ class MachineCode(NamedTuple):
     environments: dict[str, list[Any]]
 
 
-Needs = dict[str, MachineCode]  # by symbol, callees before callers
+Needs = dict[str, MachineCode]  # by the symbols that each defines, callees before callers
 
-loaded: dict[str, list[Any]] = {}  # for each symbol, the environments that it must keep alive
+loaded: dict[str, list[Any]] = {}  # likewise, with the environments that must be kept alive
 
 
 class KernelLibrary(JITCodeLibrary):
@@ -59,7 +59,7 @@ class KernelLibrary(JITCodeLibrary):
             self.scan_variables()
         is_copied = self.is_inlined or bool(self._dynamic_globals)
         if self.needs_machine_code():
-            self.make_machine_code(own[-1])
+            self.make_machine_code(" ".join(own))
             module = module.clone() if is_copied else llvm.parse_bitcode(NOTHING)
         for name in own if is_copied else ():
             module.get_function(name).linkage = llvm.Linkage.linkonce_odr
@@ -85,22 +85,26 @@ class KernelLibrary(JITCodeLibrary):
 
     def scan_variables(self) -> None:
         """Note the addresses and the environments that the code uses."""
-        for variable in self._final_module.global_variables:
-            if variable.name.startswith(ENVIRONMENT):
-                variable.linkage = llvm.Linkage.linkonce_odr  # so that it goes if it is unused
+        self.link_environments(llvm.Linkage.linkonce_odr)  # so that those unused are dropped
         passes = llvm.create_new_module_pass_manager()
         passes.add_global_dead_code_eliminate_pass()
         passes.run(self._final_module, self._codegen._pass_builder())
+        self.link_environments(llvm.Linkage.common)
         names = [variable.name for variable in self._final_module.global_variables]
         self._dynamic_globals = [name for name in names if name.startswith(ADDRESSES)]
         self.environments = list(filter(None, map(environment.lookup_environment, names)))
 
-    def make_machine_code(self, symbol: str) -> None:
+    def link_environments(self, linkage: Any) -> None:
+        for variable in self._final_module.global_variables:
+            if variable.name.startswith(ENVIRONMENT):
+                variable.linkage = linkage
+
+    def make_machine_code(self, symbols: str) -> None:
         self._finalize_final_module()
-        set_up(symbol, self.environments, self._codegen)
+        set_up(symbols, self.environments, self._codegen)
         if not self._dynamic_globals:
             constants = {one.env_name: list(one.consts) for one in self.environments}
-            self.needs[symbol] = MachineCode(self._get_compiled_object(), constants)
+            self.needs[symbols] = MachineCode(self._get_compiled_object(), constants)
 
     def get_pointer_to_function(self, name: str) -> int:
         return self._codegen._engine.get_function_address(name)
@@ -127,10 +131,10 @@ def restored(
     """A library from what it gave to be `stored`, with all its machine code loaded."""
     for start in starters:
         start()
-    for symbol, (code, environments) in needs.items():
-        if symbol not in loaded:
-            codegen.unserialize_library((symbol, "object", (code, NOTHING)))
-            set_up(symbol, [restored_environment(*one) for one in environments.items()], codegen)
+    for symbols, (code, environments) in needs.items():
+        if symbols not in loaded:
+            codegen.unserialize_library((symbols, "object", (code, NOTHING)))
+            set_up(symbols, [restored_environment(*one) for one in environments.items()], codegen)
     library = KernelLibrary(codegen, name, is_inlined)
     library.needs, library._reload_init = needs, starters
     library._shared_module = llvm.parse_bitcode(bitcode)
@@ -145,8 +149,8 @@ def restored_environment(name: str, constants: list[Any]) -> Any:
     return found
 
 
-def set_up(symbol: str, environments: list[Any], codegen: Any) -> None:
-    loaded[symbol] = environments
+def set_up(symbols: str, environments: list[Any], codegen: Any) -> None:
+    loaded[symbols] = environments
     for one in environments:
         codegen.set_env(one.env_name, one)
 

@@ -107,6 +107,7 @@ def array_at(context: Any, builder: Any, array_type: Any, data: Any, shape: list
 
 @functools.cache
 def bytes_in(target: Any, kind: Any) -> int:
+    """llvmlite compiles a module to find out, each time that it is asked."""
     return kind.get_abi_size(target)
 
 

@@ -1,13 +1,51 @@
 """The steps by which numba compiles a kernel, and the wrapper that lets Python call one."""
 
+import contextlib
+import functools
+from collections.abc import Iterator
 from typing import Any
 
 from numba import types
-from numba.core import compiler, lowering, typed_passes, untyped_passes
+from numba.core import compiler, ir, lowering, typed_passes, untyped_passes
 from numba.core.compiler_machinery import register_pass
 from numba.core.environment import Environment
+from numba.core.types.functions import BaseFunction
 
 from ecoenvs.core.jit.linking import KernelLibrary
+from ecoenvs.core.jit.lowering import bytes_in
+
+NUMERIC = types.Number, types.Boolean, types.Array, types.BaseTuple, types.SliceType
+
+
+@contextlib.contextmanager
+def remembering_operators() -> Iterator[None]:
+    """numba tries dozens of templates for each `+` or `[]`, several times. Here it does so once."""
+    resolve, known = BaseFunction.get_call_type, {}
+
+    def get_call_type(function: Any, context: Any, args: Any, kws: Any) -> Any:
+        is_operator = getattr(function.typing_key, "__module__", None) == "_operator"
+        if kws or not is_operator or not all(isinstance(kind, NUMERIC) for kind in args):
+            return resolve(function, context, args, kws)
+        if (key := (function, context, *args)) not in known:
+            known[key] = resolve(function, context, args, kws)
+        return known[key]
+
+    BaseFunction.get_call_type = get_call_type  # type: ignore[method-assign, assignment]
+    try:
+        yield
+    finally:
+        BaseFunction.get_call_type = resolve  # type: ignore[method-assign]
+
+
+class KernelLower(lowering.Lower):
+    def init(self) -> None:
+        super().init()
+        self.context.get_abi_sizeof = functools.partial(bytes_in, self.context.target_data)
+
+    def lower_block(self, block: Any) -> None:
+        # A kernel counts no references, so deleting a variable would only be code to take out.
+        block.body = [statement for statement in block.body if not isinstance(statement, ir.Del)]
+        super().lower_block(block)
 
 
 @register_pass(mutates_CFG=True, analysis_only=False)
@@ -15,7 +53,7 @@ class KernelLowering(typed_passes.NativeLowering):
     """Lowers into a `KernelLibrary`, which also stands for the kernel in numba's tables."""
 
     _name = "ecoenvs_lowering"
-    lowering_class = lowering.Lower
+    lowering_class = KernelLower
 
     def run_pass(self, state: Any) -> bool:
         context, name = state.targetctx, state.func_id.func_qualname
