@@ -115,9 +115,10 @@ def generate_terrain(land: Row, patch: Patch, plot: Plot) -> None:
         rows = blend(land, patch.y * SIDE - MARGIN, layer, 1, down, nearest, row_keys)
         scale = np.float32(KNOT_RANGE * HEIGHTS[layer] / 2**32)
         period = knots_round_torus(land, layer) if land.params.size else MOST_KNOTS + 1
-        for i in range(KNOTS if period <= MOST_KNOTS else rows * MOST_KNOTS):
-            key = row_keys[i // MOST_KNOTS] + column_keys[i % MOST_KNOTS]
-            knots[i] = np.float32(np.int32(mix32(key))) * scale
+        for row in range(MOST_KNOTS if period <= MOST_KNOTS else rows):
+            for column in range(MOST_KNOTS):
+                bits = mix32(np.add(row_keys[row], column_keys[column]))
+                knots[row * MOST_KNOTS + column] = np.float32(np.int32(bits)) * scale
         if period <= MOST_KNOTS:
             centre(knots, period)
         for i in range(LINES):

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from ecoenvs.core.jit.blocks import lowest_bit, nonzero_among_64
 from ecoenvs.core.jit.kernel import kernel, large_kernel
 from ecoenvs.core.jit.lowering import scratch
 from ecoenvs.core.state import Row
@@ -184,18 +185,21 @@ def update_plants(
     companions = count_companions(land, plot, now, nearby)
     seeds, cells = scratch(SEED_ROOM, np.int64), scratch(BATCH, np.uint32)
     log_draws, scores = scratch(BATCH, np.float32), scratch(BATCH, np.float32)
-    sprouting = scratch(BATCH, np.uint8)
+    sprouts = scratch(64, np.uint8)
+    for seed in range(64):
+        sprouts[seed] = 0
     for kind in range(len(land.params.species)):
         species = land.params.species[kind]
         for batch in range(draws.seed_batches(land, species, since, now)):
             draws.drop_seeds(species, kind, seed_keys, since, batch, seeds)
             draws.place_seeds(seeds, cells, log_draws)
             score(species, plot, cells, water_9x9, nearby, companions, scores)
-            count = np.uint64(0)
-            for seed in range(BLOCK_COUNT):  # lists the seeds that sprout, without branching
-                sprouting[count], is_lucky = seed, log_draws[seed] < scores[seed]
-                count += np.uint64(is_lucky & draws.has_fallen(species, seeds, seed, since, now))
-            for seed in sprouting[:count]:
+            for seed in range(BATCH):
+                is_lucky = log_draws[seed] < scores[seed]
+                sprouts[seed] = is_lucky & draws.has_fallen(species, seeds, seed, since, now)
+            left = nonzero_among_64(sprouts, 0) & np.uint64(2**BLOCK_COUNT - 1)
+            while left:
+                seed, left = np.int64(lowest_bit(left)), left & left - np.uint64(1)
                 expiry, wilting = draws.seedling(species, seeds, seed, since, now)
                 sprout(land, plot, cells[seed], kind, expiry, wilting, now)
 
@@ -236,7 +240,7 @@ def score(
     scores: np.ndarray,
 ) -> None:
     """The log of each seed's chance. `germination` is the intensity less the log of the seeding."""
-    for seed in range(BLOCK_COUNT):
+    for seed in range(BATCH):
         i = cells[seed]
         scores[seed] = (
             species.germination
@@ -246,7 +250,7 @@ def score(
         )
     for companion in range(companions):
         response, counts = species.near[companion], nearby[companion * CELLS :]
-        for seed in range(BLOCK_COUNT):
+        for seed in range(BATCH):
             scores[seed] += response * f32(counts[cells[seed]])
 
 
