@@ -187,3 +187,16 @@ def test_a_lone_agents_sightings_change_nothing(keywords):
         return np.array([envs.step(row)[0] for row in actions])
 
     assert np.array_equal(run(4), run(0))
+
+
+def test_a_forager_feels_each_change_of_rain_at_its_step_and_not_at_the_next_tick():
+    def felt(steps):
+        return [env.step(0)[4]["rain"] for _ in range(steps)]
+
+    pulse = {"kind": "pulse", "wet_steps": 123, "dry_steps": 210}
+    env = gym.make("ecoenvs/Climate-v0", precipitation=pulse, phase=0)
+    env.reset(seed=0)
+    world = ecoenvs.World(0, precipitation=pulse)
+    assert felt(720) == [world.rain(t=t) for t in range(1, 721)]
+    env.unwrapped.set_precipitation(0.37)
+    assert felt(60) == [0.37] * 60

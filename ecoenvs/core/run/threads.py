@@ -137,6 +137,7 @@ class ThreadPool:
 
     def __init__(self, count: int, threads: int, pieces: int = 1) -> None:
         self.count, self.pieces, self.process = count, pieces, 0
+        self.posted: tuple[Any, ...] = ()
         self.threads = min(whole_number("threads", threads, most=MOST_THREADS), count)
         self.threads = 1 if PLAIN_PYTHON else self.threads  # so that a debugger meets one world
 

@@ -25,7 +25,7 @@ from ecoenvs.world.chunks.patches import (
     plant,
     plot_at,
 )
-from ecoenvs.world.rain.kernels import rainfall
+from ecoenvs.world.rain.kernels import UNSTEADY, rainfall
 
 MOVES = ("stay", "north", "east", "south", "west")
 STAY, NORTH, EAST, SOUTH, WEST = range(5)
@@ -91,6 +91,8 @@ def humidity_at(world: Row, agent: int) -> float:
 @kernel
 def rain_on(world: Row, agent: int) -> float:
     """The rain that is falling on an agent's cell, from 0 to 1."""
+    if world.land.steady_rain != UNSTEADY:
+        return world.land.steady_rain
     return rainfall(world.land, world.land.clock, 1, world.x[agent], world.y[agent])
 
 

@@ -10,7 +10,7 @@ from ecoenvs.core.jit.kernel import kernel, large_kernel
 from ecoenvs.core.jit.lowering import as_bytes
 from ecoenvs.core.state import Row
 from ecoenvs.world.agents.senses import PLOT_BYTES, USUAL_SIDE
-from ecoenvs.world.chunks.grid import FRAME, PLOT, in_frame, in_patch
+from ecoenvs.world.chunks.grid import FRAME, PLOT, SIDE, in_frame, in_patch
 from ecoenvs.world.chunks.patches import sighting
 from ecoenvs.world.climate.catch_up import NEVER
 
@@ -22,15 +22,18 @@ PARTS = LAID_AT // PART  # of a plot, up to the last field that a tick reads
 
 @kernel
 def fetch_surroundings(world: Row) -> None:
-    """`Rules.fetch`: the view and the humidity, wherever the next move leads."""
+    """`Rules.fetch`: the view, and the humidity wherever the next move leads."""
     land, x, y = world.land, world.x[0], world.y[0]
     if not len(land.sightings):
         return
     pool = as_bytes(land.plots)
+    top = in_patch(0, y - RADIUS)
     for column in (x - RADIUS, x + RADIUS):
-        for rows in range(-RADIUS - 1, RADIUS + 2, 2):  # two to a line of the cache
-            plot = sighting(land, column, y + rows).slot * PLOT_BYTES
-            prefetch(pool, plot + in_patch(0, y + rows))
+        upper = sighting(land, column, y - RADIUS).slot * PLOT_BYTES
+        lower = sighting(land, column, y + RADIUS).slot * PLOT_BYTES - SIDE * SIDE
+        for rows in range(0, USUAL_SIDE, 2):  # two to a line of the cache
+            cell = top + rows * SIDE
+            prefetch(pool, cell + (upper if cell < SIDE * SIDE else lower))
     humidity = sighting(land, x, y).slot * PLOT_BYTES + HUMIDITY_AT + in_frame(x, y)
     for rows in range(-1, 2):
         prefetch(pool, humidity + rows * FRAME)

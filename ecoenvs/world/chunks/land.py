@@ -25,7 +25,7 @@ from ecoenvs.world.climate.catch_up import NEVER
 from ecoenvs.world.climate.equations import Hydrology
 from ecoenvs.world.items import PLANTS, Items, check_items, edited, item_tables, replayed_ticks
 from ecoenvs.world.rain.functions import CompiledRain
-from ecoenvs.world.rain.kernels import FAULT
+from ecoenvs.world.rain.kernels import FAULT, UNSTEADY
 from ecoenvs.world.rain.patterns import Choice, Function, OneClimate, Precipitation, Pulse
 from ecoenvs.world.rain.tables import rain_tables
 from ecoenvs.world.static_items import layout
@@ -126,6 +126,7 @@ class Landscape(Hydrology):
             "clock": bounded(0, 0, LATEST),
             "tick": transient(0),
             "next_tick_at": transient(0),
+            "steady_rain": transient(UNSTEADY),  # until then, where that is known
             "uniform": False,
             "climate": bounded(0, 0, len(self.precipitation.climates()) - 1),
             "fault": transient(blank(FAULT)),
@@ -186,6 +187,7 @@ class Landscape(Hydrology):
         for name, array in tables.arrays():
             lands.replace(f"params.{name}", array)
         lands.replace("era_ends", ends[:, first:])
+        lands["steady_rain"][:] = UNSTEADY
         lands["uniform"][:] &= not changed.precipitation.varies_in_space()
         return changed
 
@@ -201,6 +203,7 @@ class Landscape(Hydrology):
         """Take back what `export_land` gave, once the clock is set, and derive the rest."""
         lands["tick"][:] = lands["clock"] // self.tick_steps
         lands["next_tick_at"][:] = (lands["tick"] + 1) * self.tick_steps
+        lands["steady_rain"][:] = UNSTEADY
         eras = len(self.past_precipitation) + lands["climate"]
         lands["uniform"][:] &= lands["params.uniform"][0, eras]
         most = {"": (0, self.patches_in_all())}

@@ -20,7 +20,7 @@ from ecoenvs.world.chunks.grid import (
 )
 from ecoenvs.world.climate.catch_up import NEVER, catch_up, record_soil_history
 from ecoenvs.world.climate.tick import ticks_left
-from ecoenvs.world.rain.kernels import present_era
+from ecoenvs.world.rain.kernels import UNSTEADY, present_era
 from ecoenvs.world.static_items.layout import begin_layout, lay, layout_needs_care, take_if_laid
 
 NONE = -1
@@ -188,6 +188,7 @@ def next_tick(land: Row) -> None:
     since, land.tick = land.tick, land.clock // land.params.tick_steps
     land.next_tick_at = (land.tick + 1) * land.params.tick_steps
     forget_sightings(land)
+    land.steady_rain = UNSTEADY
     if land.uniform:
         record_soil_history(climate_of(land), since)
     crowded = land.resident > land.params.patches_kept

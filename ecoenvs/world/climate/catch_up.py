@@ -16,6 +16,7 @@ from ecoenvs.world.climate import soil_lattice
 from ecoenvs.world.climate import tick as rules
 from ecoenvs.world.climate.draws import BATCH, key_blocks
 from ecoenvs.world.climate.terrain import generate_terrain
+from ecoenvs.world.rain.kernels import steady_rain
 
 NEVER = -(2**62)  # the tick of a patch that has not been simulated
 STRIDE_SHARE = 4  # in the far past, a stride is this fraction of the way to the present
@@ -38,6 +39,7 @@ def record_soil_history(land: Row | None, since: int) -> None:
     """Where rain is the same everywhere, record soil and rain once for all patches."""
     if land is None:
         return
+    land.steady_rain = steady_rain(land, land.next_tick_at - 1, land.params.tick_steps)
     history = land.soil_history
     if land.tick - since >= len(history):
         since = land.tick - len(history)

@@ -25,6 +25,7 @@ QUAD_KEYS = QUAD_KEYS.ravel().astype(np.uint32)
 BLOCKS = FRAME // BLOCK  # along a frame
 BLOCK_COUNT = BLOCKS * BLOCKS
 BATCH = 32  # seeds: one for each block, and then repeats, to fill whole vectors
+EACH_BLOCK = np.uint64(2**BLOCK_COUNT - 1)  # a bit for each seed that is no repeat
 BLOCK_ROWS, BLOCK_COLUMNS = np.divmod(np.arange(BATCH) % BLOCK_COUNT, BLOCKS)
 CORNERS = (BLOCK_ROWS * FRAME + BLOCK_COLUMNS) * BLOCK
 SEED_ROOM = 2 * BATCH  # each seed's random bits, and then when each falls

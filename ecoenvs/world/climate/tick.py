@@ -16,7 +16,7 @@ from ecoenvs.core.state import Row
 from ecoenvs.world.chunks import grid
 from ecoenvs.world.chunks.grid import CELLS, ELEVATION_STEPS, FIRST_ITEM, GROUND, WATER, Patch, Plot
 from ecoenvs.world.climate import draws, soil_lattice
-from ecoenvs.world.climate.draws import BATCH, BLOCK_COUNT, QUADS, SEED_ROOM
+from ecoenvs.world.climate.draws import BATCH, EACH_BLOCK, QUADS, SEED_ROOM
 from ecoenvs.world.climate.soil_lattice import POINTS
 from ecoenvs.world.items import MOST_COMPANIONS
 from ecoenvs.world.rain.kernels import rainfall
@@ -186,8 +186,8 @@ def update_plants(
     seeds, cells = scratch(SEED_ROOM, np.int64), scratch(BATCH, np.uint32)
     log_draws, scores = scratch(BATCH, np.float32), scratch(BATCH, np.float32)
     sprouts = scratch(64, np.uint8)
-    for seed in range(64):
-        sprouts[seed] = 0
+    for seed in range(len(sprouts)):
+        sprouts[seed] = False
     for kind in range(len(land.params.species)):
         species = land.params.species[kind]
         for batch in range(draws.seed_batches(land, species, since, now)):
@@ -197,9 +197,10 @@ def update_plants(
             for seed in range(BATCH):
                 is_lucky = log_draws[seed] < scores[seed]
                 sprouts[seed] = is_lucky & draws.has_fallen(species, seeds, seed, since, now)
-            left = nonzero_among_64(sprouts, 0) & np.uint64(2**BLOCK_COUNT - 1)
-            while left:
-                seed, left = np.int64(lowest_bit(left)), left & left - np.uint64(1)
+            waiting = nonzero_among_64(sprouts, 0) & EACH_BLOCK  # a bit for each seed that sprouts
+            while waiting:
+                seed = int(np.int64(lowest_bit(waiting)))
+                waiting &= waiting - np.uint64(1)
                 expiry, wilting = draws.seedling(species, seeds, seed, since, now)
                 sprout(land, plot, cells[seed], kind, expiry, wilting, now)
 

@@ -16,6 +16,7 @@ ORDERS = ("random", "by_world", "in_turn")  # of a choice of climates
 RANDOM, BY_WORLD, IN_TURN = range(len(ORDERS))
 
 WET_REGIME = 0.5  # rain from here up is a wet spell
+UNSTEADY = -1.0
 
 FACTOR = record(
     pattern=np.int8,
@@ -186,6 +187,18 @@ def rainfall(land: Row, t: int, steps: int, x: int, y: int) -> float:
     if len(land.era_ends):
         return changed_rain(land, t, steps, x, y)
     return era_rain(land, land.climate, t, steps, x, y)
+
+
+@kernel
+def steady_rain(land: Row, t: int, steps: int) -> float:
+    """The rain in each of the `steps` steps up to `t` if it plainly stays the same, or UNSTEADY."""
+    starts = land.params.era_starts
+    for index in range(starts[land.climate], starts[land.climate + 1]):
+        factor = land.params.factors[index]
+        is_one_spell = factor.pattern == PULSE and not 0 < wet_share(factor, t, steps) < 1
+        if len(land.era_ends) or not (factor.pattern == STEADY or is_one_spell):
+            return UNSTEADY
+    return era_rain(land, land.climate, t, 1, 0, 0)
 
 
 @kernel
