@@ -40,25 +40,25 @@ def fetch_surroundings(world: Row) -> None:
 
 
 @kernel
-def fetch_bytes(array: np.ndarray, first: int, count: int) -> None:
+def fetch_bytes(memory: np.ndarray, first: int, count: int) -> None:
     for byte in range(0, count, CACHE_LINE):
-        prefetch(as_bytes(array), first + byte)
+        prefetch(memory, first + byte)
 
 
 @large_kernel
 def fetch_tick_part(land: Row, part: int) -> bool:
     """First the land's tables, and then each patch that has been in sight."""
     if part == 0:
-        fetch_bytes(land.soil_history, 0, 8 * CACHE_LINE)
-        fetch_bytes(land.directory, 0, 4 * CACHE_LINE)
-        fetch_bytes(land.params.species, 0, 4 * CACHE_LINE)
+        fetch_bytes(as_bytes(land.soil_history), 0, 8 * CACHE_LINE)
+        fetch_bytes(as_bytes(land.directory), 0, 4 * CACHE_LINE)
+        fetch_bytes(as_bytes(land.params.species), 0, 4 * CACHE_LINE)
         return True
     part -= 1
     for seen in land.sightings:
         if seen.x != NEVER:
             if part < PARTS:
                 prefetch(land.patches, seen.slot)
-                fetch_bytes(land.plots, seen.slot * PLOT_BYTES + part * PART, PART)
+                fetch_bytes(as_bytes(land.plots), seen.slot * PLOT_BYTES + part * PART, PART)
                 return True
             part -= PARTS
     return False

@@ -24,7 +24,7 @@ LONGEST_STRIDE = 12  # ticks, unless lives are very long
 SIDE_SQUARED = SIDE * SIDE
 
 
-@kernel
+@large_kernel
 def starting_soil(land: Row, tick: int, x: int, y: int) -> float:
     """The soil at a tick, from the rain that fell for as long as it remembers."""
     first = tick - land.params.soil_memory

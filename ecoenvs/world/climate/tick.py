@@ -11,7 +11,7 @@ import numpy as np
 
 from ecoenvs.core.jit.blocks import lowest_bit, nonzero_among_64
 from ecoenvs.core.jit.kernel import kernel, large_kernel
-from ecoenvs.core.jit.lowering import scratch
+from ecoenvs.core.jit.lowering import as_bytes, scratch
 from ecoenvs.core.state import Row
 from ecoenvs.world.chunks import grid
 from ecoenvs.world.chunks.grid import CELLS, ELEVATION_STEPS, FIRST_ITEM, GROUND, WATER, Patch, Plot
@@ -154,7 +154,7 @@ def update_water(
     """Half the cells, at random, are drawn afresh, and are water with their `chance`."""
     quads = scratch(QUADS, np.uint32)
     draws.roll_dice(land, patch, now, quads)
-    dice = quads.view(np.uint8)
+    dice = as_bytes(quads)
     cohesion = i16(land.params.cohesion * CERTAIN + 0.5)
     floods = scratch(CELLS, np.uint8)
     for i in range(CELLS):
@@ -250,9 +250,9 @@ def score(
             + species.elevation * f32(1 / ELEVATION_STEPS) * f32(plot.elevation[i])
         )
     for companion in range(companions):
-        response, counts = species.near[companion], nearby[companion * CELLS :]
+        response, first = species.near[companion], np.uint64(companion * CELLS)
         for seed in range(BATCH):
-            scores[seed] += response * f32(counts[cells[seed]])
+            scores[seed] += response * f32(nearby[first + cells[seed]])
 
 
 @kernel
