@@ -1,9 +1,11 @@
 """A small brain that treats the four directions alike, on the network's own passes.
 
     inputs            = how the body feels, and the most of each symbol in any direction or here
-    gains, others     = network(inputs)
+    gains, others     = network(inputs) + sum over drives of drive_weights * (1 - that sense)
     logit of a move   = 3 * sum over senses of gains[sense] * sensed[sense, its direction]
     logit of the rest = others
+    a symbol that it remembers, when out of sight, is sensed in each direction as
+        steps that way to where it last saw one / (all the steps there + 10)
     on seeing another eat a food or take an action:
         opinion of it += copying * (what it was seen to gain - opinion)
         and from then on, its gain or logit has trust * opinion added
@@ -12,6 +14,7 @@ So the network decides what to seek and what to shun, and never which way is nor
 gains for one direction it has for all four, with some hundreds of weights in place of thousands.
 """
 
+from collections.abc import Sequence
 from typing import Annotated, Any
 
 import numpy as np
@@ -39,6 +42,7 @@ from ecoenvs.learners.network.policy import Hidden, Layers, activate, forget, mi
 COMPASS = ("north", "east", "south", "west")
 PLACES = len(COMPASS) + 1  # in which a symbol is sensed. The last is the agent's own cell
 GAIN = np.float32(3)
+HALF_PULL = np.float32(10)  # the steps from a remembered place at which it is sensed as a half
 OUTCOME = ("saw gain", "saw loss")  # the senses of how another has fared
 NOW, NEXT = 0, 1  # rows of activations
 
@@ -68,6 +72,35 @@ def think(mind: Row, observation: Any, row: int) -> None:
     mind.activations.end_of_inputs[row] = end
     activate(mind, mind, row)
     output_layer(mind, mind.activations, row, 1)
+    outputs = mind.activations.outputs[row]
+    for drive in range(len(mind.drives)):
+        lack, weights = ONE - body[mind.drives[drive]], mind.drive_weights[drive]
+        for output in range(len(outputs)):
+            outputs[output] += lack * weights[output]
+
+
+@kernel
+def integrate_path(mind: Row, observation: Any) -> None:
+    """Count, by dead reckoning, the steps back to where it last saw each remembered symbol."""
+    sensed, body, went = flat(observation["view"]), observation.body, mind.went
+    for place in range(len(mind.landmarks)):
+        steps_back, is_in_sight = mind.steps_back[place], False
+        for way in range(PLACES):
+            is_in_sight |= sensed[np.uint64(PLACES * mind.landmarks[place] + way)] > 0
+        mind.has_seen[place] |= is_in_sight
+        is_away = np.float32(mind.has_seen[place] & ~is_in_sight)
+        for axis in range(2):  # north, and east
+            steps_back[axis] = is_away * (
+                steps_back[axis] - body[went[axis]] + body[went[axis + 2]]
+            )
+
+
+@kernel
+def recall(mind: Row, place: int, way: int) -> np.float32:
+    """How strongly a remembered place is sensed in one direction."""
+    steps_back = mind.steps_back[place]
+    that_way = steps_back[way & 1] if way < 2 else -steps_back[way & 1]
+    return max(that_way, ZERO) / (abs(steps_back[0]) + abs(steps_back[1]) + HALF_PULL)
 
 
 @kernel
@@ -82,6 +115,9 @@ def weigh_moves(mind: Row, observation: Any, pulls: np.ndarray) -> None:
             pulls[way] += gains[symbol] * sensed[np.uint64(PLACES * symbol + way)]
     for way in range(4 if len(went) else 0):
         pulls[way] += gains[symbols] * body[went[way]] + gains[symbols + 1] * body[went[way ^ 2]]
+    for place in range(len(mind.landmarks)):
+        for way in range(4):
+            pulls[way] += gains[mind.landmarks[place]] * recall(mind, place, way)
     for bearing, senses in enumerate(mind.bearings):
         for way in range(4):
             pulls[way] += gains[first_bearing(mind) + bearing] * body[senses[way]]
@@ -112,6 +148,7 @@ def act(mind: Row, observation: Any) -> int:
         mind.cells[cell] = mind.activations.memory_after[NOW, cell]
     if mind.params.copying and len(mind.opinions):
         follow_others(mind, observation.body)
+    integrate_path(mind, observation)
     weigh_moves(mind, observation, pulls)
     for way in range(4):
         chances[moves[way]] = GAIN * pulls[way]
@@ -144,6 +181,8 @@ def note_gradient(mind: Row, observation: Any) -> None:
         if len(went):
             grad[len(sensed)] += pull * observation.body[went[way]]
             grad[len(sensed) + 1] += pull * observation.body[went[way ^ 2]]
+        for place in range(len(mind.landmarks)):
+            grad[mind.landmarks[place]] += pull * recall(mind, place, way)
         for bearing, senses in enumerate(mind.bearings):
             grad[first_bearing(mind) + bearing] += pull * observation.body[senses[way]]
     for other in range(len(mind.others)):
@@ -174,6 +213,7 @@ def learn(mind: Row, reward: float, observation: Any, terminated: bool) -> None:
 def begin(mind: Row) -> None:
     forget(mind)
     mind.opinions[:] = 0
+    mind.has_seen[:] = False
 
 
 class Brain(Policy):
@@ -182,7 +222,7 @@ class Brain(Policy):
     A mind holds the same arrays as a `Network`'s. `inputs` and `outputs` name their rows.
     """
 
-    migrations = (Added("opinions"),)
+    migrations = tuple(map(Added, ("opinions", "drive_weights", "steps_back", "has_seen")))
 
     hidden: Hidden = LANES
     """Units in each hidden layer."""
@@ -190,6 +230,10 @@ class Brain(Policy):
     """Hidden layers."""
     recurrent: bool = False
     """Add a layer of memory, which each life begins empty."""
+    drives: tuple[str, ...] = ()
+    """Bodily senses, such as "hydration", whose lack adds to each output by a weight of its own."""
+    remembers: tuple[str, ...] = ()
+    """Symbols, such as "water", for which it keeps the way back to where it last saw one."""
     step_size: Chance = 0.0
     """That of actor-critic learning within a life. With 0 it never learns."""
     discount: Chance = 0.9
@@ -224,6 +268,8 @@ class Brain(Policy):
                 'a brain needs a grid with observation="directions", and the actions '
                 f"{', '.join(COMPASS)}"
             )
+        if self.remembers and not last_moves(model):
+            raise ValueError("to remember a place, a brain must sense which way it has just gone")
         inputs, outputs = len(self.inputs(model)), len(self.outputs(model))
         shapes = weight_shapes(inputs, outputs - 1, self.hidden, self.layers, self.recurrent)
         weights = initial_weights(shapes, np.random.RandomState(self.wiring), inputs)
@@ -240,6 +286,8 @@ class Brain(Policy):
         }
         places = {
             "felt": [senses.index(sense) for sense in steady_senses(model)],
+            "drives": places_among(senses, self.drives, "drives"),
+            "landmarks": places_among(model.symbols()[1:], self.remembers, "remembers"),
             "outcome": [senses.index(sense) for sense in OUTCOME if sense in senses],
             "went": [senses.index(sense) for sense in went],
             "moves": [actions.index(way) for way in COMPASS],
@@ -252,6 +300,9 @@ class Brain(Policy):
                 name: Shared(np.array(rows, np.uint32).reshape(-1, width))
                 for name, (rows, width) in tables.items()
             },
+            "drive_weights": blank(np.float32, len(self.drives), outputs),
+            "steps_back": blank(np.float32, len(self.remembers), 2),
+            "has_seen": blank(bool, len(self.remembers)),
             "opinions": blank(np.float32, len(lessons)),
             "cells": room["cells"],
             "action": bounded(0, -1, len(actions) - 1),
@@ -262,6 +313,14 @@ class Brain(Policy):
 
     def behaviour(self, model: Model) -> Behaviour:
         return Behaviour(act, begin, learn)
+
+
+def places_among(known: Sequence[str], names: Sequence[str], keyword: str) -> list[int]:
+    if unknown := [name for name in names if name not in known]:
+        raise ValueError(
+            f"{keyword} has {unknown[0]!r}, but this world has only {', '.join(known)}"
+        )
+    return [known.index(name) for name in names]
 
 
 def last_moves(model: Any) -> list[str]:
