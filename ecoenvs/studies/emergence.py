@@ -21,10 +21,14 @@ founders are the baseline, since some random brains go towards food by luck. The
 is the bias of the network's value. It mutates like the bias towards each thing that is seen, but a
 brain that does not learn never reads it.
 
-The first world of each of the first seeds then lives on, to be compared with the scripts on other
-land. The tests and their bars were chosen on seed 0 and two variants of it. There the
-brains made little use of water, and fell short of the script that hunts, so we expected those
-targets to be missed. The claims were fixed before the run on fresh seeds.
+The first world of each of the first seeds then lives on. Its last generation founds a fresh world,
+and so does each script, on the same land and under the same rain.
+
+The tests and their bars were chosen on a pilot seed. With brains that had no drives and no memory
+of place, the test of water was confirmed in only one of ten seeds. We then chose the drives, the
+memory and the sizes of mutation on six pilot seeds, and left the tests as they were. In those
+pilots the brains fell short of the script that hunts, so we expected that target to be missed. The
+claims were fixed before the run, whose seeds had not been used before.
 """
 
 import math
@@ -38,6 +42,7 @@ from pydantic import Field, model_validator
 from ecoenvs.api.demography import Census
 from ecoenvs.core.parameters import Chance
 from ecoenvs.display.charts import BLUE, GREEN, GREY, ORANGE, PINK, panels
+from ecoenvs.evolution.assay import assay
 from ecoenvs.evolution.results import Run
 from ecoenvs.studies.helpers.claims import (
     Claims,
@@ -63,6 +68,7 @@ Most of the gap to the script is its hunting, which takes two foragers at once. 
 a script's numbers by about a tenth either way, so a few long runs fix the shares only loosely."""
 
 CONFIG, SLOTS_EACH = "rift-valley-brains", 5  # slots for each founder
+FIRST_SEED = 100  # those before it were seen while the brains were being designed
 CYCLE = 2  # censuses in a cycle of the rain
 LEAST_ALIVE, LEAST_GENERATIONS, LEAST_SHARE_OF_SCRIPT = 200, 100, 0.85
 HOLDING_SEEDS, CONFIRMING_SEEDS = 0.9, 0.8  # the shares of the seeds that we aim for
@@ -81,6 +87,8 @@ class KnockOutTest(NamedTuple):
     valley: dict[str, Any]
     """The keywords of its test worlds."""
     harm: str
+    drive: str = ""
+    """A bodily sense whose lack should strengthen it. That weight counts with the bias."""
 
 
 BEHAVIOURS = {
@@ -88,7 +96,12 @@ BEHAVIOURS = {
         ("jelly_bean", "banana"), "ate_plant", True, {"phase": 0}, "eat fewer plants"
     ),
     "water": KnockOutTest(
-        ("water",), "thirst", False, {"phase": 0.75, "thirst_steps": 250}, "die more of thirst"
+        ("water",),
+        "thirst",
+        False,
+        {"phase": 0.75, "thirst_steps": 250},
+        "die more of thirst",
+        "hydration",
     ),
     "predators": KnockOutTest(
         ("predator",), "predation", False, {"phase": 0, "digestion_steps": 10}, "are killed more"
@@ -120,8 +133,8 @@ class EmergenceDesign(StudyDesign):
     """The least harm of a knock-out that counts."""
     long_runs: Annotated[int, Field(ge=0)] = 3
     """The seeds, from the first on, whose first world lives on."""
-    more_censuses: Annotated[Count, Field(ge=2 * CYCLE)] = 60
-    """How much longer it lives. It is counted in the last two cycles."""
+    more_censuses: Count = 60
+    """How much longer it lives. Its descendants are then counted over two cycles of the rain."""
 
     QUICK: ClassVar = {
         "runs": 2,
@@ -185,13 +198,20 @@ def harms(design: EmergenceDesign, evolved: Run, seed: int) -> dict[tuple[str, s
 def biases(evolved: Run) -> dict[str, np.ndarray]:
     """Each world counts alike, however many live in it."""
     organism, means = evolved.best.decoder.organisms[0], []
+    brain: Any = organism.policy
+    outputs = brain.outputs(organism.env)
     for generation in evolved.stored_generations:
         living = evolved.genomes(generation)
-        genes, worlds = living["genes"]["memory.output_bias"], living["world"]
+        bias, drives = (
+            living["genes"][f"memory.{one}"] for one in ("output_bias", "drive_weights")
+        )
+        followed = [bias[:, outputs.index("value")]]
+        for one in BEHAVIOURS.values():
+            gains = bias + drives[:, brain.drives.index(one.drive)] if one.drive else bias
+            followed.append(gains[:, outputs.index(one.unseen[0])])
+        genes, worlds = np.transpose(followed), living["world"]
         means.append(np.mean([genes[worlds == one].mean(0) for one in np.unique(worlds)], 0))
-    by_output = dict(zip(organism.policy.outputs(organism.env), np.transpose(means), strict=True))
-    outputs = {name: one.unseen[0] for name, one in BEHAVIOURS.items()} | {NEUTRAL: "value"}
-    return {name: by_output[output] for name, output in outputs.items()}
+    return dict(zip((NEUTRAL, *BEHAVIOURS), np.transpose(means), strict=True))
 
 
 def measure(design: EmergenceDesign, evolved: Run, seed: int) -> Outcome:
@@ -200,27 +220,20 @@ def measure(design: EmergenceDesign, evolved: Run, seed: int) -> Outcome:
     return Outcome(alive, history[-1], biases(evolved), harms(design, evolved, seed))
 
 
-def live_on(design: EmergenceDesign, evolved: Run) -> float:
-    """The mean number alive in the first world, over the last two cycles of a longer run."""
-    world, counted = evolved.world(0), 2 * CYCLE * design.census_steps
-    lived = world.evaluator.heredity["agent_steps"]
-    world.evaluator.live_until(world.steps + design.more_censuses * design.census_steps - counted)
-    before = int(lived[0])
-    world.step(counted)
-    return (int(lived[0]) - before) / counted
-
-
-def scripted(design: EmergenceDesign, job: Job, evolved: Run, script: str) -> np.ndarray:
-    """The same for a script in each of as many worlds, after a cycle in which it settles."""
-    model = evolved.best.decoder.organisms[0].env.replace(observation="symbols")
-    steps = 3 * CYCLE * design.census_steps
-    census = Census(model, script, steps, 100, design.long_runs, job.seed, job.threads)
-    alive = census.counts["population"]
-    return alive[:, alive.shape[1] // 3 :].mean(axis=1)
+def live_on(design: EmergenceDesign, evolved: Run, seed: int) -> dict[str, float]:
+    """The mean number alive on one fresh land: of a longer run's brains, and of each script."""
+    world, decoder = evolved.world(0), evolved.best.decoder
+    world.step(design.more_censuses * design.census_steps)
+    steps, alleles = 2 * CYCLE * design.census_steps, world.evaluator.survivors()["alleles"]
+    alive = {"brains": assay(decoder, alleles, (), steps, 1, seed, {}).worlds["mean_population"][0]}
+    model = decoder.organisms[0].env.replace(observation="symbols")
+    for script in SCRIPTS:
+        alive[script] = Census(model, script, steps, 100, 1, seed).counts["population"].mean()
+    return alive
 
 
 def run(design: EmergenceDesign, job: Job) -> Claims:
-    seeds = job.seeds(design.runs)
+    seeds = job.seeds(design.runs, FIRST_SEED)
 
     def evolve(seed: int) -> Run:
         return evolve_replicate(job, CONFIG, seed, **design.settings())
@@ -229,9 +242,8 @@ def run(design: EmergenceDesign, job: Job) -> Claims:
     cases = [(design, one, seed) for one, seed in zip(runs, seeds, strict=True)]
     outcomes, longer = job.map(measure, cases, "Knocking out"), {}
     if design.long_runs:
-        first = [(design, one) for one in runs[: design.long_runs]]
-        longer["brains"] = np.array(job.map(live_on, first, "Living on"))
-        longer |= {script: scripted(design, job, runs[0], script) for script in SCRIPTS}
+        lands = job.map(live_on, cases[: design.long_runs], "Living on")
+        longer = {name: np.array([land[name] for land in lands]) for name in lands[0]}
         job.write_table("longer", longer)
     stored = [0 if one == "founders" else one + 1 for one in runs[0].stored_generations]
     write_tables(job, dict(zip(seeds, outcomes, strict=True)), stored)
@@ -306,6 +318,7 @@ def judge_behaviours(design: EmergenceDesign, outcomes: Sequence[Outcome]) -> Cl
     for name in design.behaviours:
         behaviour, gene = BEHAVIOURS[name], [one.biases[name][-1] for one in outcomes]
         unseen, shuns = [f"`{one}`" for one in behaviour.unseen], name == "predators"
+        in_need = f", with no {behaviour.drive} left," if behaviour.drive else ""
         yield prediction(
             name,
             f"Blind to {', '.join(unseen)}, evolved foragers {behaviour.harm}, by over {least:.0%}",
@@ -321,7 +334,7 @@ def judge_behaviours(design: EmergenceDesign, outcomes: Sequence[Outcome]) -> Cl
             f"{name}-gene",
             f"The neutral gene ends above the bias towards {unseen[0]}"
             if shuns
-            else f"The bias towards {unseen[0]} ends above the neutral gene",
+            else f"The bias towards {unseen[0]}{in_need} ends above the neutral gene",
             difference(neutral, gene) if shuns else difference(gene, neutral),
         )
     shams = all_of({name: harmed(name, SHAMMED, below) for name in design.behaviours})

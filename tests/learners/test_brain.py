@@ -189,3 +189,43 @@ def test_it_comes_to_seek_what_others_gain_by_and_shun_what_harms_them_for_one_l
     assert not any(logits(player, test).values())
     with pytest.raises(ValueError, match="watching=True"):
         Brain(copying=0.5).check_settings(VALLEY)
+
+
+def test_a_drive_adds_its_weights_in_proportion_to_what_is_lacking():
+    brain = Brain(drives=("energy", "hydration"))
+    player, outputs = blank_brain(brain), brain.outputs(SOCIAL)
+    player.minds["drive_weights"][0, 1, outputs.index("water")] = 2
+    player.minds["drive_weights"][0, 0, outputs.index("hunt")] = -1
+    for hydration in (1, 0.25):
+        found = logits(player, sensing({"hydration": hydration, "energy": 0.5}, water=2))
+        expected = dict.fromkeys(found, 0) | {"south": 6 * (1 - hydration), "hunt": -0.5}
+        assert found == pytest.approx(expected, abs=1e-4)
+
+
+def test_it_senses_the_way_back_to_where_it_last_saw_water_for_one_life():
+    brain = Brain(remembers=("nut", "water"))
+    player = blank_brain(brain)
+    player.minds["output_bias"][0, brain.outputs(SOCIAL).index("water")] = 1
+    assert not any(logits(player, sensing({"went north": 1})).values())
+    assert logits(player, sensing({"went north": 1}, water=1))["east"] == pytest.approx(3)
+    for way in ("north", "north", "west", "south", "north", "north", "west"):
+        found = logits(player, sensing({f"went {way}": 1}))
+    expected = dict.fromkeys(found, 0) | {"south": 3 * 3 / 15, "east": 3 * 2 / 15}
+    assert found == pytest.approx(expected, abs=1e-4)
+    player.reset()
+    assert not any(logits(player, sensing({"went north": 1})).values())
+
+
+def test_it_learns_whether_to_go_back_to_a_remembered_place():
+    player, away = blank_brain(Brain(step_size=0.3, remembers=("water",))), {"went north": 1}
+    player(sensing(water=0))
+    for _ in range(100):
+        seen = sensing(away)
+        player.learn(float(SOCIAL.actions[player(seen)] == "south"), seen, True)
+    assert player.minds["output_bias"][0, 0] > 0.3
+
+
+@pytest.mark.parametrize("keyword", ["drives", "remembers"])
+def test_an_unknown_drive_or_place_is_named(keyword):
+    with pytest.raises(ValueError, match=f"{keyword} has 'beer'"):
+        Player(VALLEY, Brain(**{keyword: ["beer"]}))

@@ -20,11 +20,13 @@ def outputs():
     return organism.policy.outputs(organism.env)
 
 
-def designed(outputs, biases):
+def designed(outputs, biases, when_thirsty=0):
     """A run too short for any births, whose brains have these biases and no other weights."""
     start = [biases.get(output, 0) for output in outputs]
     genes = {"memory.output_bias": {"start": start, "spread": 0}}
     genes["memory.output_weights"] = {"spread": 0}
+    thirst = [when_thirsty * (output == "water") for output in outputs]
+    genes["memory.drive_weights"] = {"start": [thirst, [0] * len(outputs)], "spread": 0}
     return evolve(CONFIG, **SMALL.settings(), genes=genes)
 
 
@@ -43,7 +45,13 @@ def test_a_knock_out_harms_only_brains_that_use_the_sense(outputs):
         assert abs(outcome.harms[unused]).max() < 0.05
     found = [outcome.biases[name][-1] for name in ("foraging", "water", NEUTRAL)]
     assert found == pytest.approx([6, 0, 2], abs=0.001)
-    assert emergence.live_on(design, run) == design.founders
+    few_steps_on = dict.fromkeys(("brains", *emergence.SCRIPTS), design.founders)
+    assert emergence.live_on(design, run, 0) == pytest.approx(few_steps_on, abs=1)
+
+
+def test_thirst_for_water_counts_with_the_bias_towards_it(outputs):
+    found = emergence.biases(designed(outputs, {"water": -1, "predator": -2}, when_thirsty=5))
+    assert [found[name][-1] for name in ("water", "predators")] == pytest.approx([4, -2], abs=0.001)
 
 
 def test_the_neutral_gene_changes_nothing(outputs):
