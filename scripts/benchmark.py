@@ -42,16 +42,20 @@ SMALL_MODELS = (
     "Autocatalytic",
     "BroodParasite",
 )
+CONTINUAL_PEERS = {"ClimateReversal": "foragax-relearning", "ClimateTurnover": "foragax-unending"}
+AMONG_SCRIPTS = (("Commons", 48, 0.085), ("BirdForagingWorld", 48, 0.04), ("RiftValley", 12, 0.006))
 given = functools.partial
 
 ROWS = [
-    Row(
-        "Climate, 1,024 worlds, symbols", given(vector, CLIMATE, 1024, **SYMBOLS), "snake-solo", 0.7
-    ),
+    Row("Climate, 1,024 worlds, symbols", given(vector, CLIMATE, 1024, **SYMBOLS), "snake-solo", 1),
     Row("Climate, 1,024 worlds, flat", given(vector, CLIMATE, 1024), "snake-solo", 0.5),
     *(
         Row(f"{name}, 1,024 worlds", given(vector, f"ecoenvs/{name}-v0", 1024), "Climate", 0.8)
         for name in ("ClimateReversal", "ClimateTurnover")
+    ),
+    *(
+        Row(f"{name}, beside Foragax", given(vector, f"ecoenvs/{name}-v0", 32), peer, 2)
+        for name, peer in CONTINUAL_PEERS.items()
     ),
     Row("Climate, walking straight", climate.straight_walk, "snake-solo", 0.2),
     Row("Climate, gym.make", given(single, CLIMATE, **SYMBOLS), "CartPole", 1),
@@ -59,7 +63,7 @@ ROWS = [
         "Climate, two threads",
         given(vector, CLIMATE, 1024, threads=2, **SYMBOLS),
         "one thread",
-        1.7,
+        1.8,
     ),
     Row(
         "Commons, 4 x 256, symbols",
@@ -108,9 +112,20 @@ ROWS = [
     ),
     Row("Climate, train on two threads", given(training.ours, "Climate", 2), "train on one", 1.7),
     Row("RiftValley, everything on", rift_valley.living_rate, "snake-many", 0.25),
+    *(
+        Row(f"{name}, among scripts", given(vector, f"ecoenvs/{name}-v0", size), "snake-solo", aim)
+        for name, size, aim in AMONG_SCRIPTS
+    ),
     Row("Evolving brains, as shipped", brains.evolving_rate, "snake-many", 0.33),
     Row("Evolving brains, one world of 10,000", brains.large_world_rate, "snake-many", 0.17),
     Row("JellyBean, random walk", jelly_bean.random_walk, "snake-solo", 0.15),
+    Row("JellyBean, first ten seconds", jelly_bean.first_seconds, "snake-solo", 0.25),
+    Row(
+        "JellyBean, reference lives",
+        given(lifetimes, "JellyBean", "reference", 4),
+        "snake-solo",
+        0.04,
+    ),
     Row("JellyBean, straight line", jelly_bean.straight_walk, "snake-solo", 0.0008),
 ]
 
@@ -176,7 +191,7 @@ def main(
     peer: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="NAME=COMMAND", help="Prints the rate of snake-solo, snake-many or magent2."
+            metavar="NAME=COMMAND", help="Prints the rate of a peer that the table names."
         ),
     ] = None,
     only: Annotated[str, typer.Option(help="A regular expression that picks lines by name.")] = "",

@@ -1,4 +1,4 @@
-"""Time every id through every interface, and the chores round a step, to find what is slow.
+"""Time every id through every interface, and chores and whole calls too, to find what is slow.
 
 Run it with nothing else going on. It prints each line, and writes them all as CSV.
 """
@@ -17,6 +17,7 @@ import numpy as np
 import pettingzoo
 import typer
 from measure.timing import random_actions, start_up_seconds, stepping
+from measure.workflows import Work, workflows
 
 import ecoenvs
 from ecoenvs.core.model import Model
@@ -30,8 +31,6 @@ from ecoenvs.world.model import GridModel
 BATCHES = (1, 16, 4096)
 VARIANT_BATCH = 256
 MOST_ROWS, MOST_BYTES = 65_536, 1.5e9  # a batch has fewer worlds if it would pass either
-
-Work = Callable[[], int]  # one call, which says how many agents it served
 
 
 class Case(NamedTuple):
@@ -134,20 +133,18 @@ def chore(case: Case, folder: Path) -> Work:
     return lambda: len([chores[case.work]()])
 
 
-def start_up(env_id: str) -> Iterator[tuple[Case, float]]:
-    starts = Case(env_id, "first start"), Case(env_id, "later start")
-    return zip(starts, start_up_seconds(env_id), strict=True)
-
-
-def seconds_each(case: Case, seconds: float, folder: Path) -> float:
-    """Of an agent-step, or of a chore, after warming up for half as long."""
+def work_of(case: Case, folder: Path) -> Work:
     steppers = {"single": single, "PettingZoo": parallel}
     steppers |= dict.fromkeys(("vector", "agent rows", "SB3"), batched)
-    work = steppers[case.work](case) if case.work in steppers else chore(case, folder)
+    return steppers[case.work](case) if case.work in steppers else chore(case, folder)
+
+
+def seconds_each(work: Work, seconds: float) -> float:
+    """Of an agent-step, a row or a chore, after warming up for half as long."""
     work()
     gc.collect()
     for length in (seconds / 2, seconds):
-        done, start = 0, time.perf_counter()
+        done, start = 0.0, time.perf_counter()
         while not done or time.perf_counter() - start < length:
             done += work()
     return (time.perf_counter() - start) / done
@@ -163,19 +160,25 @@ def main(
         return f"{case.env_id.removeprefix('ecoenvs/')} {case.work} {case.batch} {case.variant}"
 
     def timings(folder: Path) -> Iterator[tuple[Case, float]]:
-        for env_id in ENTRIES:
-            if start_ups:
-                yield from start_up(env_id) if re.search(only, env_id) else ()
-            else:
-                chosen = [case for case in cases(env_id) if re.search(only, label(case))]
-                yield from ((case, seconds_each(case, seconds, folder)) for case in chosen)
+        for case in (case for env_id in ENTRIES for case in cases(env_id)):
+            if re.search(only, label(case)):
+                each = seconds_each(work_of(case, folder), seconds)
+                yield case._replace(batch=worlds_in(case)), each
+        for name, work, worlds, variant, make in workflows():
+            if re.search(only, label(case := Case(f"ecoenvs/{name}-v0", work, worlds, variant))):
+                yield case, seconds_each(make(), seconds)
+
+    def first_starts() -> Iterator[tuple[Case, float]]:
+        for env_id in filter(re.compile(only).search, ENTRIES):
+            starts = Case(env_id, "first start"), Case(env_id, "later start")
+            yield from zip(starts, start_up_seconds(env_id), strict=True)
 
     with tempfile.TemporaryDirectory() as folder, out.open("w", newline="") as file:
         table = csv.writer(file, lineterminator="\n")
         table.writerow(["id", "work", "worlds", "variant", "microseconds_each"])
-        for case, each in timings(Path(folder)):
+        for case, each in first_starts() if start_ups else timings(Path(folder)):
             print(f"{label(case):<60}{each * 1e6:>16,.3f} µs", flush=True)
-            cells = case.env_id, case.work, worlds_in(case), case.variant, f"{each * 1e6:.4g}"
+            cells = case.env_id, case.work, case.batch, case.variant, f"{each * 1e6:.4g}"
             table.writerow(cells)
 
 

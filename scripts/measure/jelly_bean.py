@@ -7,7 +7,7 @@ import gymnasium as gym
 import numpy as np
 
 import ecoenvs
-from measure.timing import Timer
+from measure.timing import Timer, random_actions
 
 ID = "ecoenvs/JellyBean-v0"
 TURN = 1
@@ -28,6 +28,24 @@ def random_walk(worlds: int = 32, steps: int = 100_000) -> Timer:
     env.reset()
     actions = np.random.default_rng(0).integers(3, size=(steps, worlds))
     return lambda: replay(env, actions)
+
+
+def first_seconds(worlds: int = 16, seconds: float = 10) -> Timer:
+    """Random walks from a reset, while much of the land is still new."""
+    env = gym.make_vec(ID, worlds)
+    env.reset()
+    actions = random_actions(env.single_action_space, 100, worlds)
+
+    def rate() -> float:
+        steps, start = 0, time.perf_counter()
+        env.reset(seed=0)
+        while time.perf_counter() - start < seconds:
+            for row in actions():
+                env.step(row)
+            steps += 100 * worlds
+        return steps / (time.perf_counter() - start)
+
+    return rate
 
 
 def line(env: Any, course: int, aside: int, steps: int = 1500) -> list[int]:
