@@ -14,6 +14,7 @@ import gymnasium as gym
 import numpy as np
 
 import ecoenvs
+from ecoenvs.core.registry import build_model
 from ecoenvs.envs import CATALOGUE
 
 STEPS = 600
@@ -42,8 +43,9 @@ def episode_hash(env: Any, policy: str) -> str:
 
 def main(names: list[str]) -> None:
     for name in names or CATALOGUE:
-        env: Any = gym.make(f"ecoenvs/{name}", render_mode="rgb_array")
-        for policy in ("random", *env.unwrapped.model.policies()):
+        for policy in ("random", *build_model(name).policies()):
+            needs: dict[str, Any] = {"tells_worth": True} if policy == "oracle" else {}
+            env = gym.make(f"ecoenvs/{name}", render_mode="rgb_array", **needs)
             print(name, policy, episode_hash(env, policy), flush=True)
 
 
