@@ -15,8 +15,9 @@ from ecoenvs.world.chunks.grid import CELLS, FRAME, GROUND, MARGIN, SIDE, WATER,
 from ecoenvs.world.climate import soil_lattice
 from ecoenvs.world.climate import tick as rules
 from ecoenvs.world.climate.draws import BATCH, key_blocks
+from ecoenvs.world.climate.soil_lattice import POINTS
 from ecoenvs.world.climate.terrain import generate_terrain
-from ecoenvs.world.rain.kernels import steady_rain
+from ecoenvs.world.rain.kernels import Places, steady_rain
 
 NEVER = -(2**62)  # the tick of a patch that has not been simulated
 STRIDE_SHARE = 4  # in the far past, a stride is this fraction of the way to the present
@@ -25,13 +26,14 @@ SIDE_SQUARED = SIDE * SIDE
 
 
 @large_kernel
-def starting_soil(land: Row, tick: int, x: int, y: int) -> float:
+def starting_soil(land: Row, tick: int, places: Places, soils: np.ndarray) -> None:
     """The soil at a tick, from the rain that fell for as long as it remembers."""
-    first = tick - land.params.soil_memory
-    soil = rules.rain_in_tick(land, first, x, y)
+    first, rains = tick - land.params.soil_memory, scratch(POINTS, np.float64)[: len(soils)]
+    rules.rain_in_tick(land, first, places, soils)
     for earlier in range(first + 1, tick + 1):
-        soil = rules.soak(land, soil, rules.rain_in_tick(land, earlier, x, y))
-    return soil
+        rules.rain_in_tick(land, earlier, places, rains)
+        for point in range(len(soils)):
+            soils[point] = rules.soak(land, soils[point], rains[point])
 
 
 @large_kernel
@@ -40,14 +42,17 @@ def record_soil_history(land: Row | None, since: int) -> None:
     if land is None:
         return
     land.steady_rain = steady_rain(land, land.next_tick_at - 1, land.params.tick_steps)
-    history = land.soil_history
+    history, zero, found = land.soil_history, scratch(1, np.int64), scratch(1, np.float64)
+    zero[0], origin = 0, (zero, zero)
     if land.tick - since >= len(history):
         since = land.tick - len(history)
-        history[since % len(history)].soil = starting_soil(land, since, 0, 0)
+        starting_soil(land, since, origin, found)
+        history[since % len(history)].soil = found[0]
     soil = history[since % len(history)].soil
     for tick in range(since + 1, land.tick + 1):
         reading = history[tick % len(history)]
-        reading.rain = rules.rain_in_tick(land, tick, 0, 0)
+        rules.rain_in_tick(land, tick, origin, found)
+        reading.rain = found[0]
         reading.soil = soil = np.float32(rules.soak(land, soil, reading.rain))
 
 
@@ -61,9 +66,13 @@ def clear_plot(land: Row, patch: Patch, plot: Plot) -> None:
     patch.tick = land.tick - land.params.horizon
     for i in range(CELLS):
         plot.cell[i] = GROUND
-    for point in range(0 if land.uniform else soil_lattice.POINTS):
-        x, y = soil_lattice.place(patch, point)
-        plot.soil[point] = starting_soil(land, patch.tick, x, y)
+    if not land.uniform:
+        places = scratch(POINTS, np.int64), scratch(POINTS, np.int64)
+        soil_lattice.locate(patch, places)
+        soils = scratch(POINTS, np.float64)
+        starting_soil(land, patch.tick, places, soils)
+        for point in range(POINTS):
+            plot.soil[point] = soils[point]
 
 
 @kernel

@@ -4,6 +4,7 @@ import numpy as np
 
 from ecoenvs.core.jit.kernel import kernel
 from ecoenvs.world.chunks.grid import FRAME, MARGIN, SIDE, Patch
+from ecoenvs.world.rain.kernels import Places
 
 ACROSS = 3
 POINTS = ACROSS * ACROSS
@@ -16,9 +17,11 @@ WEIGHTS = np.array(
 
 
 @kernel
-def place(patch: Patch, point: int) -> tuple[int, int]:
-    row, column = divmod(point, ACROSS)
-    return patch.x * SIDE + column * SPACING, patch.y * SIDE + row * SPACING
+def locate(patch: Patch, places: Places) -> None:
+    xs, ys = places
+    for point in range(POINTS):
+        row, column = divmod(point, ACROSS)
+        xs[point], ys[point] = patch.x * SIDE + column * SPACING, patch.y * SIDE + row * SPACING
 
 
 @kernel

@@ -19,7 +19,7 @@ from ecoenvs.world.climate import draws, soil_lattice
 from ecoenvs.world.climate.draws import BATCH, EACH_BLOCK, QUADS, SEED_ROOM
 from ecoenvs.world.climate.soil_lattice import POINTS
 from ecoenvs.world.items import MOST_COMPANIONS
-from ecoenvs.world.rain.kernels import rainfall
+from ecoenvs.world.rain.kernels import Places, rainfall_at
 
 u8, i16, f32 = np.uint8, np.int16, np.float32
 Ticks = tuple[int, int]  # after the first and up to the second: one tick, but for `stride`
@@ -63,9 +63,9 @@ def tick(land: Row, patch: Patch, plot: Plot, seed_keys: np.ndarray) -> None:
 # Step 1: precipitation.
 
 
-@kernel
-def rain_in_tick(land: Row, now: int, x: int, y: int) -> float:
-    return rainfall(land, now * land.params.tick_steps, land.params.tick_steps, x, y)
+@large_kernel
+def rain_in_tick(land: Row, now: int, places: Places, rains: np.ndarray) -> None:
+    rainfall_at(land, now * land.params.tick_steps, land.params.tick_steps, places, rains)
 
 
 @kernel
@@ -89,10 +89,13 @@ def soak_lattice(
     """Rain that differs by place soaks a lattice of points, and cells lie between those."""
     since, now = ticks
     humidities, levels = scratch(POINTS, np.float32), scratch(POINTS, np.float32)
-    for point in range(POINTS):
-        x, y = soil_lattice.place(patch, point)
-        for passing in range(since + 1, now + 1):
-            rain = f32(rain_in_tick(land, passing, x, y))
+    places = scratch(POINTS, np.int64), scratch(POINTS, np.int64)
+    soil_lattice.locate(patch, places)
+    rains = scratch(POINTS, np.float64)
+    for passing in range(since + 1, now + 1):
+        rain_in_tick(land, passing, places, rains)
+        for point in range(POINTS):
+            rain = f32(rains[point])
             plot.soil[point] = soak(land, plot.soil[point], rain)
             if passing == (since + now + 1) // 2:
                 humidities[point], levels[point] = soil_effects(land, plot.soil[point], rain)

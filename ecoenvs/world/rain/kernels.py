@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from ecoenvs.core.jit.kernel import kernel, large_kernel
-from ecoenvs.core.jit.lowering import call_address
+from ecoenvs.core.jit.lowering import call_address, scratch
 from ecoenvs.core.random import CLIMATES, episode_key, fraction, mix
 from ecoenvs.core.state import Row, record
 
+# The patterns of rain. Those after SEASONS may differ from place to place.
 STEADY, PULSE, SEASONS, NOISE, GRADIENT, VALLEY, FRONT, RECORD, FUNCTION = range(9)
 
 ORDERS = ("random", "by_world", "in_turn")  # of a choice of climates
@@ -39,6 +40,8 @@ FACTOR = record(
 )
 FACTOR_FIELDS = FACTOR.names or ()
 Factor = Any  # a FACTOR record
+Places = tuple[np.ndarray, np.ndarray]  # the x and the y of each
+MOST_PLACES = 9  # in one call: as many as a patch has points of soil
 
 # Where a user's function first gave something that is not rain.
 FAULT = record(happened=np.bool_, address=np.int64, t=np.int64, x=np.int64, y=np.int64)
@@ -122,7 +125,7 @@ def from_function(land: Row, factor: Factor, t: int, steps: int, x: int, y: int)
 
 
 @large_kernel
-def rain_of(land: Row, factor: Factor, t: int, steps: int, x: int, y: int) -> float:
+def local_rain(land: Row, factor: Factor, t: int, steps: int, x: int, y: int) -> float:
     size = land.params.size
     if size:  # a pattern about the origin reaches half way round a torus on each side
         half = size // 2 * (factor.pattern in (GRADIENT, VALLEY))
@@ -132,9 +135,7 @@ def rain_of(land: Row, factor: Factor, t: int, steps: int, x: int, y: int) -> fl
         return recorded(factor, land.params.rain_records, t, steps, x, y)
     if factor.pattern == FUNCTION:
         return from_function(land, factor, t, steps, x, y)
-    if factor.pattern == SEASONS:
-        wetness = season(factor, t, steps)
-    elif factor.pattern == NOISE:
+    if factor.pattern == NOISE:
         wetness = weather(factor, mix(land.key, -1 - factor.salt), t, x, y)
     elif factor.pattern == GRADIENT:
         wetness = min(max(0.5 + along / factor.width, 0.0), 1.0)
@@ -151,42 +152,65 @@ def between(factor: Factor, wetness: float) -> float:
 
 
 @kernel
-def era_rain(land: Row, era: int, t: int, steps: int, x: int, y: int) -> float:
-    total, term = 0.0, 1.0
+def rain_everywhere(factor: Factor, t: int, steps: int) -> float:
+    if factor.pattern == STEADY:
+        return factor.wet
+    is_pulse = factor.pattern == PULSE
+    return between(factor, wet_share(factor, t, steps) if is_pulse else season(factor, t, steps))
+
+
+@kernel
+def era_rain(land: Row, era: int, t: int, steps: int, places: Places, rains: np.ndarray) -> None:
+    """A sum of products of factors. One that is the same everywhere is worked out once."""
+    (xs, ys), terms = places, scratch(MOST_PLACES, np.float64)
+    for i in range(len(xs)):
+        rains[i], terms[i] = 0.0, 1.0
     for index in range(land.params.era_starts[era], land.params.era_starts[era + 1]):
         factor = land.params.factors[index]
-        if factor.pattern == STEADY:
-            term *= factor.wet
-        elif factor.pattern == PULSE:
-            term *= between(factor, wet_share(factor, t, steps))
-        else:
-            term *= rain_of(land, factor, t, steps, x, y)
-        if factor.ends_term:
-            total, term = total + term, 1.0
-    return min(total, 1.0)
+        is_local = factor.pattern > SEASONS
+        shared = 1.0 if is_local else rain_everywhere(factor, t, steps)
+        for i in range(len(xs)):
+            terms[i] *= local_rain(land, factor, t, steps, xs[i], ys[i]) if is_local else shared
+            if factor.ends_term:
+                rains[i], terms[i] = min(rains[i] + terms[i], 1.0), 1.0
 
 
 @large_kernel
-def changed_rain(land: Row, t: int, steps: int, x: int, y: int) -> float:
-    """`rainfall` where the rain has been changed. Each era counts its steps from its own start."""
-    total, era, first = 0.0, len(land.era_ends), t - steps + 1
+def changed_rain(land: Row, t: int, steps: int, places: Places, rains: np.ndarray) -> None:
+    """Where the rain has been changed, each era counts its steps from its own start."""
+    era, first, in_era = len(land.era_ends), t - steps + 1, scratch(MOST_PLACES, np.float64)
+    for i in range(len(rains)):
+        rains[i] = 0.0
     while t >= first:
         while era > 0 and t < land.era_ends[era - 1]:
             era -= 1
         has_start = era > 0 and land.era_ends[era - 1] > 0  # or it began with the episode
         start = land.era_ends[era - 1] if has_start else 0
         span = t + 1 - (max(first, start) if has_start else first)
-        total += span * era_rain(land, era, t - start, span, x, y)
+        era_rain(land, era, t - start, span, places, in_era)
+        for i in range(len(rains)):
+            rains[i] += span * in_era[i]
         t -= span
-    return total / steps
+    for i in range(len(rains)):
+        rains[i] /= steps
+
+
+@kernel
+def rainfall_at(land: Row, t: int, steps: int, places: Places, rains: np.ndarray) -> None:
+    """The mean rain at some cells over the `steps` steps up to and including `t`."""
+    if len(land.era_ends):
+        changed_rain(land, t, steps, places, rains)
+    else:
+        era_rain(land, land.climate, t, steps, places, rains)
 
 
 @kernel
 def rainfall(land: Row, t: int, steps: int, x: int, y: int) -> float:
-    """The mean rain at a cell over the `steps` steps up to and including `t`."""
-    if len(land.era_ends):
-        return changed_rain(land, t, steps, x, y)
-    return era_rain(land, land.climate, t, steps, x, y)
+    """The same at one cell."""
+    xs, ys, rains = scratch(1, np.int64), scratch(1, np.int64), scratch(1, np.float64)
+    xs[0], ys[0] = x, y
+    rainfall_at(land, t, steps, (xs, ys), rains)
+    return rains[0]
 
 
 @kernel
@@ -198,7 +222,7 @@ def steady_rain(land: Row, t: int, steps: int) -> float:
         is_one_spell = factor.pattern == PULSE and not 0 < wet_share(factor, t, steps) < 1
         if len(land.era_ends) or not (factor.pattern == STEADY or is_one_spell):
             return UNSTEADY
-    return era_rain(land, land.climate, t, 1, 0, 0)
+    return rainfall(land, t, 1, 0, 0)
 
 
 @kernel
