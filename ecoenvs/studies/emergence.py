@@ -58,14 +58,12 @@ from ecoenvs.studies.helpers.figures import draw_band, draw_error_bars
 from ecoenvs.studies.helpers.job import Count, Job, Replicates, StudyDesign
 from ecoenvs.studies.helpers.lineages import NEUTRAL, Tally, evolve_replicate, knock_outs, tally
 
-DISCUSSION = """Three of the four behaviours evolve. A random brain already crafts now and then, so
-what the test of tools shows is the search for nuts and materials, and not an invention. Returning
-to water does not evolve in this time. One likely reason is that water should attract only the
-thirsty, which takes several weights at once, where food or a predator takes one bias. These brains
-also have no memory of where a lake was.
+DISCUSSION = """All four behaviours evolve. A random brain already crafts now and then, so what the
+test of tools shows is the search for nuts and materials, and not an invention. Likewise a brain is
+built to know the way back to water. What evolves is that it goes there when thirsty.
 
-Most of the gap to the script is its hunting, which takes two foragers at once. The land alone moves
-a script's numbers by about a tenth either way, so a few long runs fix the shares only loosely."""
+The brains nearly match the script that never hunts, and the rest of the gap is hunting. A kill
+takes two foragers at once and a lone try costs energy, so no small step towards it pays."""
 
 CONFIG, SLOTS_EACH = "rift-valley-brains", 5  # slots for each founder
 FIRST_SEED = 100  # those before it were seen while the brains were being designed
