@@ -1,6 +1,7 @@
 """What lets compiled code hand work to other threads, with no Python and no GIL in between."""
 
 import functools
+import os
 from typing import Any
 
 import numba
@@ -19,6 +20,10 @@ IN_PYTHON = 1  # an error in Python code that a kernel called, which stays with 
 # Python's own locks, which are there on every system and do not need the GIL.
 acquire_lock = types.ExternalFunction("PyThread_acquire_lock", types.intc(types.intp, types.intc))
 release_lock = types.ExternalFunction("PyThread_release_lock", types.void(types.intp))
+# Lets any thread that is waiting for this core have it, and otherwise returns at once.
+offer_core = types.ExternalFunction(
+    "SwitchToThread" if os.name == "nt" else "sched_yield", types.intc()
+)
 
 
 @functools.cache

@@ -21,6 +21,7 @@ from ecoenvs.core.jit.between_threads import (
     atomic_or,
     atomic_swap,
     call_words,
+    offer_core,
     raise_again,
     release_lock,
     standing_alone,
@@ -32,7 +33,8 @@ from ecoenvs.core.resources import all_cores
 from ecoenvs.core.state import Row, aligned_zeros
 
 MOST_THREADS = 1024
-SPINS = 2_000_000  # turns of a spin: about a millisecond
+SPINS = 2**21  # turns of a spin: about a millisecond
+SPINS_PER_OFFER = 2**15
 CALLER = 0
 
 # Threads meet in a table. Each has a row, in which what others change has a line of the cache to
@@ -61,6 +63,8 @@ def await_signal(thread: np.ndarray, spins: int) -> None:
     """Waking a thread can take as long as a whole step, so it spins a while before it sleeps."""
     while spins and read_afresh(thread, SIGNALS) <= 0:
         spins -= 1
+        if spins % SPINS_PER_OFFER == 0:  # the thread that it waits for may need this very core
+            offer_core()
     if atomic_add(thread, SIGNALS, -1) <= 0:
         acquire_lock(thread[LOCK], 1)
 
