@@ -19,9 +19,10 @@ from toy import Gambler
 
 import ecoenvs
 from ecoenvs.core.jit.kernel import bind, kernel
+from ecoenvs.core.jit.lowering import read_afresh
 from ecoenvs.core.random import STREAM, mix, normal, start_stream, uniform
 from ecoenvs.core.run.driver import fetch_any_ahead
-from ecoenvs.core.run.threads import ThreadPool
+from ecoenvs.core.run.threads import FINISHED, ThreadPool
 from ecoenvs.core.state import State
 
 ID = "toy/Gambler-v0"
@@ -166,6 +167,28 @@ def test_an_error_in_any_thread_reaches_the_caller_and_is_not_kept():
         assert pool.run(work, tally, 1) == 0b11
     with pytest.raises(TypeError, match="only rows and integers"):
         pool.prepare(add_to_each, tally, 0.5)
+
+
+@kernel
+def hold_first_share(gate, start, stop):
+    while start == 0 and not read_afresh(gate.opened, 0):
+        pass
+    return 1 << start
+
+
+def test_a_pool_that_is_stopped_from_another_thread_finishes_its_job():
+    pool, gate = ThreadPool(2, 2), State({"opened": np.ones(1, int)}, 1).row()
+    work, results = pool.prepare(hold_first_share, gate), []
+    pool.run(work, gate)
+    gate.opened[0] = False
+    caller = threading.Thread(target=lambda: results.append(pool.run(work, gate)), daemon=True)
+    caller.start()
+    while caller.is_alive() and pool.table[-1, FINISHED] != 1:  # until the other share is done
+        time.sleep(0.001)
+    pool.stop()
+    gate.opened[0] = True
+    caller.join(10)
+    assert results == [0b11]
 
 
 def test_threads_end_with_their_env():

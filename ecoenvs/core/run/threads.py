@@ -59,6 +59,12 @@ def signal(thread: np.ndarray) -> None:
 
 
 @kernel
+def signal_others(table: np.ndarray) -> None:
+    for thread in range(CALLER + 1, len(table) - 1):
+        signal(table[thread])
+
+
+@kernel
 def await_signal(thread: np.ndarray, spins: int) -> None:
     """Waking a thread can take as long as a whole step, so it spins a while before it sleeps."""
     while spins and read_afresh(thread, SIGNALS) <= 0:
@@ -106,16 +112,14 @@ def lead(table: np.ndarray) -> int:
     """Ctrl-C has to wait for this, so no thread is ever left writing to the worlds."""
     job, threads = table[-1], len(table) - 1
     job[FINISHED] = job[FLAGS] = job[ERROR] = 0
-    for thread in range(0 if job[STOPPING] else threads):
+    for thread in range(threads):
         atomic_swap(table[thread], TAKEN, 0)
-    for thread in range(1, threads):
-        signal(table[thread])
-    if not job[STOPPING]:
-        take_pieces(table, CALLER)
-        await_signal(table[CALLER], job[SPIN])
-        if job[ERROR] == IN_PYTHON:
-            raise RuntimeError("Python code that a kernel called has failed: threads=1 shows how")
-        raise_again(job[ERROR])
+    signal_others(table)
+    take_pieces(table, CALLER)
+    await_signal(table[CALLER], job[SPIN])
+    if job[ERROR] == IN_PYTHON:
+        raise RuntimeError("Python code that a kernel called has failed: threads=1 shows how")
+    raise_again(job[ERROR])
     return job[FLAGS]
 
 
@@ -178,7 +182,7 @@ class ThreadPool:
         for thread in range(self.threads):
             add_lock(table, thread)
         self.lead, serving = entry_point(lead, table), entry_point(serve, table, 0)
-        self.table, self.posted = table, ()
+        self.wake, self.table, self.posted = entry_point(signal_others, table), table, ()
         self.process = -os.getpid()  # until they have all started
         for thread in range(1, self.threads):
             threading.Thread(target=serving, args=(table, thread), daemon=True).start()
@@ -188,6 +192,6 @@ class ThreadPool:
         process, self.process = self.process, 0
         if abs(process) == this_process():
             self.table[-1, STOPPING] = True
-            self.lead(self.table)
+            self.wake(self.table)
 
     __del__ = stop
