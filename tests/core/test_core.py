@@ -167,6 +167,8 @@ def test_an_error_in_any_thread_reaches_the_caller_and_is_not_kept():
         assert pool.run(work, tally, 1) == 0b11
     with pytest.raises(TypeError, match="only rows and integers"):
         pool.prepare(add_to_each, tally, 0.5)
+    with pytest.raises(TypeError, match="more than 16 words"):
+        pool.prepare(add_to_each, *[tally] * 7, 0)
 
 
 @kernel

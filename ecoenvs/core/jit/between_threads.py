@@ -40,6 +40,8 @@ def address_of(large: Any, *examples: Any) -> int:
     kinds = tuple(map(numba.typeof, examples))
     if not all(isinstance(kind, RowType) or kind == types.int64 for kind in kinds):
         raise TypeError(f"{large.__name__} must take only rows and integers, not {kinds}")
+    if sum(1 + isinstance(kind, RowType) for kind in kinds) > MOST_WORDS:
+        raise TypeError(f"{large.__name__} takes more than {MOST_WORDS} words of arguments")
     quick_fingerprint(large)
     large.get_call_template(kinds, {})
     result = large.overloads[kinds]
