@@ -1,5 +1,7 @@
 """Senses by direction, and the brain that shares its weights between directions."""
 
+import itertools
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -225,7 +227,53 @@ def test_it_learns_whether_to_go_back_to_a_remembered_place():
     assert player.minds["output_bias"][0, 0] > 0.3
 
 
-@pytest.mark.parametrize("keyword", ["drives", "remembers"])
-def test_an_unknown_drive_or_place_is_named(keyword):
+def test_the_nearest_company_adds_its_weights():
+    brain = Brain(company=("kin", "stranger"))
+    player, seen = blank_brain(brain), sensing(game=3, kin=0, stranger=1, nut=2)
+    player.minds["company_weights"][0, brain.outputs(SOCIAL).index("game")] = 2
+    seen["view"][SOCIAL.symbols().index("kin") - 1] *= 0.2
+    seen["view"][SOCIAL.symbols().index("stranger") - 1] *= 0.5
+    found = logits(player, seen)
+    assert found == pytest.approx(dict.fromkeys(found, 0) | {"west": 3 * 2 * 0.5}, abs=1e-4)
+
+
+def share_of_strikes(player, tries, **cells):
+    """Each symbol is in one cell, so many rows and columns from the middle of the view."""
+    view, seen = np.zeros((11, 11), int), sensing()
+    for symbol, (row, column) in cells.items():
+        view[5 + row, 5 + column] = SOCIAL.symbols().index(symbol)
+    seen["view"][:] = by_direction(view, len(SOCIAL.symbols()))
+    return np.mean([SOCIAL.actions[player(seen)] == "hunt" for _ in range(tries)])
+
+
+def test_a_reflex_fires_only_beside_its_symbol_and_by_its_log_odds():
+    player = blank_brain(Brain(company=("kin",), reflexes=(("hunt", "game"),)))
+    player.minds["reflex_bias"][:] = 30
+    for cell in set(itertools.product(range(-5, 6), repeat=2)) - {(0, 0)}:
+        assert share_of_strikes(player, 3, game=cell) == (max(map(abs, cell)) == 1)
+    player.minds["reflex_bias"][:], player.minds["reflex_weights"][:] = -2, 4
+    for others, company in ({}, 0), ({"kin": (1, 0)}, 1 / 1.3):
+        found = share_of_strikes(player, 2000, game=(0, 1), **others)
+        assert found == pytest.approx(1 / (1 + np.exp(2 - 4 * company)), abs=0.03)
+
+
+def test_a_reflex_teaches_the_network_no_action():
+    player = blank_brain(Brain(step_size=0.1, reflexes=(("hunt", "game"),)))
+    player.minds["reflex_bias"][:] = 30
+    seen = sensing(game=0)
+    assert SOCIAL.actions[player(seen)] == "hunt"
+    player.learn(1, seen, True)
+    *actions, value = player.minds["output_bias"][0]
+    assert not any(actions) and value == pytest.approx(0.1)
+
+
+@pytest.mark.parametrize(
+    ("keyword", "wrong"),
+    [
+        *((keyword, "beer") for keyword in ("drives", "remembers", "company")),
+        *(("reflexes", pair) for pair in (("beer", "game"), ("hunt", "beer"))),
+    ],
+)
+def test_an_unknown_sense_symbol_or_action_is_named(keyword, wrong):
     with pytest.raises(ValueError, match=f"{keyword} has 'beer'"):
-        Player(VALLEY, Brain(**{keyword: ["beer"]}))
+        Player(VALLEY, Brain(**{keyword: [wrong]}))

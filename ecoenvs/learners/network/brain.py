@@ -1,11 +1,15 @@
 """A small brain that treats the four directions alike, on the network's own passes.
 
     inputs            = how the body feels, and the most of each symbol in any direction or here
-    gains, others     = network(inputs) + sum over drives of drive_weights * (1 - that sense)
+    company           = the most of any symbol that counts as company
+    gains, others     = network(inputs) + company_weights * company
+                        + sum over drives of drive_weights * (1 - that sense)
     logit of a move   = 3 * sum over senses of gains[sense] * sensed[sense, its direction]
     logit of the rest = others
     a symbol that it remembers, when out of sight, is sensed in each direction as
         steps that way to where it last saw one / (all the steps there + 10)
+    an action that is a reflex to a symbol is taken only beside one, and then with
+        log odds = reflex_bias + reflex_weights * company
     on seeing another eat a food or take an action:
         opinion of it += copying * (what it was seen to gain - opinion)
         and from then on, its gain or logit has trust * opinion added
@@ -43,8 +47,26 @@ COMPASS = ("north", "east", "south", "west")
 PLACES = len(COMPASS) + 1  # in which a symbol is sensed. The last is the agent's own cell
 GAIN = np.float32(3)
 HALF_PULL = np.float32(10)  # the steps from a remembered place at which it is sensed as a half
+NEXT_CELL, CORNER = 0.75, 0.36  # just under what is sensed from those cells, the second in two ways
 OUTCOME = ("saw gain", "saw loss")  # the senses of how another has fared
 NOW, NEXT = 0, 1  # rows of activations
+ACTION, STIMULUS = 0, 1  # columns of reflexes
+
+
+@kernel
+def most_of(sensed: np.ndarray, symbol: int) -> np.float32:
+    most = ZERO
+    for place in range(PLACES):
+        most = max(most, sensed[np.uint64(PLACES * symbol + place)])
+    return most
+
+
+@kernel
+def company(mind: Row, sensed: np.ndarray) -> np.float32:
+    most = ZERO
+    for companion in range(len(mind.companions)):
+        most = max(most, most_of(sensed, mind.companions[companion]))
+    return most
 
 
 @kernel
@@ -58,9 +80,7 @@ def think(mind: Row, observation: Any, row: int) -> None:
         indices[end], values[end] = sense, body[felt[sense]] * np.float32(2) - ONE
         end += np.uint64(1)
     for symbol in range(len(observation["view"])):
-        most = ZERO
-        for place in range(PLACES):
-            most = max(most, sensed[np.uint64(PLACES * symbol + place)])
+        most = most_of(sensed, symbol)
         indices[end], values[end] = len(felt) + symbol, most
         end += np.uint64(most > 0)
     for event in range(len(mind.events)):
@@ -77,6 +97,9 @@ def think(mind: Row, observation: Any, row: int) -> None:
         lack, weights = ONE - body[mind.drives[drive]], mind.drive_weights[drive]
         for output in range(len(outputs)):
             outputs[output] += lack * weights[output]
+    nearness = company(mind, sensed)
+    for output in range(len(outputs)):
+        outputs[output] += nearness * mind.company_weights[output]
 
 
 @kernel
@@ -141,6 +164,21 @@ def follow_others(mind: Row, body: np.ndarray) -> None:
 
 
 @kernel
+def is_beside(sensed: np.ndarray, symbol: int) -> bool:
+    """Whether it senses as much of a symbol as one in the eight cells round it would give."""
+    first = PLACES * symbol
+    along = max(sensed[np.uint64(first)], sensed[np.uint64(first + 2)])
+    across = max(sensed[np.uint64(first + 1)], sensed[np.uint64(first + 3)])
+    return (max(along, across) > NEXT_CELL) | (min(along, across) > CORNER)
+
+
+@large_kernel
+def chance_of_reflex(mind: Row, reflex: int, sensed: np.ndarray) -> float:
+    log_odds = mind.reflex_bias[reflex] + mind.reflex_weights[reflex] * company(mind, sensed)
+    return 1 / (1 + np.exp(-log_odds))
+
+
+@kernel
 def act(mind: Row, observation: Any) -> int:
     chances, moves, others, pulls = mind.chances, mind.moves, mind.others, scratch(4, np.float32)
     think(mind, observation, NOW)
@@ -155,8 +193,16 @@ def act(mind: Row, observation: Any) -> int:
     outputs = mind.activations.outputs[NOW]
     for other in range(len(others)):
         chances[others[other]] = outputs[np.uint64(len(outputs) - 1 - len(others) + other)]
+    reflexes, sensed = mind.reflexes, flat(observation["view"])
+    for reflex in range(len(reflexes)):
+        chances[reflexes[reflex, ACTION]] = -np.inf
     softmax(chances, chances)
     mind.action = pick_action(chances, uniform(mind.rng))
+    for reflex in range(len(reflexes)):
+        draw = uniform(mind.rng)  # in every step, so that a knock-out leaves later draws the same
+        is_released = is_beside(sensed, reflexes[reflex, STIMULUS])
+        if is_released and draw < chance_of_reflex(mind, reflex, sensed):
+            mind.action = reflexes[reflex, ACTION]
     if mind.params.step_size:
         note_gradient(mind, observation)
     return mind.action
@@ -165,6 +211,8 @@ def act(mind: Row, observation: Any) -> int:
 @kernel
 def surprise(mind: Row, action: Any) -> np.float32:
     """The gradient of the log chance of what it did, by the logit of an action."""
+    if mind.chances[mind.action] == 0:  # a reflex, in which the network had no part
+        return ZERO
     return np.float32(np.int64(action) == mind.action) - mind.chances[action]
 
 
@@ -222,7 +270,10 @@ class Brain(Policy):
     A mind holds the same arrays as a `Network`'s. `inputs` and `outputs` name their rows.
     """
 
-    migrations = tuple(map(Added, ("opinions", "drive_weights", "steps_back", "has_seen")))
+    migrations = (
+        *map(Added, ("opinions", "drive_weights", "steps_back", "has_seen")),
+        *map(Added, ("company_weights", "reflex_bias", "reflex_weights")),
+    )
 
     hidden: Hidden = LANES
     """Units in each hidden layer."""
@@ -234,6 +285,12 @@ class Brain(Policy):
     """Bodily senses, such as "hydration", whose lack adds to each output by a weight of its own."""
     remembers: tuple[str, ...] = ()
     """Symbols, such as "water", for which it keeps the way back to where it last saw one."""
+    company: tuple[str, ...] = ()
+    """Symbols, such as "kin", the most of which adds to each output by a weight of its own."""
+    reflexes: tuple[tuple[str, str], ...] = ()
+    """Pairs such as ("hunt", "game"): an action that is taken only beside that symbol, with a
+    chance that is inborn and may depend on company.
+    """
     step_size: Chance = 0.0
     """That of actor-critic learning within a life. With 0 it never learns."""
     discount: Chance = 0.9
@@ -279,7 +336,12 @@ class Brain(Policy):
             for output, name in enumerate(self.outputs(model))
             if f"saw {name}" in senses and set(OUTCOME) <= set(senses)
         ]
+        others = [action for action in actions if action not in COMPASS]
+        acts, stimuli = ([pair[side] for pair in self.reflexes] for side in (ACTION, STIMULUS))
+        places_among(others, acts, "reflexes")
+        stimulus_places = places_among(model.symbols()[1:], stimuli, "reflexes")
         tables = {
+            "reflexes": (list(zip(map(actions.index, acts), stimulus_places, strict=True)), 2),
             "events": (list(events(model).values()), 4),
             "bearings": (list(bearings(model).values()), 4),
             "lessons": (lessons, 2),
@@ -288,10 +350,11 @@ class Brain(Policy):
             "felt": [senses.index(sense) for sense in steady_senses(model)],
             "drives": places_among(senses, self.drives, "drives"),
             "landmarks": places_among(model.symbols()[1:], self.remembers, "remembers"),
+            "companions": places_among(model.symbols()[1:], self.company, "company"),
             "outcome": [senses.index(sense) for sense in OUTCOME if sense in senses],
             "went": [senses.index(sense) for sense in went],
             "moves": [actions.index(way) for way in COMPASS],
-            "others": [number for number, action in enumerate(actions) if action not in COMPASS],
+            "others": [actions.index(action) for action in others],
         }
         return {
             **weights,
@@ -301,6 +364,9 @@ class Brain(Policy):
                 for name, (rows, width) in tables.items()
             },
             "drive_weights": blank(np.float32, len(self.drives), outputs),
+            "company_weights": blank(np.float32, outputs),
+            "reflex_bias": blank(np.float32, len(self.reflexes)),
+            "reflex_weights": blank(np.float32, len(self.reflexes)),
             "steps_back": blank(np.float32, len(self.remembers), 2),
             "has_seen": blank(bool, len(self.remembers)),
             "opinions": blank(np.float32, len(lessons)),
