@@ -16,19 +16,20 @@ the paired worlds lies above 0.
 
 The tests are short, so that nobody starves or wanders into the desert, and two are harsher than the
 world in which the brains evolved. Under the default dangers a predator's stomach limits its kills,
-whatever its prey do. Blindness to game, which these brains do not hunt, is the sham. The
+whatever its prey do. Blindness to game, which none of the four needs, is the sham. The
 founders are the baseline, since some random brains go towards food by luck. The control for drift
 is the bias of the network's value. It mutates like the bias towards each thing that is seen, but a
 brain that does not learn never reads it.
 
-The first world of each of the first seeds then lives on. Its last generation founds a fresh world,
-and so does each script, on the same land and under the same rain.
+The first world of each seed then lives on. Its last generation founds a fresh world, intact and
+blind to game, and so does each script, on the same land and under the same rain.
 
 The tests and their bars were chosen on a pilot seed. With brains that had no drives and no memory
-of place, the test of water was confirmed in only one of ten seeds. We then chose the drives, the
-memory and the sizes of mutation on six pilot seeds, and left the tests as they were. In those
-pilots the brains fell short of the script that hunts, so we expected that target to be missed. The
-claims were fixed before the run, whose seeds had not been used before.
+of place, the test of water was confirmed in only one of ten seeds. With those but no reflex, the
+brains did not hunt, and reached three quarters of the script's numbers. We chose the drives, the
+memory, the reflex and the genes' ranges on 14 pilot seeds, and left the tests as they were. The
+ranges let company only excite a strike: where it could also inhibit one, hunting arose in about a
+quarter of pilot worlds. The claims were fixed before the run, whose seeds had not been used before.
 """
 
 import math
@@ -62,15 +63,16 @@ DISCUSSION = """All four behaviours evolve. A random brain already crafts now an
 test of tools shows is the search for nuts and materials, and not an invention. Likewise a brain is
 built to know the way back to water. What evolves is that it goes there when thirsty.
 
-The brains nearly match the script that never hunts, and the rest of the gap is hunting. A kill
-takes two foragers at once and a lone try costs energy, so no small step towards it pays."""
+A kill takes two foragers at once, and a lone try costs energy. The reflex to strike is built in, so
+hunting is not counted among the behaviours that emerge. What evolves is the search for game, and
+how much company it takes to strike."""
 
 CONFIG, SLOTS_EACH = "rift-valley-brains", 5  # slots for each founder
-FIRST_SEED = 100  # those before it were seen while the brains were being designed
+FIRST_SEED = 200  # those before it were seen while the brains were being designed
 CYCLE = 2  # censuses in a cycle of the rain
 LEAST_ALIVE, LEAST_GENERATIONS, LEAST_SHARE_OF_SCRIPT = 200, 100, 0.85
 HOLDING_SEEDS, CONFIRMING_SEEDS = 0.9, 0.8  # the shares of the seeds that we aim for
-SHAM = ("game",)
+SHAM = GAME = ("game",)
 TREATMENTS = KNOCK_OUT, SHAMMED, FOUNDERS = "knock-out", "sham", "founders"
 SCRIPTS = {"reference": "the script", "gatherer": "the script that never hunts"}
 PILOTED = "The test was chosen on a pilot seed."
@@ -129,7 +131,7 @@ class EmergenceDesign(StudyDesign):
     """How long each of those lasts."""
     least_harm: Chance = 0.1
     """The least harm of a knock-out that counts."""
-    long_runs: Annotated[int, Field(ge=0)] = 3
+    long_runs: Annotated[int, Field(ge=0)] = 10
     """The seeds, from the first on, whose first world lives on."""
     more_censuses: Count = 60
     """How much longer it lives. Its descendants are then counted over two cycles of the rain."""
@@ -223,7 +225,10 @@ def live_on(design: EmergenceDesign, evolved: Run, seed: int) -> dict[str, float
     world, decoder = evolved.world(0), evolved.best.decoder
     world.step(design.more_censuses * design.census_steps)
     steps, alleles = 2 * CYCLE * design.census_steps, world.evaluator.survivors()["alleles"]
-    alive = {"brains": assay(decoder, alleles, (), steps, 1, seed, {}).worlds["mean_population"][0]}
+    alive = {
+        name: assay(decoder, alleles, lost, steps, 1, seed, {}).worlds["mean_population"][0]
+        for name, lost in (("brains", ()), ("blind to game", GAME))
+    }
     model = decoder.organisms[0].env.replace(observation="symbols")
     for script in SCRIPTS:
         alive[script] = Census(model, script, steps, 100, 1, seed).counts["population"].mean()
@@ -291,6 +296,14 @@ def judge_populations(outcomes: Sequence[Outcome], longer: Mapping[str, np.ndarr
             f"In a longer run, the brains number over {LEAST_SHARE_OF_SCRIPT} of {name}",
             above(brains / np.maximum(bar, 1), LEAST_SHARE_OF_SCRIPT).worded(heads),
             after_look="It was added to explain a pilot's gap." if script == "gatherer" else "",
+        )
+    if longer:
+        yield prediction(
+            "hunting",
+            "After a longer run, fewer live if they are blind to game",
+            above(1 - longer["blind to game"] / np.maximum(longer["brains"], 1), 0).worded(
+                "a share of {} fewer"
+            ),
         )
 
 
@@ -367,7 +380,7 @@ def draw(
     for name, colour in colours.items():
         draw_band(genes, stored, [one.biases[name] for one in outcomes], color=colour, label=name)
     genes.set(title="genes", xlabel="census", ylabel="bias towards what is seen")
-    genes.legend(frameon=False, loc="upper left", ncols=2)
+    genes.legend(frameon=False, loc="lower left", ncols=2)
     for panel in tests[len(design.behaviours) :]:
         panel.set_visible(False)
     for panel, name in zip(tests, design.behaviours, strict=False):

@@ -24,7 +24,9 @@ def designed(outputs, biases, when_thirsty=0):
     """A run too short for any births, whose brains have these biases and no other weights."""
     start = [biases.get(output, 0) for output in outputs]
     genes = {"memory.output_bias": {"start": start, "spread": 0}}
-    genes["memory.output_weights"] = {"spread": 0}
+    genes["memory.output_weights"] = genes["memory.company_weights"] = {"spread": 0}
+    genes["memory.reflex_weights"] = {"start": 0, "spread": 0}
+    genes["memory.reflex_bias"] = {"start": -24, "spread": 0}
     thirst = [when_thirsty * (output == "water") for output in outputs]
     genes["memory.drive_weights"] = {"start": [thirst, [0] * len(outputs)], "spread": 0}
     return evolve(CONFIG, **SMALL.settings(), genes=genes)
@@ -45,7 +47,7 @@ def test_a_knock_out_harms_only_brains_that_use_the_sense(outputs):
         assert abs(outcome.harms[unused]).max() < 0.05
     found = [outcome.biases[name][-1] for name in ("foraging", "water", NEUTRAL)]
     assert found == pytest.approx([6, 0, 2], abs=0.001)
-    few_steps_on = dict.fromkeys(("brains", *emergence.SCRIPTS), design.founders)
+    few_steps_on = dict.fromkeys(("brains", "blind to game", *emergence.SCRIPTS), design.founders)
     assert emergence.live_on(design, run, 0) == pytest.approx(few_steps_on, abs=1)
 
 
@@ -72,10 +74,10 @@ def made_up(seed, harm=0.5, to_founders=0.0, sham=0.0, selection=4, alive=300, d
     return Outcome(np.array([[0, 0], [500, alive + 100], [100, alive - 100]]), last, biases, harms)
 
 
-def judged(odd_seeds=10, brains=(390, 400, 410), **odd):
+def judged(odd_seeds=10, brains=(390, 400, 410), blind=(250, 260, 240), **odd):
     outcomes = [made_up(seed, **odd if seed < odd_seeds else {}) for seed in range(10)]
     longer = {"brains": np.array(brains), "reference": np.full(3, 420), "gatherer": np.full(3, 300)}
-    populations = emergence.judge_populations(outcomes, longer)
+    populations = emergence.judge_populations(outcomes, longer | {"blind to game": np.array(blind)})
     return by_id([*populations, *emergence.judge_behaviours(EmergenceDesign(), outcomes)])
 
 
@@ -97,6 +99,7 @@ def each(ending):
         ({"alive": 190, "odd_seeds": 2}, {"holds-the-valley"}),
         ({"depth": 90, "odd_seeds": 2}, {"holds-the-valley"}),
         ({"brains": (300, 305, 310)}, {"near-reference"}),
+        ({"blind": (440, 450, 460)}, {"hunting"}),
     ],
 )
 def test_each_claim_fails_for_its_own_reason(changes, failing):
