@@ -52,7 +52,7 @@ class BirdForagingDesign(StudyDesign):
     reliabilities: Replicates = 11
     """How many reliabilities of the cue are tried, from 0.5 to 1."""
     sampling_cost: Annotated[float, Field(gt=0, le=0.2)] = 0.05
-    """The cost of a cue in the claims. Free cues and five times dearer ones are drawn too."""
+    """The cost of a cue in the claims. The figure also shows 0 and five times this."""
     solved_variables: Variables = 8
     """The most state variables that are added for the solver."""
     learned_variables: Variables = 4

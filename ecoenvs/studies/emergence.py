@@ -65,7 +65,9 @@ built to know the way back to water. What evolves is that it goes there when thi
 
 A kill takes two foragers at once, and a lone try costs energy. The reflex to strike is built in, so
 hunting is not counted among the behaviours that emerge. What evolves is the search for game, and
-how much company it takes to strike."""
+how much company it takes to strike. In the longer runs the brains average over 85% of the script's
+numbers, but worlds differ so much that the interval includes that bar. The sham is not neutral for
+brains that hunt: over a short test, those blind to game eat more plants and are killed less."""
 
 CONFIG, SLOTS_EACH = "rift-valley-brains", 5  # slots for each founder
 FIRST_SEED = 200  # those before it were seen while the brains were being designed

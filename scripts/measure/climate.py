@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
@@ -45,6 +46,13 @@ def megabytes() -> float:
 
 
 def memory_on_a_long_walk() -> str:
+    """Run in a process of its own, so that nothing else that was timed is counted."""
+    code = "from measure.climate import walk_east; print(walk_east(), end='')"
+    scripts = Path(__file__).parents[1]
+    return subprocess.check_output([sys.executable, "-c", code], cwd=scripts, text=True)
+
+
+def walk_east() -> str:
     env = gym.make(ID, observation="symbols", max_episode_steps=-1)
     seen, used = env.reset(seed=0)[0], []
     rng = np.random.default_rng(0)
