@@ -10,7 +10,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, NamedTuple, get_args
 
 import gymnasium as gym
 import numpy as np
@@ -41,11 +41,27 @@ class Case(NamedTuple):
     keywords: dict[str, Any] = {}  # noqa: RUF012
 
 
+def choices(annotation: Any) -> set[str]:
+    """Of a Literal, or of a union of them."""
+    if isinstance(annotation, str):
+        return {annotation}
+    return {choice for part in get_args(annotation) for choice in choices(part)}
+
+
+def offers(model: Model, observation: str) -> bool:
+    """A model may refuse a kind of observation that would give its task away."""
+    try:
+        model.replace(observation=observation)
+    except ValueError:
+        return False
+    return True
+
+
 def variants(model: Model) -> dict[str, dict[str, Any]]:
     chosen: dict[str, dict[str, Any]] = {"10-step episodes": {"max_episode_steps": 10}}
     if field := type(model).model_fields.get("observation"):
-        kinds = set(getattr(field.annotation, "__args__", ())) - {field.default}
-        chosen |= {kind: {"observation": kind} for kind in sorted(kinds)}
+        kinds = choices(field.annotation) - {field.default}
+        chosen |= {kind: {"observation": kind} for kind in sorted(kinds) if offers(model, kind)}
     if isinstance(model, GridModel):
         chosen |= {f"radius {radius}": {"view_radius": radius} for radius in (2, 15)}
         chosen["torus of 96"] = {"size": 96}

@@ -85,7 +85,7 @@ def checkpointing() -> Work:
     """Resume a large run, for one more census of one step."""
     run = large_run(1, 1, out=new_folder())
     censuses = iter(range(2, 1000))
-    return once(lambda: evolve(run.folder, generations=next(censuses)))
+    return once(lambda: large_run(1, next(censuses), out=run.folder))
 
 
 READERS: dict[str, Callable[[Any], object]] = {
