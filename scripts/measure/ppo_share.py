@@ -37,7 +37,7 @@ def shares(ppo: Any) -> str:
 
 
 def ppo_shares() -> str:
-    from ecoenvs.sb3 import SharedPPO, make_vec_agents
+    from ecoenvs.sb3 import SharedPPO, make_vec_agents, make_vec_env
     from ecoenvs.sb3.algorithms import Recipe, build, use_one_core
     from ecoenvs.sb3.settings import Plan
 
@@ -46,7 +46,8 @@ def ppo_shares() -> str:
     for env_id, learner in plan.entries():
         if learner in ("ppo", "shared-ppo"):
             recipe = Recipe.of(env_id, learner, plan.choose(env_id, learner)[0])
-            env = make_vec_agents(env_id, max(16 // recipe.model.players(), 1), **recipe.keywords())
+            make = make_vec_agents if learner == "shared-ppo" else make_vec_env
+            env = make(env_id, max(16 // recipe.model.players(), 1), **recipe.keywords())
             usual = SharedPPO("MlpPolicy", env, n_steps=64, seed=0, device="cpu")
             lines.append(f"{env_id} {learner}: {shares(usual)}; {shares(build(recipe))}")
     return "\n".join(lines)
