@@ -40,9 +40,12 @@ def test_a_genome_prints_its_small_genes_and_the_shapes_of_its_large_ones():
     genes = {"policy.step_size": {"high": 0.5}}
     decoder = GenomeDecoder(read_experiment("rift-valley-brains", {"genes": genes}))
     genome = Genome(decoder, np.full(decoder.size, 0.5))
-    shape = genome.genes["memory.input_weights"].shape
-    assert f"'memory.input_weights': <array of shape {shape}>" in repr(genome)
-    assert "'policy.step_size': 0.25" in repr(genome) and len(repr(genome)) < 400
+    large = {name: gene.shape for name, gene in genome.genes.items() if np.size(gene) > 10}
+    assert "memory.input_weights" in large
+    for name, shape in large.items():
+        assert f"'{name}': <array of shape {shape}>" in repr(genome)
+    assert "'policy.step_size': 0.25" in repr(genome)
+    assert len(repr(genome)) < 60 * len(genome.genes)
 
 
 def test_a_specialist_starves_in_a_drought_however_it_is_played(tmp_path):
