@@ -45,7 +45,7 @@ def test_a_genome_prints_its_small_genes_and_the_shapes_of_its_large_ones():
     for name, shape in large.items():
         assert f"'{name}': <array of shape {shape}>" in repr(genome)
     assert "'policy.step_size': 0.25" in repr(genome)
-    assert len(repr(genome)) < 60 * len(genome.genes)
+    assert len(repr(genome)) < 50 * len(genome.genes)
 
 
 def test_a_specialist_starves_in_a_drought_however_it_is_played(tmp_path):
